@@ -1,0 +1,1 @@
+"""What cannot be found by rendering: operators, providers and known agents, as data."""

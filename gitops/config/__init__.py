@@ -1,0 +1,1 @@
+"""The two file formats that poolsync owns, and how they are read."""

@@ -1,0 +1,1 @@
+"""Pure rules: where a workload belongs, what is wrong, and which entries mend it."""

@@ -1,0 +1,1 @@
+"""A tree of files at any revision, YAML as Helm reads it, and edits that splice text."""

@@ -1,0 +1,1 @@
+"""Frozen values and Kubernetes' matching rules. No I/O."""

@@ -1,0 +1,71 @@
+"""Changes to a file, said in terms of values. `files.splice` turns them into bytes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Final
+
+MARKER: Final = "# poolsync"
+
+
+class Descent(Enum):
+    INSIDE = "inside"
+
+
+INSIDE: Final = Descent.INSIDE
+"""A step of a path: the string here holds YAML, and the path goes on inside it."""
+
+Step = str | int | Descent
+KeyPath = tuple[Step, ...]
+
+
+def dotted(path: KeyPath) -> str:
+    """A path as people write it: `agents[0].tolerations`."""
+    steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in path if s is not INSIDE)
+    return "".join(steps).removeprefix(".")
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Where a value is, or would be, in a file. Empty documents count."""
+
+    file: str
+    document: int = 0
+    path: KeyPath = ()
+
+    def below(self, *steps: Step) -> "Address":
+        return Address(self.file, self.document, (*self.path, *steps))
+
+
+@dataclass(frozen=True, slots=True)
+class Keep:
+    """An entry of the list as the file has it, comments and all."""
+
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class Add:
+    """A new entry. A marked one carries `MARKER` on its first line."""
+
+    value: Mapping[str, Any]
+    marked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ListEdit:
+    """The list at `address` becomes `items`. Kept entries stay in order; the others are removed."""
+
+    address: Address
+    items: tuple[Keep | Add, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ValueEdit:
+    """The value at `address` becomes `value`, which is plain data."""
+
+    address: Address
+    value: Any
+
+
+Splice = ListEdit | ValueEdit

@@ -1,0 +1,46 @@
+"""Errors that name the place, the cause and the way out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A file, relative to the folder of `poolsync.yaml`, and a line counted from one."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class PoolsyncError(Exception):
+    """Something could not be judged or done. It is shown without a traceback, and exits 2."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(f"{place}: {message}" if place else message)
+        self.message = message
+        self.place = place
+
+
+class InputError(PoolsyncError):
+    """An input could not be read, rendered or resolved."""
+
+    def at(self, place: Place | None) -> "InputError":
+        """The same error, blamed on `place` unless it has one already."""
+        return self if self.place else InputError(self.message, place)
+
+
+class EditError(PoolsyncError):
+    """A file cannot be edited safely."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """The way out of a misspelling: the nearest valid word, or else the choices."""
+    choices = {choice.lower(): choice for choice in valid}
+    if nearest := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean {choices[nearest[0]]}?"
+    shown = sorted(choices.values())
+    return f"Use one of: {', '.join(shown[:16])}{', ...' if len(shown) > 16 else '.'}"

@@ -1,0 +1,1 @@
+"""Read, derive, edit, prove: the one function that makes a Plan."""

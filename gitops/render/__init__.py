@@ -1,0 +1,1 @@
+"""Runs the real Helm, on copies and in a scrubbed environment."""

@@ -1,0 +1,1 @@
+"""Shows a Plan to people and to programs."""
