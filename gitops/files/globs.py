@@ -1,0 +1,97 @@
+"""Finds the files that a path, a folder or a glob in the config names."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+
+from gitops.files.tree import Kind, Tree, join
+from gitops.model.errors import InputError, suggest
+
+YAML_SUFFIXES = (".yaml", ".yml", ".json")
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def find(
+    tree: Tree,
+    pattern: str,
+    suffixes: tuple[str, ...] = YAML_SUFFIXES,
+    prune: Callable[[str], bool] = lambda _: False,
+) -> list[str]:
+    """The resolved names of the files, each once. To name none is an error.
+
+    A file that the pattern names outright is taken whatever it is called. Folders and wildcards
+    give the files with these suffixes, and pass over hidden names and folders that `prune` picks.
+    """
+    pattern = pattern.replace("\\", "/")
+    if tree.kind(pattern) is Kind.FILE:
+        return [tree.resolve(pattern)]
+
+    def skip(name: str) -> bool:
+        if posixpath.basename(name).startswith("."):
+            return True
+        return prune(name) if _is_folder(tree, name, suffixes) else not _ends(name, suffixes)
+
+    literal = tree.kind(pattern) is Kind.FOLDER or not _WILDCARD.search(pattern)
+    matches = [pattern] if literal else _expand(tree, ".", pattern.split("/"), skip)
+    files: list[str] = []
+    for match in matches:
+        if (kind := tree.kind(match)) is Kind.FOLDER:
+            files += tree.walk(match, skip)
+        elif kind is not None:
+            files.append(match)
+    if not files:
+        raise InputError(_why_nothing(tree, pattern, suffixes, literal))
+    return list(dict.fromkeys(map(tree.resolve, files)))
+
+
+def missing(tree: Tree, name: str) -> str:
+    """Says that a path does not exist, and which one was probably meant."""
+    folder, base = posixpath.split(name.rstrip("/"))
+    if tree.kind(folder or ".") is Kind.FOLDER:
+        hint = suggest(base, tree.children(folder or "."))
+        if hint.startswith("Did you mean"):
+            return f"{name} does not exist. {hint}"
+    return f"{name} does not exist. Paths are relative to the folder of poolsync.yaml."
+
+
+def _ends(name: str, suffixes: tuple[str, ...]) -> bool:
+    return name.lower().endswith(suffixes)
+
+
+def _is_folder(tree: Tree, name: str, suffixes: tuple[str, ...]) -> bool:
+    try:
+        return tree.kind(name) is Kind.FOLDER
+    except InputError:
+        # A README that links outside is nobody's input, but a link without a suffix may be a folder.
+        if posixpath.splitext(name)[1] and not _ends(name, suffixes):
+            return False
+        raise
+
+
+def _expand(tree: Tree, at: str, steps: list[str], skip: Callable[[str], bool]) -> Iterator[str]:
+    if not steps:
+        yield at
+        return
+    step, *rest = steps
+    if not _WILDCARD.search(step):
+        yield from _expand(tree, join(at, step) if step else at, rest, skip)
+    elif tree.kind(at) is Kind.FOLDER and step == "**":
+        folders = {at}
+        for file in tree.walk(at, skip):
+            while len(file := posixpath.dirname(file)) > len(at.removeprefix(".")):
+                folders.add(file)
+        for folder in sorted(folders):
+            yield from _expand(tree, folder, rest, skip)
+    elif tree.kind(at) is Kind.FOLDER:
+        for child in tree.children(at):
+            if fnmatchcase(child, step) and not skip(join(at, child)):
+                yield from _expand(tree, join(at, child), rest, skip)
+
+
+def _why_nothing(tree: Tree, pattern: str, suffixes: tuple[str, ...], literal: bool) -> str:
+    if not literal:
+        return f"{pattern} matches no file. Correct the glob, or remove it."
+    if tree.kind(pattern) is None:
+        return missing(tree, pattern)
+    return f"{pattern} holds no file that ends in {', '.join(suffixes)}. Add one, or remove the path."

@@ -1,0 +1,196 @@
+"""The files of a repository: on disk, at a revision, or with edits that are not yet written.
+
+Names are relative to the folder of `poolsync.yaml`. They may climb out of it, but never out of the
+repository, by `..` or by a link.
+"""
+
+import os
+import posixpath
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum
+from pathlib import Path
+from typing import Final, TypeVar
+
+from gitops.model.errors import InputError, Place
+
+MAX_FILE_BYTES: Final = 64 * 2**20
+_MAX_LINKS = 40
+
+T = TypeVar("T")
+
+
+class Kind(Enum):
+    FILE = "file"
+    FOLDER = "folder"
+    LINK = "link"
+    OTHER = "other"
+
+
+class Store(ABC):
+    """Raw access by paths from the repository's root, which is "". It follows no link."""
+
+    root: Path | None = None
+    """Where the repository is on this machine, so that an absolute path can name a file in it."""
+
+    @abstractmethod
+    def kind(self, path: str) -> Kind | None: ...
+
+    @abstractmethod
+    def names(self, folder: str) -> list[str]: ...
+
+    @abstractmethod
+    def target(self, link: str) -> str: ...
+
+    @abstractmethod
+    def read(self, path: str, most: int) -> bytes:
+        """The first `most` bytes of a file."""
+
+
+class Disk(Store):
+    root: Path
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+
+    def kind(self, path: str) -> Kind | None:
+        try:
+            mode = (self.root / path).lstat().st_mode
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+        kinds = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
+        return kinds.get(stat.S_IFMT(mode), Kind.OTHER)
+
+    def names(self, folder: str) -> list[str]:
+        return [child.name for child in (self.root / folder).iterdir()]
+
+    def target(self, link: str) -> str:
+        return (self.root / link).readlink().as_posix()
+
+    def read(self, path: str, most: int) -> bytes:
+        with (self.root / path).open("rb") as file:
+            return file.read(min(most, os.fstat(file.fileno()).st_size + 1))
+
+
+class Tree:
+    """A snapshot: each file is read once, so all who ask get the same bytes."""
+
+    def __init__(self, store: Store, prefix: str = "") -> None:
+        """`prefix` is the folder of `poolsync.yaml`, from the repository's root."""
+        self.store = store
+        self.prefix = prefix
+        self.edits: Mapping[str, bytes] = {}
+        self._contents: dict[str, bytes] = {}
+        self._kinds: dict[str, Kind | None] = {"": Kind.FOLDER}
+
+    def edited(self, files: Mapping[str, bytes]) -> "Tree":
+        """This tree with new contents for some of its files, by their resolved names."""
+        tree = Tree(self.store, self.prefix)
+        tree.edits = {**self.edits, **files}
+        tree._contents, tree._kinds = self._contents, self._kinds
+        return tree
+
+    def resolve(self, name: str) -> str:
+        """The one name of a file or folder, however it was reached."""
+        return self._name_of(self._follow(name))
+
+    def in_repository(self, name: str) -> str:
+        """A resolved name as git spells it, from the repository's root."""
+        return posixpath.normpath(posixpath.join(self.prefix, name))
+
+    def kind(self, name: str) -> Kind | None:
+        """What the name leads to, so never a link."""
+        return self._kind(self._follow(name))
+
+    def read(self, name: str) -> bytes:
+        path = self._follow(name)
+        if self.edits and (edited := self.edits.get(self._name_of(path))) is not None:
+            return edited
+        if path not in self._contents:
+            if (kind := self._kind(path)) is not Kind.FILE:
+                what = {None: "does not exist", Kind.FOLDER: "is a folder"}.get(kind)
+                raise InputError(f"{name} {what or 'is not a regular file'}. Name a file.")
+            data = self._guarded(path, lambda: self.store.read(path, MAX_FILE_BYTES + 1))
+            if len(data) > MAX_FILE_BYTES:
+                limit = f"{MAX_FILE_BYTES // 2**20} MiB"
+                raise InputError(f"the file is larger than {limit}. Split it.", Place(name))
+            self._contents.setdefault(path, data)
+        return self._contents[path]
+
+    def children(self, folder: str) -> list[str]:
+        """The names in a folder, sorted."""
+        path = self._follow(folder)
+        names = self._guarded(path, lambda: self.store.names(path))
+        return sorted(name for name in names if name != ".git")
+
+    def walk(self, folder: str, skip: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
+        """The files below a folder, by the names under which they appear there."""
+
+        def below(name: str, ancestors: frozenset[str]) -> Iterator[str]:
+            for child in (join(name, child) for child in self.children(name)):
+                if skip(child):
+                    continue
+                path = self._follow(child)
+                if self._kind(path) is not Kind.FOLDER:
+                    yield child
+                elif path not in ancestors:
+                    yield from below(child, ancestors | {path})
+
+        return below(folder, frozenset([self._follow(folder)]))
+
+    def _name_of(self, path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{self.prefix}") if self.prefix else path or "."
+
+    def _kind(self, path: str) -> Kind | None:
+        if path not in self._kinds:
+            self._kinds[path] = self._guarded(path, lambda: self.store.kind(path))
+        return self._kinds[path]
+
+    def _follow(self, name: str) -> str:
+        """Resolves a name step by step, so that nothing outside is so much as looked at."""
+        reached: list[str] = []
+        ahead = self._steps(posixpath.join(self.prefix, name), name, None)
+        link, links = None, 0
+        while ahead:
+            step = ahead.pop()
+            if step == ".git" or (step == ".." and not reached):
+                raise self._outside(name, link)
+            if step == "..":
+                reached.pop()
+            elif self._kind(path := "/".join([*reached, step])) is Kind.LINK:
+                link, links = path, links + 1
+                if links > _MAX_LINKS:
+                    raise InputError("the link leads to itself.", Place(self._name_of(link)))
+                target = self.store.target(path)
+                reached = [] if posixpath.isabs(target) else reached
+                ahead += self._steps(target, name, link)
+            else:
+                reached.append(step)
+        return "/".join(reached)
+
+    def _steps(self, path: str, name: str, link: str | None) -> list[str]:
+        """The parts of a path, last first."""
+        if posixpath.isabs(path):
+            if self.store.root is None or not Path(path).is_relative_to(self.store.root):
+                raise self._outside(name, link)
+            path = Path(path).relative_to(self.store.root).as_posix()
+        return [step for step in reversed(path.split("/")) if step not in ("", ".")]
+
+    def _outside(self, name: str, link: str | None) -> InputError:
+        way_out = "poolsync reads nothing there. Put the file in the repository."
+        if link is None:
+            return InputError(f"{name} is outside the repository, and {way_out}")
+        message = f"this link leads outside the repository, and {way_out}"
+        return InputError(message, Place(self._name_of(link)))
+
+    def _guarded(self, path: str, access: Callable[[], T]) -> T:
+        try:
+            return access()
+        except OSError as error:
+            message = f"cannot be read: {error.strerror or error}."
+            raise InputError(message, Place(self._name_of(path))) from error
+
+
+def join(folder: str, name: str) -> str:
+    return name if folder in ("", ".") else posixpath.join(folder, name)

@@ -1,0 +1,71 @@
+"""What poolsync has to say about a fleet. `docs/findings.md` explains each code."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gitops.model.errors import Place, PoolsyncError
+from gitops.model.taints import Taint
+from gitops.model.workloads import Ref
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Code(StrEnum):
+    """In the order in which they are shown for one workload."""
+
+    UNREADABLE = "unreadable"
+    INVALID = "invalid"
+    GAP = "gap"
+    UNSCHEDULABLE = "unschedulable"
+    LEAK = "leak"
+    NO_PATH = "no-path"
+    SHARED_PATH = "shared-path"
+    BLOCKED = "blocked"
+    HIDDEN_DEFAULT = "hidden-default"
+    UNDECIDED = "undecided"
+    DEAD_VALUE = "dead-value"
+    WILDCARD = "wildcard"
+    NO_POOL = "no-pool"
+    UNTAINTED = "untainted"
+    STARTUP_TAINT = "startup-taint"
+    STALE = "stale"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: Code
+    severity: Severity
+    message: str
+    workload: Ref | None = None
+    pools: tuple[str, ...] = ()
+    taints: tuple[Taint, ...] = ()
+    place: Place | None = None
+    cluster: str | None = None
+    fixable: bool = False
+    """Whether the plan's edits end it. For `stale`: whether they would, with `--prune`."""
+    snippet: str | None = None
+    """YAML for the user to write."""
+
+    @classmethod
+    def unreadable(cls, error: PoolsyncError) -> "Finding":
+        return cls(Code.UNREADABLE, Severity.ERROR, error.message, place=error.place)
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity is Severity.ERROR
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Each finding once, in an order that does not depend on the order of the inputs."""
+    codes = {code: position for position, code in enumerate(Code)}
+
+    def key(finding: Finding) -> tuple[object, ...]:
+        ref, place = finding.workload, finding.place or Place("")
+        about = (ref.namespace, ref.name, ref) if ref else ()
+        return finding.cluster or "", about, codes[finding.code], place.file, place.line or 0
+
+    return tuple(sorted(dict.fromkeys(findings), key=key))

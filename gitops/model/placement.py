@@ -1,0 +1,176 @@
+"""Where Kubernetes lets a pod run: what it adds to the pod, and which pools then take it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cache
+
+from gitops.model.pools import Pool
+from gitops.model.selectors import Answer, Selector
+from gitops.model.taints import (
+    EXISTS,
+    NO_EXECUTE,
+    NO_SCHEDULE,
+    Taint,
+    Toleration,
+    endures,
+)
+from gitops.model.workloads import RuntimeClass, Workload
+
+PoolNames = frozenset[str]
+
+
+def _condition(name: str, effect: str) -> Toleration:
+    return Toleration(f"node.kubernetes.io/{name}", EXISTS, "", effect)
+
+
+_DAEMON_ENTRIES = (
+    _condition("not-ready", NO_EXECUTE),
+    _condition("unreachable", NO_EXECUTE),
+    _condition("disk-pressure", NO_SCHEDULE),
+    _condition("memory-pressure", NO_SCHEDULE),
+    _condition("pid-pressure", NO_SCHEDULE),
+    _condition("unschedulable", NO_SCHEDULE),
+)
+_HOST_NETWORK_ENTRY = _condition("network-unavailable", NO_SCHEDULE)
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    """An entry that no file holds, and who adds it to the pod."""
+
+    entry: Toleration
+    by: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    """A workload's pod as the scheduler sees it."""
+
+    workload: Workload
+    selector: Selector
+    additions: tuple[Addition, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        workload: Workload,
+        runtime_class: RuntimeClass | None = None,
+        at_admission: Iterable[Addition] = (),
+    ) -> "Pod":
+        selector = workload.selector
+        additions = list(at_admission)
+        if runtime_class:
+            selector = selector.narrowed(runtime_class.selector)
+            by = f"RuntimeClass {runtime_class.name}"
+            additions += [Addition(entry, by) for entry in runtime_class.tolerations]
+        if workload.daemon:
+            # The controller chooses nodes from the template, so admission comes too late to help.
+            entries = [*_DAEMON_ENTRIES, *([_HOST_NETWORK_ENTRY] if workload.host_network else [])]
+            additions = [Addition(entry, "the DaemonSet controller") for entry in entries]
+        return cls(workload, selector, tuple(additions))
+
+    @property
+    def tolerations(self) -> tuple[Toleration, ...]:
+        own, added = self.workload.tolerations, [addition.entry for addition in self.additions]
+        if self.workload.daemon:
+            # It overwrites an entry that differs from one of its own only by a time limit.
+            own = tuple(e for e in own if e.seconds is None or replace(e, seconds=None) not in added)
+        return (*own, *added)
+
+    def declaring(self, entries: Iterable[Toleration]) -> "Pod":
+        """The same pod, if its workload had this list."""
+        return replace(self, workload=replace(self.workload, declared=tuple(entries)))
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """Each set is within the one before it, `certain` aside."""
+
+    admitted: PoolNames
+    """Its selector says yes or maybe."""
+    equipped: PoolNames
+    """They may have the extended resources that it requests."""
+    lands: PoolNames
+    """It tolerates their taints, if only for a time."""
+    stays: PoolNames
+    """It is never evicted."""
+    certain: PoolNames
+    """Those of `equipped` where no answer was maybe."""
+
+
+class Fleet:
+    """The pools of one cluster. Alike selectors and lists are judged once."""
+
+    def __init__(self, pools: Iterable[Pool], resources: Mapping[str, str] | None = None) -> None:
+        """`resources` gives the accelerator vendor for globs of extended resources."""
+        self.pools = {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
+        self.names = frozenset(self.pools)
+        self.dedicated = frozenset(pool.name for pool in self if pool.dedicated)
+        self._resources = resources or {}
+        self._untainted = frozenset(pool.name for pool in self if not pool.hard_taints)
+        self._tainted_by: dict[str, dict[Taint, list[Pool]]] = defaultdict(dict)
+        for pool in self:
+            for taint in pool.hard_taints:
+                self._tainted_by[taint.key].setdefault(taint, []).append(pool)
+        self._admitting = cache(self._judge_selector)
+        self._tolerating = cache(self._judge_entries)
+
+    def __iter__(self) -> Iterator[Pool]:
+        return iter(self.pools.values())
+
+    def __getitem__(self, name: str) -> Pool:
+        return self.pools[name]
+
+    def among(self, names: Iterable[str]) -> list[Pool]:
+        return [self.pools[name] for name in sorted(names)]
+
+    def reach(self, pod: Pod) -> Reach:
+        admitted, equipped, certain = self._admitting(pod.selector, pod.workload.resources)
+        lands, stays = self._tolerating(pod.tolerations)
+        return Reach(admitted, equipped, equipped & lands, equipped & stays, certain)
+
+    def vendor_of(self, resource: str) -> str | None:
+        return next((v for glob, v in self._resources.items() if fnmatchcase(resource, glob)), None)
+
+    def offers(self, pool: Pool, resource: str) -> Answer:
+        """Whether the pool's nodes have an extended resource."""
+        vendor = self.vendor_of(resource)
+        if vendor and pool.gpu:
+            if vendor != pool.gpu.vendor:
+                return Answer.NO
+            # A resource known only by a glob, such as a MIG profile, depends on the node's set-up.
+            return Answer.YES if resource in self._resources else Answer.MAYBE
+        return Answer.NO if vendor and not pool.gpu_unknown else Answer.MAYBE
+
+    def _judge_selector(
+        self, selector: Selector, resources: frozenset[str]
+    ) -> tuple[PoolNames, PoolNames, PoolNames]:
+        answers = {pool.name: selector.answer(pool.label) for pool in self}
+        admitted = frozenset(name for name, answer in answers.items() if answer)
+        for resource in resources:
+            for name in admitted:
+                answers[name] = min(answers[name], self.offers(self.pools[name], resource))
+        equipped = frozenset(name for name in admitted if answers[name])
+        return admitted, equipped, frozenset(n for n in equipped if answers[n] is Answer.YES)
+
+    def _judge_entries(self, entries: tuple[Toleration, ...]) -> tuple[PoolNames, PoolNames]:
+        keys = self._tainted_by if any(e.keyless for e in entries) else {e.key for e in entries}
+        by_key: dict[str, list[Toleration]] = {key: [] for key in keys}
+        for entry in entries:
+            for key in keys if entry.keyless else [entry.key]:
+                by_key[key].append(entry)
+        tolerated = {
+            taint: pools
+            for key, matching in by_key.items()
+            for taint, pools in self._tainted_by.get(key, {}).items()
+            if any(entry.tolerates(taint) for entry in matching)
+        }
+        touched = {pool.name: pool for pools in tolerated.values() for pool in pools}.values()
+        lands = [pool for pool in touched if all(t in tolerated for t in pool.hard_taints)]
+        stays = [p for p in lands if all(endures(by_key[t.key], t) for t in p.hard_taints)]
+        return (
+            self._untainted.union(pool.name for pool in lands),
+            self._untainted.union(pool.name for pool in stays),
+        )

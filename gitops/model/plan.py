@@ -1,0 +1,75 @@
+"""The one value that every command and the controller consume."""
+
+from dataclasses import dataclass, field
+
+from gitops.model.coverage import Coverage
+from gitops.model.errors import Place
+from gitops.model.findings import Code, Finding
+from gitops.model.pools import Pool
+from gitops.model.slots import Slot
+from gitops.model.taints import Toleration
+from gitops.model.workloads import Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What an edit does to one workload whose list changes, and whose pods therefore restart."""
+
+    cluster: str | None
+    workload: Ref
+    gains: tuple[str, ...] = ()
+    loses: tuple[str, ...] = ()
+    hook: bool = False
+    """A hook has no pods to restart: it takes the new list at its next run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One list, edited."""
+
+    place: Place
+    label: str
+    added: tuple[Toleration, ...] = ()
+    removed: tuple[Toleration, ...] = ()
+    carried: tuple[Toleration, ...] = ()
+    """Entries that were in effect already, copied because a list replaces the one below it."""
+    outcomes: tuple[Outcome, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """One file, edited and proved."""
+
+    file: str
+    before: bytes = field(repr=False)
+    after: bytes = field(repr=False)
+    changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterPlan:
+    name: str | None
+    pools: tuple[Pool, ...] = ()
+    coverage: tuple[Coverage, ...] = ()
+    """As the files stand."""
+    coverage_after: tuple[Coverage, ...] = ()
+    """Once the edits are written."""
+    lists: tuple[Slot, ...] = field(default=(), repr=False)
+    """The toleration lists that the files hold, with the workloads in which they appear."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    clusters: tuple[ClusterPlan, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """As the files stand."""
+    edits: tuple[Edit, ...] = ()
+    remaining: tuple[Finding, ...] = ()
+    """Once the edits are written."""
+    inputs: frozenset[str] = field(default=frozenset(), repr=False)
+    """The files that it was made from."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether everything could be judged."""
+        return all(finding.code is not Code.UNREADABLE for finding in self.findings)

@@ -1,0 +1,98 @@
+"""Anything that puts pods on nodes, reduced to what decides where they go."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fnmatch import fnmatchcase
+
+from gitops.model.errors import Place
+from gitops.model.rules import Match, Scope
+from gitops.model.selectors import Selector, Term
+from gitops.model.taints import Toleration
+
+
+class Role(StrEnum):
+    AGENT = "agent"
+    SERVICE = "service"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Ref:
+    """Names one toleration list of one object."""
+
+    kind: str
+    namespace: str
+    name: str
+    component: str = ""
+    """Which list, where a custom resource holds several."""
+    source: str = ""
+    """The key of the source that yields it."""
+    ordinal: int = 0
+    """Tells apart the objects of one source that have the same name."""
+
+    def __str__(self) -> str:
+        name = f"{self.namespace}/{self.name}" if self.namespace else self.name
+        return f"{self.kind} {name}{f' ({self.component})' if self.component else ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What the catalogue knows about a workload and its manifest does not say."""
+
+    run_on: Scope | None = None
+    vendor: str | None = None
+    """The accelerator that it serves."""
+    clears: tuple[str, ...] = ()
+    """Keys of the startup taints that it removes."""
+    labeller: str | None = None
+    """The family of run-time labels that it sets."""
+    disruptive: bool = False
+    """Whether its restart disturbs a node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    ref: Ref
+    role: Role
+    declared: tuple[Toleration, ...] = ()
+    """The list as rendered."""
+    when_empty: tuple[Toleration, ...] = ()
+    """What its operator uses in place of an empty list."""
+    appended: tuple[Toleration, ...] = ()
+    """What its operator always adds."""
+    selector: Selector = field(default_factory=Selector)
+    resources: frozenset[str] = frozenset()
+    """The extended resources that it requests."""
+    daemon: bool = False
+    """Whether the DaemonSet controller places it. A hook can be that, and still a service."""
+    host_network: bool = False
+    runtime_class: str | None = None
+    hook: bool = False
+    release: str | None = None
+    traits: Traits = field(default_factory=Traits)
+    refusals: tuple[str, ...] = ()
+    """Why the API server would refuse its list."""
+    place: Place | None = None
+    """Where its list is set, or would be."""
+
+    @property
+    def tolerations(self) -> tuple[Toleration, ...]:
+        """The list of its pod template."""
+        return (*(self.declared or self.when_empty), *self.appended)
+
+    def matches(self, match: Match) -> bool:
+        return (
+            fnmatchcase(self.ref.name, match.name)
+            and fnmatchcase(self.ref.kind.lower(), match.kind.lower())
+            and fnmatchcase(self.ref.namespace, match.namespace)
+            and (
+                match.release is None
+                or (self.release is not None and fnmatchcase(self.release, match.release))
+            )
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RuntimeClass:
+    name: str
+    selector: Term = ()
+    tolerations: tuple[Toleration, ...] = ()
