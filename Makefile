@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV := .venv/bin
+export PATH := $(CURDIR)/$(VENV):$(CURDIR)/.tools/bin:$(PATH)
+PIP_INSTALL := $(VENV)/python -m pip install -qq --no-compile --disable-pip-version-check -c constraints.txt
+
+.PHONY: help demo test lint format setup venv clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s%s\n", $$1, $$2}' Makefile
+
+demo: venv ## Show what poolsync would change in the sample fleet
+	@$(VENV)/python tools/install.py helm
+	@$(VENV)/poolsync diff
+
+test: setup ## Run the tests; ARGS="-k leak" goes to pytest
+	$(VENV)/pytest -n 3 --dist loadgroup $(ARGS)
+
+lint: venv ## Check style, types and the import contracts
+	$(VENV)/ruff check .
+	$(VENV)/ruff format --check .
+	$(VENV)/mypy --strict
+	$(VENV)/lint-imports
+
+format: venv ## Format the code and apply ruff's safe fixes
+	$(VENV)/ruff check --fix-only .
+	$(VENV)/ruff format .
+
+setup: venv ## Install the Python packages into .venv and the programs into .tools
+	@$(VENV)/python tools/install.py
+
+clean: ## Remove .venv and .tools
+	rm -rf .venv .tools
+
+venv: .venv/installed
+
+# The stamp exists only after a complete installation, so an interrupted one is redone.
+# The build backend goes in first because an isolated build would ignore the constraints.
+.venv/installed: pyproject.toml constraints.txt
+	@echo "Installing the Python packages into .venv" >&2
+	@rm -f $@
+	@$(VENV)/python -m pip --version >/dev/null 2>&1 || { rm -rf .venv && $(PYTHON) -m venv .venv; }
+	@$(PIP_INSTALL) hatchling editables
+	@$(PIP_INSTALL) --no-build-isolation --editable '.[dev]'
+	@touch $@
