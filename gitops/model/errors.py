@@ -1,6 +1,6 @@
 """Errors that name the place, the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -24,6 +24,9 @@ class PoolsyncError(Exception):
         self.message = message
         self.place = place
 
+    def each(self) -> Sequence["PoolsyncError"]:
+        return [self]
+
 
 class InputError(PoolsyncError):
     """An input could not be read, rendered or resolved."""
@@ -31,6 +34,17 @@ class InputError(PoolsyncError):
     def at(self, place: Place | None) -> "InputError":
         """The same error, blamed on `place` unless it has one already."""
         return self if self.place else InputError(self.message, place)
+
+
+class InputErrors(InputError):  # noqa: N818
+    """Several mistakes in one input, so that one run shows them all."""
+
+    def __init__(self, errors: Sequence[InputError]) -> None:
+        super().__init__(errors[0].message, errors[0].place)
+        self._errors = errors
+
+    def each(self) -> Sequence[PoolsyncError]:
+        return [one for error in self._errors for one in error.each()]
 
 
 class EditError(PoolsyncError):

@@ -50,13 +50,13 @@ class Finding:
     snippet: str | None = None
     """YAML for the user to write."""
 
-    @classmethod
-    def unreadable(cls, error: PoolsyncError) -> "Finding":
-        return cls(Code.UNREADABLE, Severity.ERROR, error.message, place=error.place)
-
     @property
     def is_error(self) -> bool:
         return self.severity is Severity.ERROR
+
+
+def unreadable(error: PoolsyncError) -> list[Finding]:
+    return [Finding(Code.UNREADABLE, Severity.ERROR, e.message, place=e.place) for e in error.each()]
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

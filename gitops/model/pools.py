@@ -51,7 +51,7 @@ class Pool:
     os: str = "linux"
     arch: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
-    open_labels: tuple[tuple[str, Label], ...] = ()
+    open_labels: tuple[tuple[str, Label | None], ...] = field(default=(), repr=False)
     """Labels without one fixed value, by key or glob. The first match wins."""
     taints: tuple[Taint, ...] = ()
     startup_taints: tuple[Taint, ...] = ()

@@ -1,0 +1,80 @@
+"""Looks things up in the built-in data, and in what a config puts before it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from gitops.catalog.entries import Accelerator, Extension, Operator, Providers
+from gitops.model.taints import Taint
+from gitops.model.workloads import Role, Traits
+
+_TAG_OR_DIGEST = re.compile(r"(:[^/@]*)?(@.*)?$")
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    entries: Extension
+    providers: Providers
+
+    def extended(self, extension: Extension | None) -> "Catalog":
+        if extension is None:
+            return self
+        merged = {name: (*first, *getattr(self.entries, name)) for name, first in extension}
+        return Catalog(self.entries.model_copy(update=merged), self.providers)
+
+    @cached_property
+    def accelerators(self) -> dict[str, Accelerator]:
+        return {entry.vendor: entry for entry in reversed(self.entries.accelerators)}
+
+    @cached_property
+    def resource_vendors(self) -> dict[str, str]:
+        return {glob: a.vendor for a in self.accelerators.values() for glob in a.resources}
+
+    @cached_property
+    def operator_kinds(self) -> frozenset[str]:
+        return frozenset(operator.kind for operator in self.entries.operators)
+
+    def operator(self, api_version: str, kind: str, name: str) -> Operator | None:
+        if kind not in self.operator_kinds:
+            return None
+        group = api_version.rpartition("/")[0]
+        alike = (o for o in self.entries.operators if (o.group, o.kind) == (group, kind))
+        return next((operator for operator in alike if fnmatchcase(name, operator.name)), None)
+
+    def traits(self, role: Role, name: str, images: Iterable[str]) -> Traits:
+        repositories = [f"/{_TAG_OR_DIGEST.sub('', image, count=1)}" for image in images]
+        for known in self.entries.workloads:
+            if known.role is role and (
+                matches(name, known.names) or any(matches(r, known.images) for r in repositories)
+            ):
+                return known.traits
+        return Traits()
+
+    def marks_architecture(self, taint: Taint) -> bool:
+        return (
+            matches(taint.key, self.providers.architecture_keys)
+            or taint.value.lower() in self.providers.architecture_values
+        )
+
+
+def matches(text: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(text, glob) for glob in globs)
+
+
+def data_file(name: str) -> Any:
+    text = files("gitops.catalog").joinpath("data", f"{name}.yaml").read_text(encoding="utf-8")
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+@cache
+def built_in() -> Catalog:
+    entries = data_file("accelerators") | data_file("workloads") | data_file("operators")
+    return Catalog(
+        Extension.model_validate(entries), Providers.model_validate(data_file("providers"))
+    )

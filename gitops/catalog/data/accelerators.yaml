@@ -1,0 +1,59 @@
+accelerators:
+  - {vendor: nvidia, resources: [nvidia.com/gpu, nvidia.com/gpu.*, nvidia.com/mig-*]}
+  - {vendor: amd, resources: [amd.com/gpu, amd.com/?px_nps*]}
+  - vendor: aws
+    resources: [aws.amazon.com/neuron, aws.amazon.com/neuroncore, aws.amazon.com/neurondevice]
+  - {vendor: google, resources: [google.com/tpu]}
+  - {vendor: habana, resources: [habana.ai/gaudi]}
+  - {vendor: intel, resources: [gpu.intel.com/i915, gpu.intel.com/xe]}
+
+# The first entry whose key matches decides, even if its vendor is not the pool's.
+labels:
+  # These depend on the model and on how the GPU is shared.
+  - keys: [nvidia.com/gpu.deploy.mig-manager, nvidia.com/gpu.deploy.*sandbox*, nvidia.com/gpu.deploy.v*]
+    vendor: nvidia
+    labeller: nfd
+  - keys:
+      - nvidia.com/gpu.present
+      - nvidia.com/gpu.deploy.*
+      - feature.node.kubernetes.io/pci-10de.present
+      - feature.node.kubernetes.io/pci-030?_10de.present
+    vendor: nvidia
+    value: "true"
+    labeller: nfd
+  - keys: [nvidia.com/*, feature.node.kubernetes.io/pci-*10de*]
+    vendor: nvidia
+    labeller: nfd
+  - keys: [feature.node.kubernetes.io/amd-gpu]
+    vendor: amd
+    value: "true"
+    labeller: nfd
+  - keys: [feature.node.kubernetes.io/amd-*gpu*, feature.node.kubernetes.io/pci-*1002*]
+    vendor: amd
+    labeller: nfd
+  - keys: [amd.com/gpu*, beta.amd.com/gpu*]
+    vendor: amd
+  - keys: [intel.feature.node.kubernetes.io/gpu]
+    vendor: intel
+    value: "true"
+    labeller: nfd
+  - keys: [habana.ai/*, feature.node.kubernetes.io/pci-*1da3*]
+    vendor: habana
+    labeller: nfd
+  - keys: [feature.node.kubernetes.io/*, "*.feature.node.kubernetes.io/*"]
+    labeller: nfd
+
+  # Kubernetes' own, where the pool does not fix them.
+  - keys:
+      - kubernetes.io/hostname
+      - kubernetes.io/arch
+      - beta.kubernetes.io/arch
+      - node.kubernetes.io/instance-type
+      - beta.kubernetes.io/instance-type
+    always: true
+  - keys:
+      - topology.kubernetes.io/*
+      - failure-domain.beta.kubernetes.io/*
+      - topology.*/zone
+      - topology.*/zone-id
+      - node.kubernetes.io/windows-build

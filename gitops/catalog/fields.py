@@ -1,0 +1,72 @@
+"""The building blocks of poolsync's file formats. They take what people type, where it is certain."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from gitops.model.taints import as_text, key_problem, value_problem
+
+T = TypeVar("T")
+
+
+class Format(BaseModel):
+    """A mapping with camel-case keys. An unknown key is an error; an empty one is left out."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, extra="forbid", frozen=True, str_strip_whitespace=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = {field.alias for field in cls.model_fields.values()}
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _scalar_text(value: Any) -> Any:
+    return value if isinstance(value, dict | list) else as_text(value)
+
+
+def _valid_key(key: str) -> str:
+    if problem := key_problem(key):
+        raise ValueError(f"{problem}.")
+    return key
+
+
+def _valid_value(value: str) -> str:
+    if problem := value_problem(value):
+        raise ValueError(f"{problem}.")
+    return value
+
+
+def _folded(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
+"""A list, or one string for a list of one."""
+
+AnyCase = Annotated[T, BeforeValidator(_folded)]
+Word = Annotated[str, Field(min_length=1)]
+Scalar = Annotated[
+    str, BeforeValidator(_scalar_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
+]
+"""Text, which need not be quoted where it looks like a number or a boolean."""
+
+Key = Annotated[str, AfterValidator(_valid_key)]
+Value = Annotated[Scalar, AfterValidator(_valid_value)]

@@ -1,0 +1,113 @@
+"""The `poolsync.yaml` file format."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
+
+from gitops.catalog.entries import Extension
+from gitops.catalog.fields import Format, Key, Many, Scalar, Word
+from gitops.config.pool_format import ApiVersion, Price
+from gitops.model.errors import suggest
+from gitops.model.rules import NamedPools, RunOn, Scope
+
+
+class PoolChoice(Format):
+    pools: Many[Scalar] = Field((), description="Names, as globs.")
+    labels: dict[Key, Scalar] = {}
+
+    @model_validator(mode="after")
+    def _names_some(self) -> Self:
+        if not self.pools and not self.labels:
+            raise ValueError("runOn names no pool. List some, or write runOn: ignore.")
+        return self
+
+
+def _run_on(typed: Any) -> RunOn:
+    if isinstance(typed, dict):
+        choice = PoolChoice.model_validate(typed)
+        return NamedPools(choice.pools, tuple(sorted(choice.labels.items())))
+    if not isinstance(typed, str):
+        raise ValueError("runOn takes a word, or names pools as {pools: [...]}.")
+    try:
+        return Scope(typed.strip().lower())
+    except ValueError:
+        hint = f"{suggest(typed, Scope)} A pool is named as {{pools: [{typed}]}}."
+        raise ValueError(f'runOn "{typed}" is not valid. {hint}') from None
+
+
+def _kube_version(text: str) -> str:
+    if not re.fullmatch(r"v?\d+\.\d+(\.\d+([-+][-+.\w]+)?)?", text):
+        raise ValueError(f'kubeVersion "{text}" is not valid. Write it like "1.34".')
+    return text
+
+
+class MatchFields(Format):
+    """Globs, all of which must match."""
+
+    kind: Word = "*"
+    namespace: Scalar = "*"
+    name: Scalar = "*"
+    release: Scalar | None = None
+
+
+class RuleFields(Format):
+    match: MatchFields
+    run_on: (
+        Annotated[RunOn, PlainValidator(_run_on, json_schema_input_type=Scope | PoolChoice)] | None
+    ) = None
+    clears: Many[Key] = Field((), description="Keys of the startup taints that it removes.")
+    reason: str | None = Field(None, description="Shown by `poolsync explain`.")
+    restart: bool = Field(
+        False, description="Lets a live patch restart a network or GPU-driver agent."
+    )
+
+
+class ReleaseFields(Format):
+    name: Annotated[Scalar, Field(min_length=1)]
+    namespace: Scalar = "default"
+    chart: Word = Field(description="A folder, a .tgz, an oci:// reference, or a name in `repo`.")
+    repo: Word | None = Field(None, description="The URL of a chart repository.")
+    version: Scalar | None = None
+    values: Many[Word] = Field((), description="Files, in the order of `helm -f`.")
+
+    @model_validator(mode="after")
+    def _pinned(self) -> Self:
+        if self.repo and not self.version:
+            raise ValueError(f"release {self.name} has a repo and no version. Add the version.")
+        return self
+
+
+class Settings(Format):
+    kube_version: Annotated[Scalar, AfterValidator(_kube_version)] | None = Field(
+        None, description="Handed to Helm."
+    )
+    api_versions: Many[Word] = Field((), description="Handed to Helm.")
+    pools: Many[Word] = Field((), description="Files, folders or globs.")
+    manifests: Many[Word] = Field((), description="Files, folders or globs.")
+    releases: tuple[ReleaseFields, ...] = ()
+    dedicated_from: Price | None = Field(
+        None, description="The hourly price from which a pool is dedicated."
+    )
+    ignore_taints: Many[Key] = Field(
+        (), description="Keys. A pool with such a taint asks for no new entry."
+    )
+    extended_resource_toleration: bool | None = Field(
+        None, description="Default: yes where every pool is on eks, gke or aks."
+    )
+    rules: tuple[RuleFields, ...] = Field((), description="The first match wins.")
+
+
+class ClusterFields(Settings):
+    """Its lists add to the top-level ones, its rules come first, and its scalars override."""
+
+    name: Annotated[Scalar, Field(min_length=1)]
+
+
+class ConfigFile(Settings):
+    """What poolsync reads, and where workloads belong."""
+
+    api_version: ApiVersion = "poolsync.dev/v1"
+    kind: Literal["Config"] = "Config"
+    clusters: tuple[ClusterFields, ...] = ()
+    catalog: Extension | None = None

@@ -1,0 +1,110 @@
+"""Reads `poolsync.yaml`, or supplies the defaults where there is none."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gitops.catalog.catalog import Catalog, built_in
+from gitops.config.config_format import ConfigFile, Settings
+from gitops.config.settings import ClusterConfig, Config, Mention, Release
+from gitops.config.validation import validated
+from gitops.files.documents import Document, parse
+from gitops.files.root import CONFIG_NAMES
+from gitops.files.tree import Tree
+from gitops.model.edits import KeyPath
+from gitops.model.errors import InputError, Place
+from gitops.model.rules import Match, Rule
+
+_Level = tuple[Settings, KeyPath]
+"""The top level or a cluster, and where it is in the file."""
+
+
+def load_config(tree: Tree) -> Config:
+    present = [name for name in CONFIG_NAMES if tree.kind(name)]
+    if not present:
+        pools, manifests = Mention("pools/", optional=True), Mention("manifests/", optional=True)
+        return Config((ClusterConfig(pools=(pools,), manifests=(manifests,)),))
+    file, *others = present
+    if others:
+        raise InputError(f"{file} is here too. Keep one of them.", Place(others[0]))
+    documents = [d for d in parse(tree.read(file), file, literal=True) if d.value is not None]
+    if not documents:
+        raise InputError("the file is empty. List pools and manifests, or delete it.", Place(file))
+    document, *more = documents
+    if more:
+        raise InputError("the config is one document. Merge this one into it.", more[0].place(()))
+
+    fields = validated(ConfigFile, document)
+    catalog = built_in().extended(fields.catalog)
+    top: _Level = (fields, ())
+    clusters = [
+        _cluster(cluster.name, [top, (cluster, ("clusters", index))], document, catalog)
+        for index, cluster in enumerate(fields.clusters)
+    ]
+    _refuse_twins("cluster", ((str(cluster.name), cluster.place) for cluster in clusters))
+    return Config(tuple(clusters or [_cluster(None, [top], document, catalog)]), file)
+
+
+def _cluster(
+    name: str | None, levels: list[_Level], document: Document, catalog: Catalog
+) -> ClusterConfig:
+    def scalar(field: str) -> Any:
+        values = (getattr(settings, field) for settings, _ in reversed(levels))
+        return next((value for value in values if value is not None), None)
+
+    def mentions(key: str) -> tuple[Mention, ...]:
+        return tuple(
+            Mention(path, document.place((*at, key, index)))
+            for settings, at in levels
+            for index, path in enumerate(getattr(settings, key))
+        )
+
+    releases = tuple(release for level in levels for release in _releases(level, document))
+    _refuse_twins("release", ((f"{r.namespace}/{r.name}", r.place) for r in releases))
+    return ClusterConfig(
+        name=name,
+        kube_version=scalar("kube_version"),
+        api_versions=tuple(v for settings, _ in levels for v in settings.api_versions),
+        pools=mentions("pools"),
+        manifests=mentions("manifests"),
+        releases=releases,
+        dedicated_from=scalar("dedicated_from"),
+        ignore_taints=frozenset(key for settings, _ in levels for key in settings.ignore_taints),
+        extended_resource_toleration=scalar("extended_resource_toleration"),
+        rules=tuple(rule for level in reversed(levels) for rule in _rules(level, document)),
+        catalog=catalog,
+        place=document.place(levels[-1][1]),
+    )
+
+
+def _releases(level: _Level, document: Document) -> Iterator[Release]:
+    settings, above = level
+    for index, release in enumerate(settings.releases):
+        at = (*above, "releases", index)
+        yield Release(
+            name=release.name,
+            namespace=release.namespace,
+            chart=Mention(release.chart, document.place((*at, "chart"))),
+            repo=release.repo,
+            version=release.version,
+            values=tuple(
+                Mention(path, document.place((*at, "values", position)))
+                for position, path in enumerate(release.values)
+            ),
+            place=document.place(at),
+        )
+
+
+def _rules(level: _Level, document: Document) -> Iterator[Rule]:
+    settings, above = level
+    for index, rule in enumerate(settings.rules):
+        match = Match(rule.match.kind, rule.match.namespace, rule.match.name, rule.match.release)
+        place = document.place((*above, "rules", index))
+        yield Rule(match, rule.run_on, rule.clears, rule.reason, rule.restart, place)
+
+
+def _refuse_twins(noun: str, named: Iterable[tuple[str, Place | None]]) -> None:
+    seen: dict[str, Place | None] = {}
+    for name, place in named:
+        if name in seen:
+            raise InputError(f"{noun} {name} is also at {seen[name]}. Rename or remove one.", place)
+        seen[name] = place

@@ -1,0 +1,50 @@
+"""The config as the rest of poolsync needs it: resolved for each cluster, with places to blame."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from gitops.catalog.catalog import Catalog, built_in
+from gitops.model.errors import Place
+from gitops.model.rules import Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A path or glob, and the line that names it."""
+
+    path: str
+    place: Place | None = field(default=None, compare=False)
+    optional: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    name: str
+    namespace: str
+    chart: Mention
+    repo: str | None = None
+    version: str | None = None
+    values: tuple[Mention, ...] = ()
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterConfig:
+    name: str | None = None
+    kube_version: str | None = None
+    api_versions: tuple[str, ...] = ()
+    pools: tuple[Mention, ...] = ()
+    manifests: tuple[Mention, ...] = ()
+    releases: tuple[Release, ...] = ()
+    dedicated_from: Decimal | None = None
+    ignore_taints: frozenset[str] = frozenset()
+    extended_resource_toleration: bool | None = None
+    rules: tuple[Rule, ...] = ()
+    catalog: Catalog = field(default_factory=built_in)
+    place: Place | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    clusters: tuple[ClusterConfig, ...]
+    file: str | None = None
