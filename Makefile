@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv/bin
 export PATH := $(CURDIR)/$(VENV):$(CURDIR)/.tools/bin:$(PATH)
-PIP_INSTALL := $(VENV)/python -m pip install -qq --no-compile --disable-pip-version-check -c constraints.txt
+PIP_INSTALL := $(VENV)/python -m pip install -qq --disable-pip-version-check -c constraints.txt
 
 .PHONY: help demo test lint format setup venv clean
 

@@ -32,7 +32,8 @@ TOOLSETS = {
         linked("etcd", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
     ),
     "actionlint": Toolset(["actionlint==1.7.12"], linked("actionlint")),
-    "prometheus": Toolset(["prometheus==2.34.0"], linked("promtool")),
+    # The package has no promtool, but the server too refuses to start on an invalid rule file.
+    "prometheus": Toolset(["prometheus==2.34.0"], linked("prometheus")),
 }
 
 
@@ -54,6 +55,8 @@ async def install(name: str, toolset: Toolset) -> None:
     for link, program in toolset.links.items():
         path = TOOLS / "bin" / link
         if not path.exists():
+            if not (prefix / "bin" / program).exists():
+                sys.exit(f"{pins} holds no {program}. Correct TOOLSETS in tools/install.py.")
             path.unlink(missing_ok=True)
             path.symlink_to(Path("..", name, "bin", program))
 
