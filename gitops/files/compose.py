@@ -1,0 +1,218 @@
+"""Builds values and their syntax tree from parser events, in one pass and within limits.
+
+PyYAML's own composer recurses on the C stack, refuses a redefined anchor, and forgets where an
+alias was written.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Final, NamedTuple
+
+import yaml
+
+from gitops.files import syntax
+from gitops.files.nodes import (
+    AliasNode,
+    ListNode,
+    MappingNode,
+    Node,
+    Pair,
+    ScalarNode,
+    followed,
+    merged,
+)
+from gitops.files.scalars import NULLS, as_key, resolve, resolve_tagged
+from gitops.files.source import Source
+from gitops.model.errors import InputError
+
+MAX_DEPTH: Final = 200
+MAX_ALIASED_NODES: Final = 1_000_000
+"""How many nodes the aliases of one file may stand for."""
+
+_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
+
+
+def compose(source: Source, *, literal: bool = False) -> list[Node]:
+    """The root of each document. A text without any has one that is empty."""
+    try:
+        roots = _Composer(source, literal).run()
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise syntax.explain(error, source) from None
+    end = len(source.text)
+    return roots or [ScalarNode(None, end, end, None, "")]
+
+
+def _parser_input(source: Source) -> str:
+    """Respells, at the same length, the tabs and surrogate pairs that JSON has and YAML lacks."""
+
+    def respelled(escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return escape[0]
+        character = json.loads(f'"{escape[1]}"')
+        return f"\\\n\\U{ord(character):08x}"  # the escaped line break is padding
+
+    text = source.text
+    if ("\t" in text or "\\ud" in text or "\\uD" in text) and source.is_json:
+        return _JSON_ESCAPE.sub(respelled, text.replace("\t", " "))
+    return text
+
+
+class _Anchored(NamedTuple):
+    node: Node
+    size: int
+    height: int
+
+
+@dataclass(slots=True)
+class _Open:
+    """A collection whose end is still to come."""
+
+    event: Any
+    children: list[Node]
+    nodes_before: int
+    height: int = 0
+
+
+class _Composer:
+    def __init__(self, source: Source, literal: bool) -> None:
+        self.source = source
+        self.literal = literal
+        self.stack = [_Open(None, [], 0)]
+        self.anchors: dict[str, _Anchored | _Open] = {}
+        self.nodes = 0
+        self.aliased_nodes = 0
+
+    def run(self) -> list[Node]:
+        next_event = _Parser(_parser_input(self.source)).get_event
+        while event := next_event():
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                self.scalar(event)
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                self.open(event)
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self.close(event)
+            elif kind is yaml.AliasEvent:
+                self.alias(event)
+            elif kind is yaml.DocumentStartEvent:
+                self.anchors.clear()
+        return self.stack[0].children
+
+    def scalar(self, event: Any) -> None:
+        value, style = event.value, event.style or ""
+        start, end = event.start_mark.index, event.end_mark.index
+        if self.literal:
+            value = None if value in NULLS and not style and not event.tag else value
+        elif event.tag:
+            value = resolve_tagged(value, event.tag)
+        elif not style:
+            value = resolve(value)
+        if style == '"' or style == "'":
+            self.source.quotes += (start, end)
+        node = ScalarNode(value, start, end, event.anchor, style)
+        self.nodes += 1
+        self.stack[-1].children.append(node)
+        if event.anchor:
+            self.anchors[event.anchor] = _Anchored(node, 1, 0)
+
+    def alias(self, event: Any) -> None:
+        start = event.start_mark.index
+        anchored = self.anchors.get(event.anchor)
+        if anchored is None:
+            raise self.error(syntax.UNKNOWN_ALIAS, start)
+        if isinstance(anchored, _Open):
+            raise self.error("an alias is inside its own anchor. Write the value out.", start)
+        self.nodes += anchored.size
+        self.aliased_nodes += anchored.size
+        if self.aliased_nodes > MAX_ALIASED_NODES:
+            raise self.error(
+                f"aliases expand to more than {MAX_ALIASED_NODES:,} values. Nest fewer of them.",
+                start,
+            )
+        self.check_depth(anchored.height, start)
+        target = anchored.node
+        parent = self.stack[-1]
+        parent.height = max(parent.height, anchored.height)
+        parent.children.append(AliasNode(target.value, start, event.end_mark.index, None, target))
+
+    def open(self, event: Any) -> None:
+        self.check_depth(1, event.start_mark.index)
+        self.stack.append(opened := _Open(event, [], self.nodes))
+        self.nodes += 1
+        if event.anchor:
+            self.anchors[event.anchor] = opened
+
+    def close(self, event: Any) -> None:
+        closed = self.stack.pop()
+        opening, children = closed.event, closed.children
+        flow, anchor = bool(opening.flow_style), opening.anchor
+        start, body = opening.start_mark.index, opening.end_mark.index
+        # The end mark of a block collection lies beyond the comments that follow it.
+        end = event.end_mark.index if flow else children[-1].end
+        node: Node
+        if type(event) is yaml.SequenceEndEvent:
+            if flow or self.source.text[body - 1 : body] == "-":
+                body -= 1
+            values = [child.value for child in children]
+            node = ListNode(values, start, end, anchor, flow, body, children)
+        else:
+            node = MappingNode({}, start, end, anchor, flow, body - flow, [], {})
+            self.fill(node, children)
+        parent = self.stack[-1]
+        parent.children.append(node)
+        if parent.height <= closed.height:
+            parent.height = closed.height + 1
+        if anchor and self.anchors[anchor] is closed:
+            size = self.nodes - closed.nodes_before
+            self.anchors[anchor] = _Anchored(node, size, closed.height + 1)
+
+    def fill(self, mapping: MappingNode, children: list[Node]) -> None:
+        """Helm takes pairs in order, so a merge key overrides the keys that are above it."""
+        for key, node in zip(children[::2], children[1::2], strict=True):
+            name = key.value
+            if type(name) is not str or name == "<<":
+                name = self.name(key)
+            mapping.pairs.append(pair := Pair(name, key, node))
+            if name is None:
+                self.merge(mapping, node)
+            else:
+                mapping.winners[name] = pair
+                mapping.value[name] = node.value
+        if self.literal:
+            self.refuse_duplicates(mapping)
+
+    def name(self, key: Node) -> str | None:
+        if isinstance(key.value, dict | list):
+            if "{{" in self.source.text[max(0, key.start - 1) : key.start + 2]:
+                raise self.error(syntax.TEMPLATE, key.start)
+            raise self.error("a key cannot be a list or a mapping. Quote it.", key.start)
+        if key.value == "<<" and isinstance(key, ScalarNode) and not key.style:
+            return None
+        return as_key(key.value)
+
+    def merge(self, mapping: MappingNode, node: Node) -> None:
+        for other in map(followed, merged(node)):
+            if not isinstance(other, MappingNode):
+                raise self.error(
+                    "`<<` merges only mappings. Give it a mapping, or a list of them.", node.start
+                )
+            mapping.winners.update(other.winners)
+            mapping.value.update(other.value)
+
+    def refuse_duplicates(self, mapping: MappingNode) -> None:
+        seen: dict[str | None, Node] = {}
+        for name, key, _ in mapping.pairs:
+            if name is not None and (first := seen.setdefault(name, key)) is not key:
+                line = self.source.place(first.start).line
+                raise self.error(
+                    f'key "{name}" is already set on line {line}. Keep one of the two.', key.start
+                )
+
+    def check_depth(self, height: int, offset: int) -> None:
+        if len(self.stack) - 1 + height > MAX_DEPTH:
+            raise self.error(f"values nest more than {MAX_DEPTH} deep. Flatten them.", offset)
+
+    def error(self, message: str, offset: int) -> InputError:
+        return InputError(message, self.source.place(offset))

@@ -1,0 +1,130 @@
+"""Reads YAML and JSON as Helm does, and remembers where each value was written."""
+
+import re
+from typing import Any, Final, NamedTuple
+
+from gitops.files.compose import compose
+from gitops.files.nodes import ListNode, MappingNode, Node, ScalarNode, followed
+from gitops.files.source import Source, decode
+from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dotted
+from gitops.model.errors import InputError, Place
+
+_MARKED: Final = re.compile(rf"(?:^|\s){re.escape(MARKER)}[:;,.]?(?:\s|$)")
+
+
+def parse(data: bytes, file: str, *, literal: bool = False) -> tuple["Document", ...]:
+    """Every document of a file, the empty ones too. There is always at least one.
+
+    With `literal`, scalars other than null stay as they were typed, and a duplicate key is an
+    error.
+    """
+    source = Source(decode(data, file), Place(file))
+    roots = compose(source, literal=literal)
+    return tuple(Document(source, root, index, literal) for index, root in enumerate(roots))
+
+
+def parse_text(text: str, file: str) -> tuple["Document", ...]:
+    """`parse`, for rendered output."""
+    return parse(text.encode(errors="surrogatepass"), file)
+
+
+def held_source(string: Node, source: Source) -> Source:
+    """The text of a string, as a source whose places are those of the file."""
+    if isinstance(string, ScalarNode) and string.style == "|":
+        origin = source.place(source.next_line(string.start))
+        return Source(string.value, origin, aligned=source.aligned)
+    return Source(string.value, source.place(string.start), aligned=False)
+
+
+def held_root(roots: list[Node]) -> Node:
+    """The document of a string that an `INSIDE` step enters: the first that is not empty."""
+    return next((root for root in roots if root.value is not None), roots[0])
+
+
+class _Position(NamedTuple):
+    source: Source
+    node: Node
+    label: int
+    """The offset of the key or the dash that leads to the node."""
+
+
+class Document:
+    """One document. `value` is plain data that aliases share, so it must not be changed."""
+
+    def __init__(self, source: Source, root: Node, index: int, literal: bool) -> None:
+        self.file = source.origin.file
+        self.index = index
+        self.value: Any = root.value
+        self._root = _Position(source, root, min(root.start, max(0, len(source.text) - 1)))
+        self._literal = literal
+        self._held: dict[Node, _Position] = {}
+
+    def __repr__(self) -> str:
+        return f"Document({self.file!r}, {self.index})"
+
+    def address(self, path: KeyPath = ()) -> Address:
+        return Address(self.file, self.index, path)
+
+    def get(self, path: KeyPath) -> Any:
+        """The value at `path`, or None."""
+        position, found = self._walk(path)
+        return position.node.value if found else None
+
+    def has(self, path: KeyPath) -> bool:
+        """Whether `path` is written, even as null."""
+        return self._walk(path)[1]
+
+    def place(self, path: KeyPath = ()) -> Place:
+        """The line of the key or item at `path`, or else of its nearest ancestor."""
+        try:
+            position, _ = self._walk(path)
+        except InputError:
+            return self.place(path[:-1])
+        return position.source.place(position.label)
+
+    def marked(self, path: KeyPath) -> frozenset[int]:
+        """The indexes of the entries whose first line carries the marker."""
+        (source, node, _), found = self._walk(path)
+        if not found or not isinstance(entries := followed(node), ListNode):
+            return frozenset()
+        return frozenset(
+            index
+            for index, item in enumerate(entries.items)
+            for start in {entries.item_start(index, source), item.start}
+            if _MARKED.search(source.comment(start))
+        )
+
+    def _walk(self, path: KeyPath) -> tuple[_Position, bool]:
+        """As far along `path` as the document goes, and whether that is all the way."""
+        position = self._root
+        for depth, step in enumerate(path):
+            below = self._enter(position, path[:depth]) if step is INSIDE else _step(position, step)
+            if below is None:
+                return position, False
+            position = below
+        return position, True
+
+    def _enter(self, position: _Position, path: KeyPath) -> _Position | None:
+        string = followed(position.node)
+        if not isinstance(string.value, str):
+            return None
+        if string not in self._held:
+            source = held_source(string, position.source)
+            try:
+                root = held_root(compose(source, literal=self._literal))
+            except InputError as error:
+                message = f"the text in {dotted(path) or 'this string'} is not YAML"
+                raise InputError(f"{message}: {error.message}", error.place) from None
+            self._held[string] = _Position(source, root, root.start)
+        held = self._held[string]
+        return None if held.node.value is None else held
+
+
+def _step(position: _Position, step: Step) -> _Position | None:
+    source, node = position.source, followed(position.node)
+    if isinstance(node, MappingNode) and isinstance(step, str) and step in node.winners:
+        pair = node.winners[step]
+        return _Position(source, pair.node, pair.key.start)
+    if isinstance(node, ListNode) and isinstance(step, int) and 0 <= step < len(node.items):
+        return _Position(source, node.items[step], node.item_start(step, source))
+    return None
