@@ -1,0 +1,198 @@
+"""Patches for block style, where indentation is the structure and edits are whole lines."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any, Final, NamedTuple
+
+from gitops.files import emit, layout
+from gitops.files.changes import Gap
+from gitops.files.emit import Block, Style
+from gitops.files.nodes import CollectionNode, ListNode, MappingNode, Node, Pair
+from gitops.files.patches import Patch, lines_patch
+from gitops.files.source import BREAKS, Source, skip
+
+_PROPERTIES: Final = re.compile(r"(?:[ \t]+[&!]\S*)*")
+
+
+class Under(Enum):
+    DOCUMENT = auto()
+    KEY = auto()
+    DASH = auto()
+    BRACKET = auto()
+
+
+class Seat(NamedTuple):
+    """What a value is written under."""
+
+    under: Under
+    column: int = 0
+    """Of the key or the dash."""
+    head: int = 0
+    """The offset after the colon or the dash."""
+
+
+def replace_value(
+    source: Source, style: Style, node: Node, seat: Seat, new: Any
+) -> Iterator[Patch]:
+    """Writes `new` in place of `node`, whose anchor and trailing comment stay."""
+    if seat.under is Under.DOCUMENT:
+        yield from _replace_root(source, style, node, new)
+        return
+    head = _after_anchor(source, node, seat)
+    start = layout.content_start(source, node)
+    end = layout.line_after(source, node)
+    inline = source.same_line(head, start)
+    below = end if inline else source.next_line(head)
+    block = _spelled(source, style, node, seat, new, below)
+    anchor = f"&{node.anchor}" if node.anchor and head == seat.head else ""
+    text = "".join(f" {part}" for part in (anchor, block.head) if part)
+    if inline:
+        stop = _inline_end(source, node, start)
+        yield Patch(head, stop, text)
+        yield lines_patch(source.next_line(stop), end, block.lines)
+        return
+    yield Patch(head, skip(_PROPERTIES, source.text, head), text)
+    first = source.line_start(start)
+    # Nothing may come between a `|` and its text.
+    at = below if block.head.startswith("|") else first
+    yield lines_patch(at, at, block.lines)
+    comment = "" if _spans_lines(node) else source.comment(node.end)
+    yield lines_patch(first, end, [layout.margin(source, head) + comment] if comment else [])
+
+
+def append_pairs(source: Source, style: Style, node: MappingNode, new: Mapping[str, Any]) -> Patch:
+    column = source.column(node.body)
+    at = layout.past_comments(source, layout.line_after(source, node), column)
+    if _would_gain_newline(source, node):
+        floor = layout.line_after(source, node.pairs[-2].node) if node.pairs[1:] else node.body
+        at = layout.above_comments(source, node.pairs[-1].key.start, floor)
+    return lines_patch(at, at, emit.collection(new, column, style))
+
+
+def replace_pair(
+    source: Source, style: Style, node: MappingNode, pair: Pair, new: Mapping[str, Any]
+) -> Iterator[Patch]:
+    """Writes the pairs of `new` in place of one pair, whose trailing comment stays."""
+    start, end = pair.key.start, layout.line_after(source, pair.node)
+    alone = source.starts_line(start) and not source.comment(start)
+    if not new and alone and any(other.name is not None for other in node.pairs):
+        yield lines_patch(source.line_start(start), end, [])
+        return
+    first, *rest = emit.collection(new or {emit.MERGE: {}}, source.column(node.body), style)
+    stop = pair.node.end if not layout.is_block_scalar(layout.last_leaf(pair.node)) else start
+    yield Patch(start, stop, first.lstrip(" "))
+    yield lines_patch(source.next_line(stop), end, rest)
+
+
+def edit_list(
+    source: Source, style: Style, node: ListNode, seat: Seat, gaps: Iterable[Gap]
+) -> Iterator[Patch]:
+    for gap in gaps:
+        if gap.added:
+            at = _insertion_point(source, node, seat, gap)
+            neighbour = max(gap.before, 0)
+            lines = [_entry_lines(source, style, node, neighbour, new) for new in gap.added]
+            yield lines_patch(at, at, (line for entry in lines for line in entry))
+        elif len(gap.removed) == len(node.items):
+            yield _empty_list(source, node, seat)
+        for index in gap.removed:
+            start = source.line_start(node.item_start(index, source))
+            yield lines_patch(start, layout.line_after(source, node.items[index]), [])
+
+
+def _empty_list(source: Source, node: ListNode, seat: Seat) -> Patch:
+    if seat.under is Under.DOCUMENT:
+        at = source.line_start(node.body)
+        return lines_patch(at, at, [" " * source.column(node.body) + "[]"])
+    head = _after_anchor(source, node, seat)
+    return Patch(head, head, " []")
+
+
+def _insertion_point(source: Source, node: ListNode, seat: Seat, gap: Gap) -> int:
+    if gap.removed:
+        return source.line_start(node.item_start(gap.removed[0], source))
+    if gap.before < 0:
+        floor = 0 if seat.under is Under.DOCUMENT else source.next_line(seat.head)
+    else:
+        end = layout.line_after(source, node.items[gap.before])
+        floor = layout.past_comments(source, end, source.column(node.body))
+    if gap.after == len(node.items):
+        return floor
+    return layout.above_comments(source, node.item_start(gap.after, source), floor)
+
+
+def _entry_lines(source: Source, style: Style, node: ListNode, like: int, new: Any) -> list[str]:
+    """A new entry in the manner of the one at index `like`."""
+    dash, neighbour = node.item_start(like, source), node.items[like]
+    column = source.column(dash)
+    beside = source.same_line(dash, neighbour.start)
+    width = max(2, neighbour.start - dash) if beside else 2
+    if isinstance(neighbour, MappingNode) and neighbour.flow and neighbour.pairs:
+        text = emit.flow(new, " " * (column + width), style)
+        if new and source.text.startswith("{ ", neighbour.body):
+            text = f"{{ {text[1:-1]} }}"
+        head, lines = text + emit.marker(new), list[str]()
+    else:
+        head, lines = emit.after_dash(new, column, style, width)
+    return [" " * column + "-".ljust(width) + head, *lines]
+
+
+def _replace_root(source: Source, style: Style, node: Node, new: Any) -> Iterator[Patch]:
+    lines = emit.document(new, style)
+    if node.start == node.end:
+        yield lines_patch(node.start, node.start, lines)
+        return
+    end = layout.line_after(source, node)
+    if source.starts_line(node.start) and (_spans_lines(node) or not source.comment(node.end)):
+        yield lines_patch(source.line_start(node.start), end, lines)
+        return
+    stop = _inline_end(source, node, node.start)
+    yield Patch(node.start, stop, "")
+    yield lines_patch(source.next_line(stop), end, lines)
+
+
+def _spelled(source: Source, style: Style, node: Node, seat: Seat, new: Any, below: int) -> Block:
+    if isinstance(new, str):
+        # A `|` block swallows the comments below it, unless its text is indented deeper.
+        comment = source.next_token(below)
+        if (found := source.text.find("#", below, comment)) >= 0:
+            depth = source.column(found) - seat.column
+            if depth >= style.indent:
+                style = replace(style, indent=min(depth + style.indent, layout.MAX_INDENT))
+    if seat.under is Under.DASH and not node.anchor:
+        return emit.after_dash(new, seat.column, style)
+    if seat.under is Under.DASH:
+        style = replace(style, dash=style.indent)
+    elif isinstance(node, ListNode) and not node.flow:
+        style = replace(style, dash=source.column(node.body) - seat.column)
+    return emit.after_key(new, seat.column, style)
+
+
+def _after_anchor(source: Source, node: Node, seat: Seat) -> int:
+    anchor = f"&{node.anchor}"
+    anchored = node.anchor and source.text.startswith(anchor, node.start)
+    return node.start + len(anchor) if anchored else seat.head
+
+
+def _inline_end(source: Source, node: Node, start: int) -> int:
+    """Where the part of a value ends that is not made of whole lines."""
+    if layout.is_block_scalar(node):
+        return skip(layout.BLOCK_HEADER, source.text, start)
+    if _spans_lines(node):
+        return source.line_start(start) + len(source.line(start))
+    return node.end
+
+
+def _spans_lines(node: Node) -> bool:
+    return layout.is_block_scalar(node) or (isinstance(node, CollectionNode) and not node.flow)
+
+
+def _would_gain_newline(source: Source, node: Node) -> bool:
+    """Whether the file stops in the midst of a block scalar, which a line below would change."""
+    leaf = layout.last_leaf(node)
+    if not layout.is_block_scalar(leaf) or source.text[leaf.end - 1] in BREAKS:
+        return False
+    header = layout.content_start(source, leaf)
+    return "-" not in source.text[header : skip(layout.BLOCK_HEADER, source.text, header)]

@@ -1,0 +1,144 @@
+"""Patches for flow style and JSON. Entries keep their text: only what is between them changes."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from gitops.files import emit, layout
+from gitops.files.changes import Gap
+from gitops.files.emit import Style
+from gitops.files.nodes import ListNode, MappingNode, Node, Pair
+from gitops.files.patches import Patch
+from gitops.files.source import BREAK, Source
+
+
+def replace_value(source: Source, style: Style, node: Node, head: int, new: Any) -> Patch:
+    """Writes `new` in place of `node`. `head` is the offset after its key's colon, if any."""
+    text = emit.flow(new, layout.margin(source, node.start), style)
+    if node.anchor:
+        text = f"&{node.anchor} {text}"
+    if node.start < node.end:
+        return Patch(node.start, node.end, text)
+    return Patch(head, head, f" {text}" if source.text[head - 1] == ":" else f": {text}")
+
+
+def replace_pair(source: Source, style: Style, pair: Pair, new: Mapping[str, Any]) -> Patch:
+    text = emit.flow(new or {emit.MERGE: {}}, layout.margin(source, pair.key.start), style)
+    return Patch(pair.key.start, pair.node.end, text[1:-1])
+
+
+def append_pairs(source: Source, style: Style, node: MappingNode, new: Mapping[str, Any]) -> Patch:
+    # A missing value is placed at the next token, which may be lines below its key.
+    spans = [
+        (key.start, value.end if value.start < value.end else after_colon(source, key))
+        for _, key, value in node.pairs
+    ]
+    gap = Gap(len(spans) - 1, len(spans), [])
+    brackets = _Brackets(source, style, node, spans)
+    if brackets.has_break(gap):
+        lines = [emit.flow_pair(*pair, brackets.indent, style) for pair in new.items()]
+        return brackets.on_lines(gap, [(line, "") for line in lines])
+    margin = layout.margin(source, node.end - 1)
+    compact = replace(style, json_indent="")
+    return brackets.inline(gap, [emit.flow_pair(*pair, margin, compact) for pair in new.items()])
+
+
+def after_colon(source: Source, key: Node) -> int:
+    """The offset after a key's colon, or after the key if it has none."""
+    colon = source.next_token(key.end)
+    return colon + 1 if source.text.startswith(":", colon) else key.end
+
+
+def edit_list(source: Source, style: Style, node: ListNode, gaps: Iterable[Gap]) -> Iterator[Patch]:
+    gaps = list(gaps)
+    brackets = _Brackets(source, style, node, [(item.start, item.end) for item in node.items])
+    marking = not style.json and any(emit.marker(new) for gap in gaps for new in gap.added)
+    spread = marking and source.same_line(node.body, node.end - 1)
+    compact = replace(style, json_indent="")
+    if node.items and source.same_line(node.items[-1].start, node.items[-1].end):
+        style = compact
+    for gap in gaps:
+        if not (gap.added or gap.removed or spread):
+            continue
+        if marking or brackets.has_break(gap):
+            added = [
+                (emit.flow(new, brackets.indent, style), emit.marker(new) if marking else "")
+                for new in gap.added
+            ]
+            yield brackets.on_lines(gap, added)
+        else:
+            yield brackets.inline(gap, [emit.flow(new, "", compact) for new in gap.added])
+
+
+class _Brackets:
+    """The text between the entries of a flow collection: commas, white space and comments.
+
+    Filler `n` is what comes before entry `n`, and the last one ends at the closing bracket.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        style: Style,
+        node: ListNode | MappingNode,
+        spans: list[tuple[int, int]],
+    ) -> None:
+        self.starts = [node.body + 1, *(end for _, end in spans)]
+        self.ends = [*(start for start, _ in spans), node.end - 1]
+        self.fillers = [source.text[a:b] for a, b in zip(self.starts, self.ends, strict=True)]
+        self.count = len(spans)
+        self.margin = layout.margin(source, node.body)
+        leading = (start for start, _ in reversed(spans) if source.starts_line(start))
+        step = style.json_indent or " " * style.indent
+        self.indent = next((layout.margin(source, at) for at in leading), self.margin + step)
+        # A comma after the last entry lets the next edit add a line without rewriting one.
+        closing = BREAK.split(self.fillers[-1])
+        self.last_comma = not style.json and (
+            len(closing) == 1 or not spans or any("," in _code(line) for line in closing)
+        )
+
+    def has_break(self, gap: Gap) -> bool:
+        return any(map(BREAK.search, self.fillers[gap.before + 1 : gap.after + 1]))
+
+    def inline(self, gap: Gap, added: list[str]) -> Patch:
+        first, last = gap.before < 0, gap.after == self.count
+        if first and last and not added:
+            return self._patch(gap, "")
+        entries = [*([] if first else [""]), *added, *([] if last else [""])]
+        opening = self.fillers[0] if first else ""
+        closing = self.fillers[-1] if last else ""
+        return self._patch(gap, opening + ", ".join(entries) + closing)
+
+    def on_lines(self, gap: Gap, added: list[tuple[str, str]]) -> Patch:
+        """Each of `added`, an entry and its comment, gets a line of its own."""
+        fillers = [_lines(filler) for filler in self.fillers[gap.before + 1 : gap.after + 1]]
+        comma = "," if gap.after < self.count or self.last_comma else ""
+        new = [
+            f"{self.indent}{text}{',' if n < len(added) else comma}{comment}"
+            for n, (text, comment) in enumerate(added, 1)
+        ]
+        ending = fillers[0][0] if len(fillers[0]) > 1 else ""
+        if gap.before >= 0:
+            ending = ("," if added else comma) + ending
+        above = fillers[0][1:-1]
+        others = [line for filler in fillers[1:] for line in filler[1:-1]]
+        lines = [ending, *(above + new if gap.removed else new + above), *others]
+        if gap.before < 0 and gap.after == self.count and not "".join(lines).strip():
+            return self._patch(gap, "")
+        if len(fillers[-1]) > 1:
+            return self._patch(gap, "\n".join([*lines, fillers[-1][-1]]))
+        indent = self.indent if gap.after < self.count else self.margin
+        return self._patch(gap, "\n".join([*lines, indent]))
+
+    def _patch(self, gap: Gap, text: str) -> Patch:
+        return Patch(self.starts[gap.before + 1], self.ends[gap.after], text)
+
+
+def _code(line: str) -> str:
+    return line.partition("#")[0]
+
+
+def _lines(filler: str) -> list[str]:
+    """The lines of a filler, without its comma."""
+    lines = BREAK.split(filler)
+    return [line.replace(",", "", 1) if "," in _code(line) else line for line in lines]

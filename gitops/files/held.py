@@ -1,0 +1,47 @@
+"""YAML held in a string after an edit, and the comparison that looks inside such strings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gitops.files.compose import compose
+from gitops.files.patches import Patch
+from gitops.files.source import Source
+from gitops.model.errors import InputError, Place
+
+
+class Held(str):
+    """The new text of a string that holds YAML."""
+
+    patches: list[Patch]
+    """What makes this text out of the old."""
+    documents: list[Any]
+    """What it has to parse to."""
+
+
+def same(actual: Any, wanted: Any) -> bool:
+    """Equality as Helm would see it: `true` is not 1, and held YAML counts by what it says."""
+    if actual is wanted:
+        return True
+    if isinstance(wanted, Held):
+        return isinstance(actual, str) and reads_as(actual, wanted.documents)
+    if isinstance(wanted, Mapping):
+        return (
+            isinstance(actual, Mapping)
+            and actual.keys() == wanted.keys()
+            and all(map(same, map(actual.get, wanted), wanted.values()))
+        )
+    if isinstance(wanted, list | tuple):
+        return (
+            isinstance(actual, list | tuple)
+            and len(actual) == len(wanted)
+            and all(map(same, actual, wanted))
+        )
+    return isinstance(actual, bool) == isinstance(wanted, bool) and bool(actual == wanted)
+
+
+def reads_as(text: str, documents: list[Any]) -> bool:
+    try:
+        roots = compose(Source(text, Place("")))
+    except InputError:
+        return False
+    return same([root.value for root in roots], documents)

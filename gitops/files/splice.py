@@ -1,0 +1,92 @@
+"""Makes edits to a file's bytes, touching nothing else, and proves it by reading them again."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from gitops.files.changes import Change, RefusedError, applied
+from gitops.files.compose import compose
+from gitops.files.documents import held_root, parse
+from gitops.files.emit import Style
+from gitops.files.held import Held, reads_as
+from gitops.files.layout import habits
+from gitops.files.nodes import Node
+from gitops.files.patches import Patch, patched
+from gitops.files.rewrite import rewrite
+from gitops.files.source import Source, decode, encode
+from gitops.model.edits import KeyPath, Splice, dotted
+from gitops.model.errors import EditError, InputError, Place
+
+
+def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
+    """`data` with `edits`, which all refer to it as it is now.
+
+    The result parses to the old values with those changes and no other, or `EditError` is raised.
+    """
+    if not edits:
+        return data
+    try:
+        source = Source(decode(data, file), Place(file))
+        roots = compose(source)
+    except InputError as error:
+        raise EditError(error.message, error.place) from None
+    json = file.endswith(".json") and (source.is_json or not source.text.strip())
+    editor = _Editor(source, roots, Style(json=True, json_indent="  ") if json else Style())
+    by_document: dict[int, list[Splice]] = defaultdict(list)
+    for edit in edits:
+        by_document[edit.address.document].append(edit)
+    for index, its_edits in by_document.items():
+        if not 0 <= index < len(roots):
+            raise EditError(f"the file has no document {index + 1} to edit.", Place(file))
+        try:
+            editor.edit(index, Change.of(its_edits))
+        except RefusedError as refused:
+            raise _error(data, file, index, refused.path, str(refused)) from None
+    text = patched(source, editor.patches)
+    if not reads_as(text, editor.documents):
+        address = edits[0].address
+        reason = "its layout is such that other values would change. Make the change by hand"
+        raise _error(data, file, address.document, address.path, reason)
+    return encode(text, data)
+
+
+class _Editor:
+    """Gathers the patches to one text, and the values that its documents must then have."""
+
+    def __init__(self, source: Source, roots: list[Node], default: Style) -> None:
+        self.source = source
+        self.roots = roots
+        self.style = habits(source, roots, default)
+        self.patches: list[Patch] = []
+        self.documents: list[Any] = [root.value for root in roots]
+        self.strings: dict[Change, Held] = {}
+
+    def edit(self, index: int, change: Change) -> None:
+        root = self.roots[index]
+        self.documents[index] = applied(change, root.value, self.edit_string)
+        self.patches += rewrite(self.source, self.style, root, change, self.edit_string)
+
+    def edit_string(self, string: str, change: Change) -> Held:
+        if change in self.strings:
+            return self.strings[change]
+        source = Source(str(string) if string.strip() else "", self.source.origin)
+        try:
+            roots = compose(source)
+        except InputError as error:
+            reason = f"its text is not YAML: {error.message.removesuffix('.')}"
+            raise RefusedError(reason, change.path[:-1]) from None
+        inner = _Editor(source, roots, Style(self.style.indent, self.style.dash))
+        inner.edit(roots.index(held_root(roots)), change)
+        text = patched(source, inner.patches)
+        # One final newline is what makes the text fit a plain `|` block.
+        tidy = text.rstrip("\n") + "\n"
+        if tidy != text and reads_as(tidy, inner.documents):
+            text = tidy
+        held = self.strings[change] = Held(text)
+        held.patches, held.documents = inner.patches, inner.documents
+        return held
+
+
+def _error(data: bytes, file: str, document: int, path: KeyPath, reason: str) -> EditError:
+    place = parse(data, file)[document].place(path)
+    return EditError(f"cannot edit {dotted(path) or 'the document'}: {reason}.", place)
