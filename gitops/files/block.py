@@ -62,13 +62,20 @@ def replace_value(
     yield lines_patch(first, end, [layout.margin(source, head) + comment] if comment else [])
 
 
-def append_pairs(source: Source, style: Style, node: MappingNode, new: Mapping[str, Any]) -> Patch:
+def append_pairs(
+    source: Source, style: Style, node: MappingNode, new: Mapping[str, Any]
+) -> Iterator[Patch]:
     column = source.column(node.body)
     at = layout.past_comments(source, layout.line_after(source, node), column)
-    if _would_gain_newline(source, node):
-        floor = layout.line_after(source, node.pairs[-2].node) if node.pairs[1:] else node.body
-        at = layout.above_comments(source, node.pairs[-1].key.start, floor)
-    return lines_patch(at, at, emit.collection(new, column, style))
+    if strip := _strip_final_newline(source, node):
+        last = node.pairs[-1].key.start
+        if source.starts_line(last):
+            # Going above the last key rewrites no line.
+            floor = layout.line_after(source, node.pairs[-2].node) if node.pairs[1:] else last
+            at = layout.above_comments(source, last, floor)
+        else:
+            yield strip
+    yield lines_patch(at, at, emit.collection(new, column, style))
 
 
 def replace_pair(
@@ -81,7 +88,7 @@ def replace_pair(
         yield lines_patch(source.line_start(start), end, [])
         return
     first, *rest = emit.collection(new or {emit.MERGE: {}}, source.column(node.body), style)
-    stop = pair.node.end if not layout.is_block_scalar(layout.last_leaf(pair.node)) else start
+    stop = _inline_end(source, pair.node, start)
     yield Patch(start, stop, first.lstrip(" "))
     yield lines_patch(source.next_line(stop), end, rest)
 
@@ -92,6 +99,8 @@ def edit_list(
     for gap in gaps:
         if gap.added:
             at = _insertion_point(source, node, seat, gap)
+            if gap.before == len(node.items) - 1 and (strip := _strip_final_newline(source, node)):
+                yield strip
             neighbour = max(gap.before, 0)
             lines = [_entry_lines(source, style, node, neighbour, new) for new in gap.added]
             yield lines_patch(at, at, (line for entry in lines for line in entry))
@@ -107,7 +116,8 @@ def _empty_list(source: Source, node: ListNode, seat: Seat) -> Patch:
         at = source.line_start(node.body)
         return lines_patch(at, at, [" " * source.column(node.body) + "[]"])
     head = _after_anchor(source, node, seat)
-    return Patch(head, head, " []")
+    at = skip(_PROPERTIES, source.text, head)
+    return Patch(at, at, " []")
 
 
 def _insertion_point(source: Source, node: ListNode, seat: Seat, gap: Gap) -> int:
@@ -189,10 +199,13 @@ def _spans_lines(node: Node) -> bool:
     return layout.is_block_scalar(node) or (isinstance(node, CollectionNode) and not node.flow)
 
 
-def _would_gain_newline(source: Source, node: Node) -> bool:
-    """Whether the file stops in the midst of a block scalar, which a line below would change."""
+def _strip_final_newline(source: Source, node: Node) -> Patch | None:
+    """Where the text stops amid a block scalar, keeps a line below from adding to its value."""
     leaf = layout.last_leaf(node)
     if not layout.is_block_scalar(leaf) or source.text[leaf.end - 1] in BREAKS:
-        return False
-    header = layout.content_start(source, leaf)
-    return "-" not in source.text[header : skip(layout.BLOCK_HEADER, source.text, header)]
+        return None
+    start = layout.content_start(source, leaf)
+    header = source.text[start : skip(layout.BLOCK_HEADER, source.text, start)]
+    if "-" in header:
+        return None
+    return Patch(start, start + len(header), header.replace("+", "") + "-")

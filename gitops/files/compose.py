@@ -4,14 +4,19 @@ PyYAML's own composer recurses on the C stack, refuses a redefined anchor, and f
 alias was written.
 """
 
+import gc
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Final, NamedTuple
 
 import yaml
 
 from gitops.files import syntax
+from gitops.files.limits import MAX_ALIASED_NODES, MAX_DEPTH
 from gitops.files.nodes import (
     AliasNode,
     ListNode,
@@ -26,10 +31,6 @@ from gitops.files.scalars import NULLS, as_key, resolve, resolve_tagged
 from gitops.files.source import Source
 from gitops.model.errors import InputError
 
-MAX_DEPTH: Final = 200
-MAX_ALIASED_NODES: Final = 1_000_000
-"""How many nodes the aliases of one file may stand for."""
-
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
 
@@ -37,11 +38,24 @@ _JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORE
 def compose(source: Source, *, literal: bool = False) -> list[Node]:
     """The root of each document. A text without any has one that is empty."""
     try:
-        roots = _Composer(source, literal).run()
+        with _collector_paused():
+            roots = _Composer(source, literal).run()
     except (yaml.YAMLError, UnicodeError) as error:
         raise syntax.explain(error, source) from None
     end = len(source.text)
     return roots or [ScalarNode(None, end, end, None, "")]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree has no cycles, yet looking for them as it grows takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _parser_input(source: Source) -> str:
@@ -79,7 +93,9 @@ class _Composer:
     def __init__(self, source: Source, literal: bool) -> None:
         self.source = source
         self.literal = literal
-        self.stack = [_Open(None, [], 0)]
+        self.resolve = cache(resolve)
+        self.parent = _Open(None, [], 0)
+        self.ancestors: list[_Open] = []
         self.anchors: dict[str, _Anchored | _Open] = {}
         self.nodes = 0
         self.aliased_nodes = 0
@@ -98,7 +114,7 @@ class _Composer:
                 self.alias(event)
             elif kind is yaml.DocumentStartEvent:
                 self.anchors.clear()
-        return self.stack[0].children
+        return self.parent.children
 
     def scalar(self, event: Any) -> None:
         value, style = event.value, event.style or ""
@@ -108,12 +124,12 @@ class _Composer:
         elif event.tag:
             value = resolve_tagged(value, event.tag)
         elif not style:
-            value = resolve(value)
+            value = self.resolve(value)
         if style == '"' or style == "'":
             self.source.quotes += (start, end)
         node = ScalarNode(value, start, end, event.anchor, style)
         self.nodes += 1
-        self.stack[-1].children.append(node)
+        self.parent.children.append(node)
         if event.anchor:
             self.anchors[event.anchor] = _Anchored(node, 1, 0)
 
@@ -131,21 +147,24 @@ class _Composer:
                 f"aliases expand to more than {MAX_ALIASED_NODES:,} values. Nest fewer of them.",
                 start,
             )
-        self.check_depth(anchored.height, start)
+        if len(self.ancestors) + anchored.height > MAX_DEPTH:
+            raise self.error(syntax.TOO_DEEP, start)
         target = anchored.node
-        parent = self.stack[-1]
+        parent = self.parent
         parent.height = max(parent.height, anchored.height)
         parent.children.append(AliasNode(target.value, start, event.end_mark.index, None, target))
 
     def open(self, event: Any) -> None:
-        self.check_depth(1, event.start_mark.index)
-        self.stack.append(opened := _Open(event, [], self.nodes))
+        if len(self.ancestors) == MAX_DEPTH:
+            raise self.error(syntax.TOO_DEEP, event.start_mark.index)
+        self.ancestors.append(self.parent)
+        self.parent = _Open(event, [], self.nodes)
         self.nodes += 1
         if event.anchor:
-            self.anchors[event.anchor] = opened
+            self.anchors[event.anchor] = self.parent
 
     def close(self, event: Any) -> None:
-        closed = self.stack.pop()
+        closed, self.parent = self.parent, self.ancestors.pop()
         opening, children = closed.event, closed.children
         flow, anchor = bool(opening.flow_style), opening.anchor
         start, body = opening.start_mark.index, opening.end_mark.index
@@ -160,7 +179,7 @@ class _Composer:
         else:
             node = MappingNode({}, start, end, anchor, flow, body - flow, [], {})
             self.fill(node, children)
-        parent = self.stack[-1]
+        parent = self.parent
         parent.children.append(node)
         if parent.height <= closed.height:
             parent.height = closed.height + 1
@@ -170,7 +189,9 @@ class _Composer:
 
     def fill(self, mapping: MappingNode, children: list[Node]) -> None:
         """Helm takes pairs in order, so a merge key overrides the keys that are above it."""
-        for key, node in zip(children[::2], children[1::2], strict=True):
+        remaining = iter(children)
+        for key in remaining:
+            node = next(remaining)
             name = key.value
             if type(name) is not str or name == "<<":
                 name = self.name(key)
@@ -203,16 +224,13 @@ class _Composer:
 
     def refuse_duplicates(self, mapping: MappingNode) -> None:
         seen: dict[str | None, Node] = {}
-        for name, key, _ in mapping.pairs:
+        for pair in mapping.pairs:
+            name, key = pair.name, pair.key
             if name is not None and (first := seen.setdefault(name, key)) is not key:
                 line = self.source.place(first.start).line
                 raise self.error(
                     f'key "{name}" is already set on line {line}. Keep one of the two.', key.start
                 )
-
-    def check_depth(self, height: int, offset: int) -> None:
-        if len(self.stack) - 1 + height > MAX_DEPTH:
-            raise self.error(f"values nest more than {MAX_DEPTH} deep. Flatten them.", offset)
 
     def error(self, message: str, offset: int) -> InputError:
         return InputError(message, self.source.place(offset))

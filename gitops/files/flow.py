@@ -31,7 +31,7 @@ def append_pairs(source: Source, style: Style, node: MappingNode, new: Mapping[s
     # A missing value is placed at the next token, which may be lines below its key.
     spans = [
         (key.start, value.end if value.start < value.end else after_colon(source, key))
-        for _, key, value in node.pairs
+        for key, value in ((pair.key, pair.node) for pair in node.pairs)
     ]
     gap = Gap(len(spans) - 1, len(spans), [])
     brackets = _Brackets(source, style, node, spans)

@@ -26,7 +26,7 @@ def habits(source: Source, roots: list[Node], default: Style) -> Style:
     dashes: Counter[int] = Counter()
     for parent in (node for root in roots for node in descendants(root)):
         if isinstance(parent, MappingNode) and not parent.flow:
-            for _, _, child in parent.pairs:
+            for child in (pair.node for pair in parent.pairs):
                 if isinstance(child, CollectionNode) and not child.flow:
                     step = source.column(child.body) - source.column(parent.body)
                     (dashes if isinstance(child, ListNode) else indents)[step] += 1

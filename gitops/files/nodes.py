@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitops.files.source import Source
 
@@ -46,7 +46,8 @@ class ListNode(CollectionNode):
         return source.next_token(self.items[index - 1].end) if index else self.body
 
 
-class Pair(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Pair:
     name: str | None
     """None for the merge key, `<<`."""
     key: Node

@@ -137,10 +137,11 @@ class _Walk:
                 applied(change.below.get(name), node.value.get(name), self.edit_string),
             )
         ]
-        if missing:
-            append = flow.append_pairs if node.flow else block.append_pairs
-            new = self.own_pairs(node, missing, change)
-            self.patches.append(append(self.source, self.style, node, new))
+        new = self.own_pairs(node, missing, change)
+        if new and node.flow:
+            self.patches.append(flow.append_pairs(self.source, self.style, node, new))
+        elif new:
+            self.patches += block.append_pairs(self.source, self.style, node, new)
 
     def merge(
         self,
@@ -201,6 +202,8 @@ class _Walk:
         return Seat(under, self.source.column(node.body), flow.after_colon(self.source, pair.key))
 
     def replace(self, node: Node, seat: Seat, new: Any) -> None:
+        if type(new) is str and isinstance(_spelled(node), Quoted):
+            new = Quoted(new)
         if seat.under is Under.BRACKET:
             self.patches.append(flow.replace_value(self.source, self.style, node, seat.head, new))
         else:

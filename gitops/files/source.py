@@ -7,9 +7,8 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import Final
 
+from gitops.files.limits import MAX_FILE_BYTES
 from gitops.model.errors import InputError, Place
-
-MAX_FILE_BYTES: Final = 64 * 1024 * 1024
 
 BREAKS: Final = "\r\n\x85\u2028\u2029"
 """YAML also ends a line at NEL, LS and PS. Editors and git do not."""

@@ -6,9 +6,11 @@ from typing import Final
 import yaml
 from yaml.reader import ReaderError
 
+from gitops.files.limits import MAX_DEPTH
 from gitops.files.source import Source
 from gitops.model.errors import InputError
 
+TOO_DEEP: Final = f"values nest more than {MAX_DEPTH} deep. Flatten them."
 TEMPLATE: Final = (
     "`{{` starts a template, which is not YAML. Quote the value, or render the file first."
 )
@@ -21,6 +23,7 @@ _INDENT: Final = (
     "this line does not fit the ones above it. Check its indentation, dashes and quotes."
 )
 _BY_COMPLAINT: Final = {
+    "nesting": TOO_DEEP,
     "alias": UNKNOWN_ALIAS,
     "an anchor": "an unquoted `&` starts an anchor, which needs a name. Quote the value.",
     "escape": "a double-quoted string has an invalid `\\` escape. Use single quotes, or `\\\\`.",
