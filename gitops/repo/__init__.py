@@ -1,0 +1,1 @@
+"""Git repositories, their remotes, and the forges that host them."""

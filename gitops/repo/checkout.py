@@ -1,0 +1,118 @@
+"""Moves the user's checked-out branch to a new commit, and keeps their work in progress."""
+
+import os
+from dataclasses import dataclass
+
+from gitops.model.wording import listed
+from gitops.repo.commits import history, is_ours, replay
+from gitops.repo.errors import GitError
+from gitops.repo.git import quoted
+from gitops.repo.repository import Repository
+
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    repository: Repository
+    branch: str
+    head: str
+
+    @classmethod
+    def of(cls, repository: Repository) -> "Checkout":
+        head, folder = repository.resolve("HEAD"), repository.git_path("HEAD").parent
+        for marker, operation in _UNFINISHED.items():
+            if (folder / marker).exists():
+                raise GitError(
+                    f"a {operation} is under way. Finish it, or run `git {operation} --abort`."
+                )
+        if (branch := repository.branch()) is None:
+            raise GitError(
+                "HEAD is detached, so there is no branch to commit to. Check one out, or name one "
+                "with --branch."
+            )
+        return cls(repository, branch, head)
+
+    def on_top_of(self, tip: str, tracking_ref: str) -> str:
+        """The remote's tip with the commits that are not yet pushed, as `git pull --rebase` has it.
+
+        Only objects are made: the branch and the files stay.
+        """
+        repository = self.repository
+        if repository.contains(tip, self.head):
+            return tip
+        # What the remote once had and has dropped since is not ours to bring back.
+        fork = repository.git.attempt("merge-base", "--fork-point", tracking_ref, self.head)
+        start = fork.text if fork.ok else repository.merge_base(tracking_ref)
+        if repository.contains(self.head, tip) and repository.contains(tip, start):
+            return self.head
+        unpushed = ("--cherry-pick", "--right-only", f"{tip}...{self.head}", f"^{start}")
+        for commit in history(repository, *unpushed):
+            moved = replay(repository, commit, tip) if len(commit.parents) == 1 else None
+            if moved is None and not is_ours(repository, commit):
+                raise GitError(
+                    f"the remote has new commits, and {commit} cannot be put on top of them. "
+                    "Run `git pull`, settle any conflict, and run poolsync again."
+                )
+            # One of our own that conflicts is dropped: the next plan makes it anew.
+            tip = moved or tip
+        return tip
+
+    def check_move(self, commit: str) -> list[str]:
+        """Refuses a move that would cost the user work.
+
+        Returns the files that are already as `commit` has them, as a stopped run leaves them.
+        """
+        git = self.repository.git
+        changed = git.run("diff-tree", "-r", "-z", "--name-only", self.head, commit).fields
+        touched = sorted(set(changed) & set(uncommitted(self.repository)))
+        if not touched:
+            return []
+        staged = {
+            row.partition("\t")[2]: row.split()[1]
+            for row in git.run("ls-files", "--stage", "-z").fields
+        }
+        old, new = self.repository.revision(self.head), self.repository.revision(commit)
+        dirty = []
+        for path in touched:
+            was, will_be = (
+                entry.id if entry else None for entry in (old.entry(path), new.entry(path))
+            )
+            on_disk = git.attempt("hash-object", "--", path).text or None
+            if on_disk != will_be or staged.get(path) not in (was, will_be):
+                dirty.append(path)
+        if dirty:
+            raise GitError(
+                f"{listed(dirty)} must change, but {'has' if len(dirty) == 1 else 'have'} work "
+                "that is not committed. Commit or stash it, or run sync without --commit."
+            )
+        return touched
+
+    def move(self, commit: str) -> None:
+        """The files go first and the branch last, so the next run can finish a stopped one."""
+        if commit == self.head:
+            return
+        git = self.repository.git
+        if (self.repository.branch(), self.repository.find("HEAD")) != (self.branch, self.head):
+            raise GitError(f"{self.branch} changed while poolsync was planning. Run it again.")
+        if written := self.check_move(commit):
+            paths = os.fsencode("".join(f"{path}\0" for path in written))
+            git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=paths)
+        # Without fresh times in the index, a file that was only touched would count as changed.
+        git.attempt("update-index", "-q", "--refresh")
+        switched = git.attempt("read-tree", "-m", "-u", self.head, commit)
+        if not switched.ok:
+            raise GitError(f"git could not update the work tree.{quoted(switched.said)}")
+        git.run("update-ref", "-m", "poolsync sync", f"refs/heads/{self.branch}", commit, self.head)
+
+
+def uncommitted(repository: Repository) -> list[str]:
+    """The files that are staged, changed or untracked, by paths from the root."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    return [row[3:] for row in repository.git.run("status", *options).fields]

@@ -1,0 +1,35 @@
+"""Takes credentials out of what git and forges say, before it becomes a message."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Final
+from urllib.parse import quote
+
+MASK: Final = "***"
+
+_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
+_HEADER = re.compile(r"(?i)\b((?:proxy-)?authorization|(?:private|job)-token)(\s*:\s*)[^\r\n]+")
+_PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:token|password|secret|key|sig\w*)=)[^\s&'\"]+")
+_FORGE_TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|gl(?:pat|cbt|dt|oas)-)[\w.-]{16,}")
+_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SHORTEST = 6
+
+
+def scrub(text: str, secrets: Iterable[str] = ()) -> str:
+    """`text` without `secrets`, the environment's tokens, or anything shaped like a credential."""
+    text = _CONTROL.sub("", text)
+    known = [*secrets, *(value for name, value in os.environ.items() if name.endswith("_TOKEN"))]
+    for secret in sorted((secret.strip() for secret in known), key=len, reverse=True):
+        if len(secret) >= _SHORTEST:
+            text = text.replace(secret, MASK).replace(quote(secret, safe=""), MASK)
+    text = _USER_INFO.sub(lambda found: found[0] if found[0] == "git@" else f"{MASK}@", text)
+    text = _HEADER.sub(rf"\1\2{MASK}", text)
+    text = _PARAMETER.sub(rf"\1{MASK}", text)
+    return _FORGE_TOKEN.sub(MASK, text)
+
+
+def secrets_in(url: str) -> list[str]:
+    """The password of a URL, or its user if that stands alone, as a token then does."""
+    found = re.match(r"https?://(.*)@", url)
+    return [found[1].split(":", 1)[-1]] if found else []

@@ -1,0 +1,1 @@
+from tests.support.git import isolated_git  # noqa: F401
