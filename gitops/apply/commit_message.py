@@ -1,0 +1,82 @@
+"""Says, in a commit's message, which pool caused which change."""
+
+import textwrap
+from collections.abc import Iterator
+
+from gitops.model.plan import Change, Plan
+from gitops.model.pools import Pool
+from gitops.model.taints import Toleration
+from gitops.model.wording import counted, listed, pools_named
+
+_WIDTH = 72
+_MOST_NAMES = 12
+
+
+def subject(plan: Plan) -> str:
+    outcomes = [o for edit in plan.edits for change in edit.changes for o in change.outcomes]
+    gained = {pool for outcome in outcomes for pool in outcome.gains}
+    lost = {pool for outcome in outcomes for pool in outcome.loses}
+    if not gained and not lost:
+        changes = [change for edit in plan.edits for change in edit.changes]
+        pruning = any(c.removed for c in changes) and not any(c.added for c in changes)
+        return "Remove tolerations that no pool needs" if pruning else "Update tolerations"
+
+    def worded(gained_pools: str, lost_pools: str) -> str:
+        parts = [f"tolerate {gained_pools}"] * bool(gained)
+        parts += [f"keep services off {lost_pools}"] * bool(lost)
+        text = ", and ".join(parts)
+        return text[0].upper() + text[1:]
+
+    named = _one_line(worded(pools_named(gained), pools_named(lost)))
+    if len(named) <= _WIDTH:
+        return named
+    return worded(counted(len(gained), "pool"), counted(len(lost), "pool"))
+
+
+def commit_message(plan: Plan) -> str:
+    pools = [pool for cluster in plan.clusters for pool in cluster.pools]
+    paragraphs = [
+        "\n".join(_lines(edit.file, change, pools))
+        for edit in plan.edits
+        for change in edit.changes
+    ]
+    return "\n\n".join([subject(plan), *paragraphs]) + "\n"
+
+
+def _lines(file: str, change: Change, pools: list[Pool]) -> Iterator[str]:
+    yield _one_line(f"In {file}, {change.label}:")
+    gained = {pool for outcome in change.outcomes for pool in outcome.gains}
+    for entry in change.added:
+        causes = sorted({p.name for p in pools if p.name in gained and _opens(entry, p)})
+        yield _item(f"add {entry}" + (f", for {_named(causes)}" if causes else ""))
+    for entry in change.removed:
+        yield _item(f"remove {entry}")
+    for outcome in change.outcomes:
+        effects = [f"gains {_named(outcome.gains)}"] * bool(outcome.gains)
+        effects += [f"leaves {_named(outcome.loses)}"] * bool(outcome.loses)
+        where = f" in {outcome.cluster}" if outcome.cluster else ""
+        yield _item(f"{outcome.workload}{where} {' and '.join(effects) or 'keeps its pools'}")
+
+
+def _opens(entry: Toleration, pool: Pool) -> bool:
+    return any(entry.tolerates(taint) for taint in (*pool.taints, *pool.startup_taints))
+
+
+def _named(pools: list[str] | tuple[str, ...]) -> str:
+    return f"{'pool' if len(pools) == 1 else 'pools'} {listed(pools, _MOST_NAMES)}"
+
+
+def _item(text: str) -> str:
+    return textwrap.fill(
+        _one_line(text),
+        _WIDTH,
+        initial_indent="- ",
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _one_line(text: str) -> str:
+    """A name from the repository must not start a line, where it could pose as a trailer."""
+    return "".join(character if character.isprintable() else " " for character in text)

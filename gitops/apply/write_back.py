@@ -1,0 +1,191 @@
+"""Turns a plan into one commit, and gets it onto a branch however many others are pushing.
+
+Every plan here is made from a commit, never from a work tree, so what is committed is exactly
+what was proved. Each function starts by looking at where things stand, and that makes running it
+again the cure for a rejected push and for a killed process alike.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Final
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+from gitops.apply.commit_message import commit_message, subject
+from gitops.files.tree import Tree
+from gitops.model.plan import Plan
+from gitops.repo.branches import Branch, RemoteBranch
+from gitops.repo.checkout import Checkout
+from gitops.repo.commits import commit_files, history
+from gitops.repo.errors import GitError, OutrunError
+from gitops.repo.repository import Repository
+
+if TYPE_CHECKING:
+    from gitops.repo.forges.forge import Forge, Request
+
+# Every lost race is another writer's win, so this many writers at once all get through.
+ATTEMPTS: Final = 12
+
+_until_not_outrun = retry(
+    retry=retry_if_exception_type(OutrunError),
+    stop=stop_after_attempt(ATTEMPTS),
+    wait=wait_random_exponential(multiplier=0.25, max=8),
+    reraise=True,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Fleet:
+    """A fleet in a repository, and the way to plan it."""
+
+    repository: Repository
+    prefix: str
+    """The folder of `poolsync.yaml`, from the repository's root."""
+    planner: Callable[[Tree], Plan]
+    """It is called anew for each head that a race brings. The tree's store is a `Revision`."""
+
+    def draft(self, commit: str) -> "Draft":
+        tree = self.repository.tree(commit, self.prefix)
+        plan = self.planner(tree)
+        files = {tree.in_repository(edit.file): edit.after for edit in plan.edits}
+        return Draft(self.repository, commit, plan, files)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A plan, and the commit that it was made from."""
+
+    repository: Repository
+    parent: str
+    plan: Plan
+    files: Mapping[str, bytes]
+
+    def commit(self, trailers: Mapping[str, str] | None = None) -> str | None:
+        if not self.files:
+            return None
+        message = commit_message(self.plan)
+        return commit_files(self.repository, self.parent, self.files, message, trailers)
+
+    def is_held_by(self, commit: str) -> bool:
+        """Whether a commit is this very draft, so that making it again would change nothing."""
+        if history(self.repository, "-1", commit)[0].parents != (self.parent,):
+            return False
+        changed = self.repository.git.run(
+            "diff-tree", "-r", "-z", "--name-only", self.parent, commit
+        )
+        if set(changed.fields) != set(self.files):
+            return False
+        tree = self.repository.tree(commit)
+        return all(tree.read(path) == contents for path, contents in self.files.items())
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    plan: Plan
+    commit: str | None = None
+    """The commit that holds the plan's edits, if it has any."""
+    moved: bool = False
+    """Whether this run changed the branch."""
+    pending: bool = False
+    """Whether a side branch now holds anything that its base lacks."""
+    request: "Request | None" = None
+    """The request that is open, or, if nothing is pending, the one that was just closed."""
+
+
+def commit_here(fleet: Fleet, checkout: Checkout) -> Written:
+    """Commits to the branch that is checked out."""
+    draft = fleet.draft(checkout.head)
+    if commit := draft.commit():
+        checkout.move(commit)
+    return Written(draft.plan, commit, moved=commit is not None)
+
+
+@_until_not_outrun
+def push_from_here(fleet: Fleet, checkout: Checkout, upstream: RemoteBranch) -> Written:
+    """Pushes the checked-out branch with our commit on top.
+
+    The local branch moves only once the push is through, so a failed one leaves it as it was.
+    """
+    tip = upstream.tip()
+    tracking = upstream.remote.tracking_ref(upstream.name)
+    draft = fleet.draft(checkout.on_top_of(tip, tracking) if tip else checkout.head)
+    commit = draft.commit()
+    head = commit or draft.parent
+    checkout.check_move(head)
+    if head != tip:
+        upstream.remote.push(head, upstream.name)
+    try:
+        checkout.move(head)
+    except GitError as error:
+        raise GitError(f"{upstream} is up to date, but here {error.message}") from error
+    return Written(draft.plan, commit, moved=head != tip)
+
+
+@_until_not_outrun
+def push_directly(fleet: Fleet, branch: RemoteBranch) -> Written:
+    """Adds our commit to a remote's branch. It needs no work tree, and never forces."""
+    draft = fleet.draft(branch.existing_tip())
+    if commit := draft.commit():
+        branch.advance(commit, draft.parent)
+    return Written(draft.plan, commit, moved=commit is not None)
+
+
+@_until_not_outrun
+def keep_branch(fleet: Fleet, branch: Branch, base: str | RemoteBranch) -> Written:
+    """Keeps a side branch at `base`, a commit or a remote's branch, plus our one commit.
+
+    Our own branch is replaced, and deleted when nothing is left. Any other is only added to.
+    """
+    # In this order, a slow run cannot replace a newer proposal with one from an older base.
+    tip = branch.tip()
+    start = base if isinstance(base, str) else base.existing_tip()
+    if tip and not branch.is_ours(tip, start):
+        return _add_to(fleet, branch, tip, start)
+    draft = fleet.draft(start)
+    if tip and draft.files and draft.is_held_by(tip):
+        return Written(draft.plan, tip, pending=True)
+    commit = draft.commit(branch.trailers(start))
+    if commit is None and not draft.plan.complete:
+        # What could not be read may be just what the branch mends.
+        return Written(draft.plan, pending=tip is not None)
+    if commit != tip:
+        branch.replace(commit, tip, start)
+    return Written(draft.plan, commit, moved=commit != tip, pending=commit is not None)
+
+
+def _add_to(fleet: Fleet, branch: Branch, tip: str, base: str) -> Written:
+    if fleet.repository.contains(base, tip):
+        draft = fleet.draft(base)
+    elif fleet.repository.contains(tip, base):
+        draft = fleet.draft(tip)
+    else:
+        draft = fleet.draft(base)
+        if draft.files:
+            raise branch.taken(tip, base)
+        return Written(draft.plan, pending=True)
+    if commit := draft.commit():
+        branch.advance(commit, tip)
+    pending = (commit or draft.parent) != base
+    return Written(draft.plan, commit, moved=commit is not None, pending=pending)
+
+
+def keep_request(
+    fleet: Fleet,
+    branch: RemoteBranch,
+    base: RemoteBranch,
+    forge: "Forge",
+    describe: Callable[[Plan], str] = commit_message,
+) -> Written:
+    """Keeps our branch, and one request for it: opened, updated, or closed when nothing is left."""
+    if branch.name == base.name:
+        raise GitError(f"a request cannot lead from {base.name} to itself. Name another branch.")
+    # Asked first: a bad token then fails before anything is pushed, and a forge forgets the
+    # request of a branch that has been deleted.
+    request = forge.find_request(branch.name, base.name)
+    written = keep_branch(fleet, branch, base)
+    if not written.pending:
+        forge.close_request(branch.name, base.name)
+    elif written.commit:
+        plan = written.plan
+        request = forge.keep_request(branch.name, base.name, subject(plan), describe(plan))
+    return replace(written, request=request)
