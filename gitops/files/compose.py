@@ -22,12 +22,11 @@ from gitops.files.nodes import (
     ListNode,
     MappingNode,
     Node,
-    Pair,
     ScalarNode,
-    followed,
+    key_name,
     merged,
 )
-from gitops.files.scalars import NULLS, as_key, resolve, resolve_tagged
+from gitops.files.scalars import NULLS, resolve, resolve_tagged
 from gitops.files.source import Source
 from gitops.model.errors import InputError
 
@@ -177,8 +176,11 @@ class _Composer:
             values = [child.value for child in children]
             node = ListNode(values, start, end, anchor, flow, body, children)
         else:
-            node = MappingNode({}, start, end, anchor, flow, body - flow, [], {})
-            self.fill(node, children)
+            node = MappingNode(
+                self.mapping(children), start, end, anchor, flow, body - flow, children
+            )
+            if self.literal:
+                self.refuse_duplicates(node)
         parent = self.parent
         parent.children.append(node)
         if parent.height <= closed.height:
@@ -187,40 +189,34 @@ class _Composer:
             size = self.nodes - closed.nodes_before
             self.anchors[anchor] = _Anchored(node, size, closed.height + 1)
 
-    def fill(self, mapping: MappingNode, children: list[Node]) -> None:
+    def mapping(self, children: list[Node]) -> dict[str, Any]:
         """Helm takes pairs in order, so a merge key overrides the keys that are above it."""
+        value: dict[str, Any] = {}
         remaining = iter(children)
         for key in remaining:
-            node = next(remaining)
-            name = key.value
+            name, node = key.value, next(remaining)
             if type(name) is not str or name == "<<":
                 name = self.name(key)
-            mapping.pairs.append(pair := Pair(name, key, node))
             if name is None:
-                self.merge(mapping, node)
+                value.update(self.merge(node))
             else:
-                mapping.winners[name] = pair
-                mapping.value[name] = node.value
-        if self.literal:
-            self.refuse_duplicates(mapping)
+                value[name] = node.value
+        return value
 
     def name(self, key: Node) -> str | None:
-        if isinstance(key.value, dict | list):
-            if "{{" in self.source.text[max(0, key.start - 1) : key.start + 2]:
-                raise self.error(syntax.TEMPLATE, key.start)
-            raise self.error("a key cannot be a list or a mapping. Quote it.", key.start)
-        if key.value == "<<" and isinstance(key, ScalarNode) and not key.style:
-            return None
-        return as_key(key.value)
+        if not isinstance(key.value, dict | list):
+            return key_name(key)
+        if "{{" in self.source.text[max(0, key.start - 1) : key.start + 2]:
+            raise self.error(syntax.TEMPLATE, key.start)
+        raise self.error("a key cannot be a list or a mapping. Quote it.", key.start)
 
-    def merge(self, mapping: MappingNode, node: Node) -> None:
-        for other in map(followed, merged(node)):
-            if not isinstance(other, MappingNode):
+    def merge(self, node: Node) -> Iterator[tuple[str, Any]]:
+        for other in merged(node):
+            if not isinstance(other.value, dict):
                 raise self.error(
                     "`<<` merges only mappings. Give it a mapping, or a list of them.", node.start
                 )
-            mapping.winners.update(other.winners)
-            mapping.value.update(other.value)
+            yield from other.value.items()
 
     def refuse_duplicates(self, mapping: MappingNode) -> None:
         seen: dict[str | None, Node] = {}

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from gitops.files.scalars import as_key
 from gitops.files.source import Source
 
 
@@ -54,12 +56,38 @@ class Pair:
     node: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class MappingNode(CollectionNode):
-    pairs: list[Pair]
-    """As written, with merge keys and duplicates."""
-    winners: dict[str, Pair]
-    """The pair that gives each key its value. It may belong to a merged mapping."""
+    """Few mappings are ever looked into, so their pairs are worked out only when asked for."""
+
+    children: list[Node]
+    """Keys and values, in turn."""
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """As written, with merge keys and duplicates."""
+        keys, nodes = self.children[::2], self.children[1::2]
+        return [Pair(key_name(key), key, node) for key, node in zip(keys, nodes, strict=True)]
+
+    @cached_property
+    def winners(self) -> dict[str, Pair]:
+        """The pair that gives each key its value. It may belong to a merged mapping."""
+        winners: dict[str, Pair] = {}
+        for pair in self.pairs:
+            if pair.name is not None:
+                winners[pair.name] = pair
+                continue
+            for other in map(followed, merged(pair.node)):
+                if isinstance(other, MappingNode):
+                    winners.update(other.winners)
+        return winners
+
+
+def key_name(key: Node) -> str | None:
+    """What a key is called, or None for the merge key, `<<`."""
+    if key.value == "<<" and isinstance(key, ScalarNode) and not key.style:
+        return None
+    return as_key(key.value)
 
 
 def followed(node: Node) -> Node:
@@ -79,4 +107,4 @@ def descendants(root: Node) -> Iterator[Node]:
         if isinstance(node, ListNode):
             pending += node.items
         elif isinstance(node, MappingNode):
-            pending += (part for pair in node.pairs for part in (pair.key, pair.node))
+            pending += node.children
