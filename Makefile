@@ -19,7 +19,7 @@ lint: venv ## Check style, types and the import contracts
 	$(VENV)/ruff check .
 	$(VENV)/ruff format --check .
 	$(VENV)/mypy --strict
-	$(VENV)/lint-imports
+	$(VENV)/lint-imports --no-logo
 
 format: venv ## Format the code and apply ruff's safe fixes
 	$(VENV)/ruff check --fix-only .

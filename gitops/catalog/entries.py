@@ -98,7 +98,6 @@ class OperatorList(Described):
     encoding: AnyCase[Encoding] = Encoding.LIST
     when: tuple[Condition, ...] = Field((), description="The pods exist only if all of these hold.")
     when_empty: tuple[Entry, ...] = Field((), description="Used in place of an empty list.")
-    when_empty_from: FieldPath | None = Field(None, description="The same, from another field.")
     appended: tuple[Entry, ...] = Field((), description="Always added by the operator.")
     appended_from: FieldPath | None = Field(None, description="The same, from another field.")
     node_selector: Many[FieldPath] = Field((), description="The first of these that is set counts.")

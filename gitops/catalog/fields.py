@@ -1,4 +1,4 @@
-"""The building blocks of poolsync's file formats. They take what people type, where it is certain."""
+"""The building blocks of poolsync's file formats. They take what people type."""
 
 from typing import Annotated, Any, TypeVar
 

@@ -122,4 +122,4 @@ class PoolFile(Format):
     api_version: ApiVersion = "poolsync.dev/v1"
     kind: Literal["Pool"] = "Pool"
     metadata: PoolMetadata
-    spec: PoolSpec = PoolSpec()
+    spec: PoolSpec = PoolSpec.model_validate({})

@@ -63,7 +63,7 @@ def _is_folder(tree: Tree, name: str, suffixes: tuple[str, ...]) -> bool:
     try:
         return tree.kind(name) is Kind.FOLDER
     except InputError:
-        # A README that links outside is nobody's input, but a link without a suffix may be a folder.
+        # A README that links outside is nobody's input. A link without a suffix may be a folder.
         if posixpath.splitext(name)[1] and not _ends(name, suffixes):
             return False
         raise
@@ -94,4 +94,6 @@ def _why_nothing(tree: Tree, pattern: str, suffixes: tuple[str, ...], literal: b
         return f"{pattern} matches no file. Correct the glob, or remove it."
     if tree.kind(pattern) is None:
         return missing(tree, pattern)
-    return f"{pattern} holds no file that ends in {', '.join(suffixes)}. Add one, or remove the path."
+    return (
+        f"{pattern} holds no file that ends in {', '.join(suffixes)}. Add one, or remove the path."
+    )

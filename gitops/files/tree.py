@@ -11,11 +11,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import TypeVar
 
+from gitops.files.limits import MAX_FILE_BYTES
 from gitops.model.errors import InputError, Place
 
-MAX_FILE_BYTES: Final = 64 * 2**20
 _MAX_LINKS = 40
 
 T = TypeVar("T")
@@ -83,6 +83,13 @@ class Tree:
         self.edits: Mapping[str, bytes] = {}
         self._contents: dict[str, bytes] = {}
         self._kinds: dict[str, Kind | None] = {"": Kind.FOLDER}
+
+    @property
+    def folder(self) -> Path:
+        """Where its names start on this machine. Only a tree on disk has such a place."""
+        if not isinstance(self.store, Disk):
+            raise TypeError("the tree is not on disk")
+        return self.store.root / self.prefix
 
     def edited(self, files: Mapping[str, bytes]) -> "Tree":
         """This tree with new contents for some of its files, by their resolved names."""

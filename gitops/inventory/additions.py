@@ -23,7 +23,8 @@ def completed(pool: Pool, catalog: Catalog, dedicated_from: Decimal | None = Non
         labels=dict(sorted((_kubelet_labels(pool) | dict(pool.labels)).items())),
         open_labels=(*pool.open_labels, *_run_time_labels(pool, catalog)),
         dedicated=bool(pool.gpu or costly) if pool.dedicated is None else pool.dedicated,
-        virtual=pool.virtual or any(matches(m, catalog.providers.virtual_node_marks) for m in marks),
+        virtual=pool.virtual
+        or any(matches(m, catalog.providers.virtual_node_marks) for m in marks),
         control_plane=pool.control_plane
         or any(mark.partition("=")[0] in catalog.providers.control_plane_keys for mark in marks),
     )

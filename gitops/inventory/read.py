@@ -39,7 +39,9 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
     if not pools and not findings:
         findings += unreadable(_no_pools(config))
     findings += [f for pool in pools.values() for f in _misdeclared(pool, config.catalog)]
-    ready = (completed(pools[name], config.catalog, config.dedicated_from) for name in sorted(pools))
+    ready = (
+        completed(pools[name], config.catalog, config.dedicated_from) for name in sorted(pools)
+    )
     return Inventory(tuple(ready), tuple(findings), frozenset(files))
 
 

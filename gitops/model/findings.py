@@ -56,7 +56,9 @@ class Finding:
 
 
 def unreadable(error: PoolsyncError) -> list[Finding]:
-    return [Finding(Code.UNREADABLE, Severity.ERROR, e.message, place=e.place) for e in error.each()]
+    return [
+        Finding(Code.UNREADABLE, Severity.ERROR, e.message, place=e.place) for e in error.each()
+    ]
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -76,7 +76,9 @@ class Pod:
         own, added = self.workload.tolerations, [addition.entry for addition in self.additions]
         if self.workload.daemon:
             # It overwrites an entry that differs from one of its own only by a time limit.
-            own = tuple(e for e in own if e.seconds is None or replace(e, seconds=None) not in added)
+            own = tuple(
+                e for e in own if e.seconds is None or replace(e, seconds=None) not in added
+            )
         return (*own, *added)
 
     def declaring(self, entries: Iterable[Toleration]) -> "Pod":
@@ -157,7 +159,7 @@ class Fleet:
 
     def _judge_entries(self, entries: tuple[Toleration, ...]) -> tuple[PoolNames, PoolNames]:
         keys = self._tainted_by if any(e.keyless for e in entries) else {e.key for e in entries}
-        by_key: dict[str, list[Toleration]] = {key: [] for key in keys}
+        by_key: dict[str, list[Toleration]] = defaultdict(list)
         for entry in entries:
             for key in keys if entry.keyless else [entry.key]:
                 by_key[key].append(entry)

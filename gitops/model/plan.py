@@ -1,10 +1,12 @@
 """The one value that every command and the controller consume."""
 
+import posixpath
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gitops.model.coverage import Coverage
 from gitops.model.errors import Place
-from gitops.model.findings import Code, Finding
+from gitops.model.findings import Code, Finding, in_order
 from gitops.model.pools import Pool
 from gitops.model.slots import Slot
 from gitops.model.taints import Toleration
@@ -45,6 +47,12 @@ class Edit:
     after: bytes = field(repr=False)
     changes: tuple[Change, ...] = ()
 
+    @property
+    def restarts(self) -> list[Outcome]:
+        """One for each workload whose pods restart."""
+        outcomes = (o for change in self.changes for o in change.outcomes if not o.hook)
+        return list({(o.cluster, o.workload): o for o in outcomes}.values())
+
 
 @dataclass(frozen=True, slots=True)
 class ClusterPlan:
@@ -68,6 +76,18 @@ class Plan:
     """Once the edits are written."""
     inputs: frozenset[str] = field(default=frozenset(), repr=False)
     """The files that it was made from."""
+    prefix: str = ""
+    """The folder that file names are relative to, from the repository's root."""
+
+    def in_repository(self, file: str) -> str:
+        """A file's name as git spells it."""
+        return posixpath.normpath(posixpath.join(self.prefix, file))
+
+    @classmethod
+    def refused(cls, problems: Iterable[Finding], prefix: str = "") -> "Plan":
+        """A plan of nothing but the reasons why there is none."""
+        findings = in_order(problems)
+        return cls(findings=findings, remaining=findings, prefix=prefix)
 
     @property
     def complete(self) -> bool:

@@ -1,12 +1,13 @@
 """The seam between sources and derivation: a list in a file, and the workloads that it reaches."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from gitops.model.edits import Address, ValueEdit
 from gitops.model.errors import Place
-from gitops.model.taints import Toleration
+from gitops.model.taints import EQUAL, EXISTS, Toleration
 from gitops.model.workloads import Ref
 
 
@@ -15,7 +16,12 @@ class Encoding(StrEnum):
     YAML = "yaml"
     """YAML inside a string."""
     DELIMITED = "delimited"
-    """`key=value:Effect;key:Effect`."""
+    """`key=value:Effect;key:Effect`. Its entries are the pieces between the semicolons."""
+
+    def read(self, entries: Iterable[Any]) -> tuple[Toleration, ...]:
+        return tuple(
+            map(_from_delimited if self is Encoding.DELIMITED else Toleration.read, entries)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +41,25 @@ class Slot:
     """What must be written first, such as the rest of a list that holds this one."""
     rank: int = 0
     """Among slots that reach equally many workloads, the lowest is tried first."""
+    obstacle: str | None = None
+    """Why poolsync may not write there, and what the user can do."""
+    hides: tuple[Toleration, ...] = ()
+    """The chart's default, which a written list replaces."""
+    unused: frozenset[int] = frozenset()
+    """The written entries that appear in nothing rendered."""
+    replaced_by: Place | None = None
+    """A later layer that sets the same list."""
 
     @property
     def tolerations(self) -> tuple[Toleration, ...]:
-        return tuple(map(Toleration.read, self.entries))
+        return self.encoding.read(self.entries)
 
 
-@dataclass(frozen=True, slots=True)
-class Override:
-    """A list in the user's values, and the chart's default that it replaces."""
+def delimited(entry: Toleration) -> str:
+    return f"{entry.key}{'=' if entry.value else ''}{entry.value}:{entry.effect}"
 
-    slot: Slot
-    default: tuple[Toleration, ...]
+
+def _from_delimited(piece: str) -> Toleration:
+    pair, _, effect = piece.partition(":")
+    key, equals, value = pair.partition("=")
+    return Toleration(key.strip(), EQUAL if equals else EXISTS, value.strip(), effect.strip())

@@ -73,6 +73,8 @@ class Workload:
     """Why the API server would refuse its list."""
     place: Place | None = None
     """Where its list is set, or would be."""
+    template: str | None = None
+    """The file that renders it: by its name in the tree if it is there, else within its chart."""
 
     @property
     def tolerations(self) -> tuple[Toleration, ...]:

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from gitops.files.tree import MAX_FILE_BYTES, Kind, Store
+from gitops.files.limits import MAX_FILE_BYTES
+from gitops.files.tree import Kind, Store
 from gitops.repo.git import Git
 
 _SUBMODULE = "160000"

@@ -1,0 +1,125 @@
+# Workloads whose manifest does not say where they belong. The first match wins, so an entry for
+# a subchart goes before that of a chart whose release name it may carry. An image is matched with
+# a "/" before it and without its tag.
+workloads:
+  - names: ["*node-feature-discovery-worker", "*nfd-worker"]
+    labeller: nfd
+  - images: ["*/node-feature-discovery"]
+    names: ["*node-feature-discovery*"]
+
+  # Accelerator agents
+  - names: ["*nvidia-driver*", "*nvidia-container-toolkit*"]
+    images: ["*/nvidia/driver", "*/nvidia/k8s/container-toolkit", "*/cos-nvidia-installer"]
+    runOn: gpu
+    vendor: nvidia
+    disruptive: true
+  - names:
+      - "*nvidia-device-plugin*"
+      - "*nvidia-gpu-device-plugin*"
+      - "*nvidia-dra-driver*"
+      - "*nvidia-dcgm*"
+      - "*nvidia-mig-manager*"
+      - "*nvidia-operator-validator*"
+      - "*dcgm-exporter*"
+      - "*gpu-feature-discovery*"
+    images:
+      - "*/nvidia/k8s-device-plugin"
+      - "*/nvidia/gpu-feature-discovery"
+      - "*/dcgm-exporter"
+      - "*/nvidia/*/dcgm"
+      - "*/k8s-dra-driver-gpu"
+      - "*/dra-driver-nvidia-gpu"
+    runOn: gpu
+    vendor: nvidia
+  - names: ["*amdgpu-*", "*amd-gpu-device-plugin*"]
+    images: ["*/rocm/k8s-*", "*/rocm/device-*"]
+    runOn: gpu
+    vendor: amd
+  - names: ["*neuron-device-plugin*", "*neuron-monitor*"]
+    images: ["*/neuron/neuron-*"]
+    runOn: gpu
+    vendor: aws
+  - names: ["*habanalabs-*"]
+    images: ["/vault.habana.ai/*"]
+    runOn: gpu
+    vendor: habana
+  - names: ["*intel-gpu-plugin*", "*intel-xpumanager*"]
+    images: ["*/intel/intel-gpu-plugin"]
+    runOn: gpu
+    vendor: intel
+  - names: ["*tpu-device-plugin*"]
+    runOn: gpu
+    vendor: google
+  - names: ["*aws-efa-k8s-device-plugin*"]
+    runOn: gpu
+
+  # Those that a new node waits for
+  - names: [cilium]
+    images: ["*/cilium/cilium"]
+    clears: [node.cilium.io/agent-not-ready]
+    disruptive: true
+  - role: service
+    names: [cilium-operator]
+    images: ["*/cilium/operator", "*/cilium/operator-*"]
+    clears: [node.cilium.io/agent-not-ready]
+  - names: ["*istio-cni-node"]
+    clears: [cni.istio.io/not-ready]
+    disruptive: true
+  - {names: ["*ebs-csi-node*"], clears: [ebs.csi.aws.com/agent-not-ready]}
+  - {names: ["*efs-csi-node*"], clears: [efs.csi.aws.com/agent-not-ready]}
+  - {names: ["*fsx-csi-node*"], clears: [fsx.csi.aws.com/agent-not-ready]}
+  - {names: ["*s3-csi-node*"], clears: [s3.csi.aws.com/agent-not-ready]}
+
+  # Other network agents
+  - names:
+      - aws-node
+      - cilium-*
+      - "*calico-node*"
+      - canal
+      - kube-proxy*
+      - kube-flannel*
+      - kube-router
+      - kube-multus*
+      - kube-ovn-cni
+      - ovnkube-node
+      - antrea-agent
+      - weave-net
+      - azure-cns
+      - node-local-dns
+      - ztunnel
+      - "*-cni"
+    disruptive: true
+
+  # Ingress and load balancers: a further node would take traffic, or open ports.
+  - names:
+      - ingress
+      - "*ingress-nginx*"
+      - "*nginx-ingress*"
+      - "*ingress-controller"
+      - "*haproxy-ingress*"
+      - "*ingressgateway*"
+      - "*traefik"
+      - "*contour-envoy"
+      - "*metallb-speaker"
+      - "*frr-k8s"
+      - "*kube-vip*"
+      - "*keepalived*"
+      - svclb-*
+    images:
+      - "*/ingress-nginx/controller*"
+      - "*/nginx-ingress"
+      - "*/haproxytech/kubernetes-ingress"
+      - "*/traefik"
+      - "*/kong"
+      - "*/metallb/speaker"
+      - "*/kube-vip"
+    runOn: keep
+
+  # Storage servers: a further node would be given data.
+  - names: ["*longhorn-manager", "*minio", "*io-engine", "*glusterfs*", "*local-volume-provisioner"]
+    images: ["*/longhorn-manager", "*/minio/minio", "*/mayastor-io-engine", "*/piraeus-server"]
+    runOn: keep
+
+  # Image pullers: a further node would fill its disk with images that it never runs.
+  - names: ["*image-puller*", "*prepull*", "*pre-pull*"]
+    runOn: keep

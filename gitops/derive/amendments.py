@@ -1,0 +1,138 @@
+"""Turns what workloads need into a new list for one slot."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gitops.derive.narrowing import culprits, replacements
+from gitops.derive.spelling import Draft, in_order
+from gitops.derive.verdict import Member, Verdict
+from gitops.model.edits import Add, Keep
+from gitops.model.slots import Slot
+from gitops.model.taints import Taint, Toleration
+from gitops.model.workloads import Role
+
+
+@dataclass(frozen=True, slots=True)
+class Amendment:
+    slot: Slot
+    items: tuple[Keep | Add, ...]
+    """The new list. `Keep` refers to the slot's entries, whether or not the file holds them."""
+    added: tuple[Toleration, ...] = ()
+    removed: tuple[Toleration, ...] = ()
+    carried: tuple[Toleration, ...] = ()
+    covers: frozenset[Member] = field(default_factory=frozenset)
+    """The workloads that it must give all that they need."""
+    closes: frozenset[Member] = field(default_factory=frozenset)
+    """The services whose leak it must close."""
+
+
+def amendments(
+    slot: Slot, wanting: Sequence[Verdict], reached: Sequence[Verdict]
+) -> Iterator[Amendment]:
+    """The lists that would serve `wanting`, best first. The rest are for charts that mangle one."""
+    leaking = [verdict for verdict in wanting if verdict.narrows]
+    # An agent's coverage wins over a service's leak.
+    shared = any(verdict.workload.role is Role.AGENT for verdict in reached)
+    draft = Draft(reached, () if shared else culprits(slot.tolerations, leaking))
+    in_place = replacements(draft) if draft.removed else []
+    needy = [verdict for verdict in wanting if verdict.needs]
+    if not needy and not draft.removed:
+        return
+    # A list of its own takes away what the operator supplied in place of an empty one.
+    built_in = [e for v in reached if not v.workload.declared for e in v.workload.when_empty]
+    built_in = [] if slot.entries else list(dict.fromkeys(built_in))
+    for added in _spellings(draft, needy):
+        yield Amendment(
+            slot=slot,
+            items=tuple(_arranged(slot, built_in, added, draft.removed, in_place, needy)),
+            added=(*in_place, *added),
+            removed=draft.removed,
+            carried=(*_carried(slot, draft.removed), *built_in),
+            covers=frozenset(verdict.member for verdict in needy),
+            closes=frozenset(verdict.member for verdict in leaking if draft.removed),
+        )
+
+
+def pinned(slot: Slot) -> Amendment:
+    """Writes down the list that a slot inherits, so that a change to its fallback passes it by."""
+    return Amendment(slot, tuple(map(Keep, range(len(slot.entries)))), carried=slot.tolerations)
+
+
+def pruned(slot: Slot, stale: Collection[int]) -> Amendment:
+    kept = tuple(Keep(index) for index in range(len(slot.entries)) if index not in stale)
+    return Amendment(slot, kept, removed=tuple(slot.tolerations[index] for index in sorted(stale)))
+
+
+def usual_entries(verdict: Verdict) -> list[Toleration]:
+    """What one workload would get if it had a slot to itself."""
+    return next(_spellings(Draft([verdict]), [verdict]))
+
+
+def _spellings(draft: Draft, needy: Sequence[Verdict]) -> Iterator[list[Toleration]]:
+    needs = {taint for verdict in needy for taint in verdict.needs}
+    by_key = {
+        taint
+        for verdict in needy
+        for taint in verdict.needs
+        if verdict.workload.role is Role.AGENT or _is_resource_key(verdict, taint)
+    }
+    # An entry that is there already, behind a timed one, is not written a second time.
+    present = {entry for verdict in needy for entry in verdict.workload.tolerations}
+
+    def spelled(wide: Collection[Taint]) -> list[Toleration]:
+        forms = {}
+        for taint in needs:
+            equal, exists = Toleration.equal(taint), Toleration.exists(taint)
+            widen = exists not in present and (taint in wide or equal in present)
+            forms[equal] = exists if widen else equal
+        return draft.widened(forms)
+
+    seen: list[list[Toleration]] = []
+    unquotable = {taint for taint in needs if not _survives_without_quotes(taint.value)}
+    for wide in (by_key, by_key | unquotable, needs, set()):
+        if (entries := spelled(wide)) not in seen:
+            seen.append(entries)
+            yield entries
+
+
+def _is_resource_key(verdict: Verdict, taint: Taint) -> bool:
+    resources, vendor_of = verdict.workload.resources, verdict.context.fleet.vendor_of
+    return taint.key in resources or (vendor_of(taint.key) or "") in map(vendor_of, resources)
+
+
+def _survives_without_quotes(value: str) -> bool:
+    words = ("true", "false", "yes", "no", "on", "off", "y", "n", "null")
+    return value[:1].isalpha() and value.lower() not in words
+
+
+def _carried(slot: Slot, removed: Collection[Toleration]) -> list[Toleration]:
+    return [] if slot.written else [entry for entry in slot.tolerations if entry not in removed]
+
+
+def _arranged(
+    slot: Slot,
+    built_in: Sequence[Toleration],
+    added: Sequence[Toleration],
+    removed: Collection[Toleration],
+    in_place: Sequence[Toleration],
+    needy: Sequence[Verdict],
+) -> Iterator[Keep | Add]:
+    """New entries go last, or before a timed entry that would otherwise match first."""
+    old = slot.tolerations
+    needs = {taint for verdict in needy for taint in verdict.needs}
+    timed = [(index, entry) for index, entry in enumerate(old) if entry.seconds is not None]
+    before: dict[int, list[Add]] = defaultdict(list)
+    for entry in in_order(added):
+        rivals = (i for i, t in timed if any(t.tolerates(n) and entry.tolerates(n) for n in needs))
+        before[next(rivals, len(old))].append(Add(entry.manifest(), marked=True))
+    first_removed = next((index for index, entry in enumerate(old) if entry in removed), None)
+
+    yield from (Add(entry.manifest()) for entry in built_in)
+    for index, entry in enumerate(old):
+        yield from before[index]
+        if index == first_removed:
+            yield from (Add(replacement.manifest()) for replacement in in_place)
+        if entry not in removed:
+            yield Keep(index)
+    yield from before[len(old)]

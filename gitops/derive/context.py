@@ -1,0 +1,104 @@
+"""All that judging one workload needs to know about its cluster."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gitops.catalog.catalog import Catalog, built_in
+from gitops.model.coverage import Policy
+from gitops.model.placement import Addition, Fleet, Pod, PoolNames
+from gitops.model.pools import Pool
+from gitops.model.rules import Rule, Scope
+from gitops.model.selectors import ARCH_LABEL, OS_LABEL
+from gitops.model.taints import EXISTS, NO_SCHEDULE, Taint, Toleration
+from gitops.model.workloads import Role, RuntimeClass, Workload
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    name: str | None
+    pools: tuple[Pool, ...]
+    rules: tuple[Rule, ...] = ()
+    ignore_taints: frozenset[str] = frozenset()
+    extended_resource_toleration: bool | None = None
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    catalog: Catalog = field(default_factory=built_in)
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        return Fleet(self.pools, self.catalog.resource_vendors)
+
+    @cached_property
+    def ignored(self) -> PoolNames:
+        """The pools that ask for no new entry."""
+        return _names(p for p in self.pools if any(t.key in self.ignore_taints for t in p.taints))
+
+    @cached_property
+    def virtual(self) -> PoolNames:
+        return _names(pool for pool in self.pools if pool.virtual)
+
+    @cached_property
+    def control_plane(self) -> PoolNames:
+        return _names(pool for pool in self.pools if pool.control_plane)
+
+    @cached_property
+    def windows(self) -> PoolNames:
+        return _names(pool for pool in self.pools if pool.os == "windows")
+
+    @cached_property
+    def architecture_taints(self) -> dict[str, list[Taint]]:
+        """By the name of the pool that has them."""
+        marks = defaultdict(list)
+        for pool in self.pools:
+            for taint in filter(self.catalog.marks_architecture, pool.hard_taints):
+                marks[pool.name].append(taint)
+        return dict(marks)
+
+    def policy(self, workload: Workload) -> Policy:
+        rule = next((rule for rule in self.rules if workload.matches(rule.match)), None)
+        usual = Scope.ALL if workload.role is Role.AGENT else Scope.GENERAL
+        run_on = (rule and rule.run_on) or workload.traits.run_on or usual
+        return Policy(run_on, (*workload.traits.clears, *(rule.clears if rule else ())), rule)
+
+    def pod(self, workload: Workload) -> Pod:
+        classes = (c for c in self.runtime_classes if c.name == workload.runtime_class)
+        return Pod.of(workload, next(classes, None), self._at_admission(workload))
+
+    def unselected_windows(self, pod: Pod, admitted: PoolNames) -> PoolNames:
+        """The Windows pools that a selector admits only by saying nothing."""
+        selects = pod.selector.mentions(OS_LABEL) or admitted <= self.windows
+        return frozenset() if selects else admitted & self.windows
+
+    def clearing(self, policy: Policy) -> PoolNames:
+        """The pools whose nodes wait for this workload to remove a startup taint."""
+        pools = self.pools if policy.clears else ()
+        return _names(p for p in pools if any(t.key in policy.clears for t in p.startup_taints))
+
+    @cached_property
+    def _tolerates_resources(self) -> bool:
+        if self.extended_resource_toleration is not None:
+            return self.extended_resource_toleration
+        return all(pool.provider in ("eks", "gke", "aks") for pool in self.pools)
+
+    @cached_property
+    def _gke_arm_taints(self) -> frozenset[Taint]:
+        gke = (pool for pool in self.pools if pool.provider == "gke")
+        return frozenset(taint for pool in gke for taint in pool.taints if taint.key == ARCH_LABEL)
+
+    def _at_admission(self, workload: Workload) -> Iterator[Addition]:
+        if self._tolerates_resources:
+            for resource in sorted(workload.resources):
+                entry = Toleration(resource, EXISTS, "", NO_SCHEDULE)
+                yield Addition(entry, "the API server, for the resource that it requests")
+        for taint in sorted(self._gke_arm_taints):
+            selected = workload.selector.requirements()
+            if any(
+                (r.key, r.operator) == (ARCH_LABEL, "In") and taint.value in r.values
+                for r in selected
+            ):
+                yield Addition(Toleration.equal(taint), "GKE, because it selects Arm")
+
+
+def _names(pools: Iterable[Pool]) -> PoolNames:
+    return frozenset(pool.name for pool in pools)

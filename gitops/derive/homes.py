@@ -1,0 +1,94 @@
+"""Workloads that need one pool, a home, and no more."""
+
+from dataclasses import replace
+
+from gitops.derive.verdict import Verdict
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.placement import PoolNames
+from gitops.model.pools import Pool, cheapest_first, money
+from gitops.model.selectors import OS_LABEL
+from gitops.model.taints import Taint
+from gitops.model.wording import listed, pools_named
+
+
+def has_home(verdict: Verdict) -> bool:
+    lands = verdict.coverage.reach.lands
+    return bool(lands - verdict.blocked_among(lands))
+
+
+def judge_home(verdict: Verdict) -> Verdict:
+    context, reach = verdict.context, verdict.coverage.reach
+    # Fargate takes a pod by its profile, whatever the pod tolerates.
+    if has_home(verdict) or (reach.admitted and reach.admitted <= context.virtual):
+        return verdict
+    options = context.fleet.among(reach.equipped - context.virtual - context.ignored)
+    options.sort(key=cheapest_first)
+    homes = _opened_by_right(verdict, options) or _picked_out(verdict, options)
+    verdict = replace(verdict, needs=verdict.missing(homes)).covering(belongs=homes, gaps=homes)
+    return verdict.reporting(_homeless(verdict, options))
+
+
+def _opened_by_right(verdict: Verdict, options: list[Pool]) -> PoolNames:
+    """The pools that ask only for what its resource request, or its job at start-up, gives it."""
+    opened = [pool for pool in options if not _by_leave(verdict, pool)]
+    if not verdict.workload.resources:
+        opened = sorted(opened, key=lambda pool: bool(pool.dedicated))[:1]
+    return frozenset(pool.name for pool in opened)
+
+
+def _by_leave(verdict: Verdict, pool: Pool) -> frozenset[Taint]:
+    """The taints in its way that may mark a tenant's pool."""
+    context, keys = verdict.context, set(verdict.workload.resources)
+    if pool.gpu and pool.gpu.vendor in map(context.fleet.vendor_of, keys):
+        keys |= {*pool.gpu.opens, context.catalog.accelerators[pool.gpu.vendor].resources[0]}
+    missing = verdict.missing([pool.name])
+    return frozenset(t for t in missing if t.key not in keys and t not in pool.startup_taints)
+
+
+def _picked_out(verdict: Verdict, options: list[Pool]) -> PoolNames:
+    """The pool that its own selector singles out, unless that is a choice between tenants."""
+    context, coverage = verdict.context, verdict.coverage
+    admitted = coverage.reach.admitted - context.virtual
+    others = context.fleet.names - context.virtual - admitted
+    if not admitted <= context.windows:
+        others -= context.windows
+    specific = any(not r.key.endswith(OS_LABEL) for r in coverage.pod.selector.requirements())
+    if not (others or (specific and len(admitted) == 1)):
+        return frozenset()
+    barriers = {pool.name: _by_leave(verdict, pool) for pool in options}
+    shared = frozenset.intersection(*barriers.values()) if barriers else frozenset()
+    return frozenset([name for name, taints in barriers.items() if taints == shared][:1])
+
+
+def _homeless(verdict: Verdict, options: list[Pool]) -> Finding:
+    homes, resources = verdict.coverage.belongs, sorted(verdict.workload.resources)
+    opening = f"Requests {listed(resources)} and has" if resources else "Has"
+    opening += " no pool to run on"
+    if homes:
+        needs = sorted(verdict.needs)
+        message = f"{opening}: it does not tolerate {listed(needs, 3)} on {pools_named(homes)}."
+        return verdict.finding(Code.UNSCHEDULABLE, Severity.ERROR, message, homes, needs)
+    if not options:
+        cause = (
+            "the pools that would do are ruled out by ignoreTaints, or virtual"
+            if verdict.coverage.reach.equipped
+            else "no pool that its selector admits has that resource"
+        )
+        message = f"{opening}: {cause}. Add a pool, or give it a rule with runOn: ignore."
+        return verdict.finding(Code.UNSCHEDULABLE, Severity.ERROR, message)
+    names = [pool.name for pool in options]
+    finding = verdict.finding(
+        Code.UNSCHEDULABLE,
+        Severity.ERROR,
+        f"{opening}. Every pool that would do has a taint that may mark it as somebody else's: "
+        f"{listed(map(_priced, options))}. If it may run there, say so:",
+        taints=verdict.missing(names),
+        snippet=verdict.rule_for(names[:1]),
+    )
+    return replace(finding, pools=tuple(names))
+
+
+def _priced(pool: Pool) -> str:
+    if pool.cost is None:
+        return pool.name
+    return f"{pool.name} ({money(pool.cost.hourly, pool.cost.currency, 2)} an hour)"

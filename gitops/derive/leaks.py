@@ -1,0 +1,108 @@
+"""Services that can land on a dedicated pool, and keyless entries that defeat a drain."""
+
+from dataclasses import replace
+
+from gitops.derive.verdict import Verdict
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.placement import PoolNames
+from gitops.model.pools import Pool, money
+from gitops.model.taints import NO_EXECUTE, NO_SCHEDULE, Taint, Toleration, first_match
+from gitops.model.wording import listed, pools_named
+
+_CORDONED = Taint("node.kubernetes.io/unschedulable", "", NO_SCHEDULE)
+_UNREACHABLE = Taint("node.kubernetes.io/unreachable", "", NO_EXECUTE)
+
+
+def judge_leaks(verdict: Verdict) -> Verdict:
+    strays = _strays(verdict)
+    named = strays & _lands_with(verdict, []) if strays else strays
+    keyless = strays - named
+    obstacle = _obstacle(verdict, strays, keyless) if keyless else None
+    verdict = replace(verdict, sheds=frozenset() if obstacle else keyless)
+    # A hook is gone in a moment, so it pins no node and outlasts no drain.
+    if verdict.workload.hook:
+        return verdict
+    verdict = verdict.covering(leaks=strays)
+    if keyless:
+        cause = f"a keyless entry tolerates any taint.{f' {obstacle}' if obstacle else ''}"
+        verdict = verdict.reporting(_leak(verdict, Severity.ERROR, keyless, cause))
+    else:
+        verdict = verdict.reporting(*_wildcard(verdict))
+    if named:
+        taints = listed(sorted(_taints_of(verdict, named)), 3)
+        cause = f"it tolerates {taints} by name. Remove the entry, or put it there with a rule."
+        verdict = verdict.reporting(_leak(verdict, Severity.WARNING, named, cause))
+    return verdict
+
+
+def _strays(verdict: Verdict) -> PoolNames:
+    """The tainted dedicated pools that it can land on and has no business with."""
+    fleet, coverage, resources = verdict.context.fleet, verdict.coverage, verdict.workload.resources
+    if coverage.reach.admitted <= fleet.dedicated:
+        return frozenset()
+
+    def serves(pool: Pool) -> bool:
+        # It lands only where its resources may be, so a catalogued one is this pool's.
+        keys = {taint.key for taint in pool.taints}
+        return any(fleet.vendor_of(r) or r in keys or not pool.gpu for r in resources)
+
+    pools = fleet.among((coverage.reach.lands & fleet.dedicated) - coverage.belongs)
+    return frozenset(pool.name for pool in pools if pool.hard_taints and not serves(pool))
+
+
+def _lands_with(verdict: Verdict, entries: list[Toleration]) -> PoolNames:
+    """Where it would land with these entries in place of its keyless ones."""
+    workload = verdict.workload
+    named = tuple(entry for entry in workload.tolerations if not entry.keyless)
+    narrowed = replace(workload, declared=(*named, *entries), when_empty=(), appended=())
+    return verdict.context.fleet.reach(replace(verdict.coverage.pod, workload=narrowed)).lands
+
+
+def _obstacle(verdict: Verdict, strays: PoolNames, keyless: PoolNames) -> str | None:
+    """Why replacing its keyless entry would be unsafe, or close nothing."""
+    context, coverage = verdict.context, verdict.coverage
+    others = coverage.reach.lands - strays
+    homes = (others & coverage.reach.certain) - context.virtual
+    if not homes - context.unselected_windows(coverage.pod, coverage.reach.admitted):
+        return (
+            "It has no other pool for certain, so the entry stays. Declare on one of its pools "
+            "the labels that it selects."
+        )
+    entries = [Toleration.equal(taint) for taint in sorted(_taints_of(verdict, others))]
+    if keyless <= _lands_with(verdict, entries):
+        return (
+            "Its other pools have the same taints, so no list can tell them apart. Give the "
+            "dedicated pool a taint of its own."
+        )
+    return None
+
+
+def _taints_of(verdict: Verdict, pools: PoolNames) -> set[Taint]:
+    return {taint for name in pools for taint in verdict.context.fleet[name].hard_taints}
+
+
+def _leak(verdict: Verdict, severity: Severity, pools: PoolNames, cause: str) -> Finding:
+    costs = [pool.cost for pool in verdict.context.fleet.among(pools) if pool.cost]
+    dearest = {cost.currency: cost for cost in sorted(costs, key=lambda cost: cost.hourly)}
+    price = " or ".join(money(dearest[code].monthly, code) for code in sorted(dearest))
+    pinned = f" and pin a node at {'up to ' if len(set(costs)) > 1 else ''}{price} a month"
+    message = f"Can land on dedicated {pools_named(pools)}{pinned if costs else ''}: {cause}"
+    return verdict.finding(Code.LEAK, severity, message, pools, _taints_of(verdict, pools))
+
+
+def _wildcard(verdict: Verdict) -> list[Finding]:
+    if verdict.workload.daemon:
+        return []
+    entries, harms = verdict.workload.tolerations, {}
+    if any(entry.keyless and entry.tolerates(_CORDONED) for entry in entries):
+        harms[_CORDONED] = "can return to a node that is being drained"
+    lingering = first_match(entries, _UNREACHABLE)
+    if lingering and lingering.keyless and lingering.seconds is None:
+        harms[_UNREACHABLE] = "never leaves a dead node"
+    if not harms:
+        return []
+    message = (
+        f"Has a keyless entry, so it {' and '.join(harms.values())}. "
+        "Replace the entry with the taints that it needs."
+    )
+    return [verdict.finding(Code.WILDCARD, Severity.WARNING, message, taints=harms)]

@@ -1,0 +1,87 @@
+"""Judges the lists that files hold: stale entries, dead values and hidden defaults."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from gitops.derive.spelling import without
+from gitops.derive.verdict import Verdict
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.rules import Scope
+from gitops.model.slots import Slot
+from gitops.model.taints import Taint, Toleration
+from gitops.model.wording import listed, pools_named
+from gitops.model.workloads import Role
+
+
+def needed_by(verdict: Verdict, slot: Slot) -> frozenset[int]:
+    """The marked entries of a slot that a workload needs for some pool that its selector admits."""
+    if verdict.coverage.policy.run_on is Scope.IGNORE:
+        return slot.marked
+    entries, coverage = slot.tolerations, verdict.coverage
+    own = without(coverage.pod.tolerations, (entries[index] for index in slot.marked))
+    keys = {entries[index].key for index in slot.marked}
+    pools = verdict.context.fleet.among(coverage.reach.admitted)
+    taints = {t for pool in pools for t in verdict.taints_met_on(pool) if t.key in keys}
+    unmet = [taint for taint in taints if not verdict.passes(own, taint)]
+    return frozenset(index for index in slot.marked if any(map(entries[index].tolerates, unmet)))
+
+
+def stale(slot: Slot, indexes: Iterable[int], holders: Sequence[Verdict]) -> Iterator[Finding]:
+    entries = [slot.tolerations[index] for index in sorted(indexes)]
+    message = f"No pool needs {listed(entries, 3)} in {slot.label} any more."
+    taints = tuple(sorted(Taint(e.key, e.value, e.effect) for e in entries if e.effect))
+    finding = Finding(Code.STALE, Severity.WARNING, message, taints=taints, place=slot.place)
+    for verdict in holders:
+        yield replace(finding, workload=verdict.workload.ref, cluster=verdict.context.name)
+    if not holders:
+        yield finding
+
+
+def dead_value(slot: Slot, indexes: Iterable[int]) -> Finding:
+    entries = listed((slot.tolerations[index] for index in sorted(indexes)), 3)
+    cause = (
+        f"The list at {slot.replaced_by} replaces this one whole. Move the entry there"
+        if slot.replaced_by
+        else "The chart does not use this value as it is set up. Look for the right key"
+    )
+    message = f"{slot.label} sets {entries}, which no workload gets. {cause}, or delete it."
+    return Finding(Code.DEAD_VALUE, Severity.WARNING, message, place=slot.place)
+
+
+def hidden_default(verdict: Verdict, slot: Slot | None) -> Finding | None:
+    """Whether an agent would be better off without its list. No slot means its operator's list."""
+    workload, coverage = verdict.workload, verdict.coverage
+    if workload.role is not Role.AGENT or coverage.policy.run_on not in (Scope.ALL, Scope.GPU):
+        return None
+    default = slot.hides if slot else workload.when_empty if workload.declared else ()
+    if not default:
+        return None
+    rest = without(workload.declared, slot.tolerations) if slot else []
+    restored = verdict.context.fleet.reach(coverage.pod.declaring((*default, *rest))).stays
+    regained = restored & coverage.gaps
+    lasting = coverage.reached & coverage.belongs <= restored
+    hidden = [entry for entry in default if not _has(workload.tolerations, entry)]
+    if not regained and not (lasting and any(entry.keyless for entry in hidden)):
+        return None
+
+    whose = "the chart's" if slot else "its operator's"
+    covers = f"covers {pools_named(regained)}" if regained else "also covers pools yet to come"
+    advice = (
+        "Deleting the list is the lasting fix."
+        if lasting
+        else "A list replaces the default and does not add to it."
+    )
+    message = (
+        f"{slot.label if slot else 'Its list'} hides {whose} default, "
+        f"{listed(map(_in_words, hidden), 3)}, which {covers}. {advice}"
+    )
+    finding = verdict.finding(Code.HIDDEN_DEFAULT, Severity.WARNING, message, regained)
+    return replace(finding, place=slot.place) if slot else finding
+
+
+def _has(entries: Sequence[Toleration], entry: Toleration) -> bool:
+    return entry in entries or any(e.keyless and not e.effect for e in entries)
+
+
+def _in_words(entry: Toleration) -> str:
+    return f"any {entry.effect} taint".replace("  ", " ") if entry.keyless else str(entry)

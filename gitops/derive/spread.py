@@ -1,0 +1,106 @@
+"""Workloads that belong on every pool of some set: `all`, `gpu`, `keep` and named pools."""
+
+from dataclasses import replace
+
+from gitops.derive.verdict import Verdict
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.placement import PoolNames
+from gitops.model.rules import NamedPools, Scope
+from gitops.model.selectors import ARCH_LABEL
+from gitops.model.taints import first_match
+from gitops.model.wording import listed, pools_named
+
+
+def judge_spread(verdict: Verdict, awaited: PoolNames = frozenset()) -> Verdict:
+    """`awaited` are the pools on which other agents wait for this one's labels."""
+    context, coverage = verdict.context, verdict.coverage
+    run_on = coverage.policy.run_on
+    possible = coverage.reach.equipped - context.virtual
+    refused: PoolNames = frozenset()
+    if isinstance(run_on, NamedPools):
+        belongs, refused = _named(verdict, run_on, possible)
+        undecided: PoolNames = frozenset()
+    else:
+        belongs, undecided = _by_scope(verdict, run_on, possible)
+        usable = possible - context.unselected_windows(coverage.pod, coverage.reach.admitted)
+        belongs |= usable & (context.clearing(coverage.policy) | awaited)
+        undecided -= belongs | context.ignored
+
+    gaps = verdict.blocked_among(belongs - context.ignored)
+    verdict = replace(verdict, needs=verdict.missing(gaps))
+    verdict = verdict.covering(belongs=belongs, gaps=gaps | refused, undecided=undecided)
+    if gaps or refused:
+        verdict = verdict.reporting(_gap(verdict, gaps, refused))
+    return verdict.reporting(_undecided(verdict)) if undecided else verdict
+
+
+def _named(
+    verdict: Verdict, choice: NamedPools, possible: PoolNames
+) -> tuple[PoolNames, PoolNames]:
+    """The pools that it belongs on, and those that its own selector refuses it."""
+    context = verdict.context
+    chosen = frozenset(p.name for p in context.fleet if choice.includes(p)) - context.virtual
+    belongs = chosen & possible
+    # A glob may span pools that are not this workload's, as with a Linux and a Windows twin.
+    insisted = chosen.intersection(choice.globs) if belongs else chosen
+    return belongs, insisted - possible - context.ignored
+
+
+def _by_scope(verdict: Verdict, scope: Scope, possible: PoolNames) -> tuple[PoolNames, PoolNames]:
+    """The pools that it belongs on, and those that its owner must decide about."""
+    context, coverage = verdict.context, verdict.coverage
+    pod = coverage.pod
+    usual = possible - context.control_plane
+    usual -= context.unselected_windows(pod, coverage.reach.admitted)
+    if scope is Scope.KEEP:
+        return usual & coverage.reached, usual - coverage.reached
+    if scope is Scope.GPU:
+        vendor = pod.workload.traits.vendor
+        equipped = (
+            pool for pool in context.fleet if pool.gpu and vendor in (None, pool.gpu.vendor)
+        )
+        usual = usual.intersection(pool.name for pool in equipped)
+    if coverage.policy.ruled or pod.selector.mentions(ARCH_LABEL):
+        return usual, frozenset()
+    foreign = usual.intersection(
+        name
+        for name, taints in context.architecture_taints.items()
+        if not all(first_match(pod.tolerations, taint) for taint in taints)
+    )
+    return usual - foreign, foreign
+
+
+def _gap(verdict: Verdict, gaps: PoolNames, refused: PoolNames) -> Finding:
+    entries, needs = verdict.coverage.pod.tolerations, sorted(verdict.needs)
+    timed = [taint for taint in needs if first_match(entries, taint)]
+    absent = [taint for taint in needs if taint not in timed]
+    causes = [f"does not tolerate {listed(absent, 3)}"] if absent else []
+    if timed:
+        causes.append(
+            f"is evicted, because its first entry for {listed(timed, 3)} has a time limit"
+        )
+    sentences = [f"Misses {pools_named(gaps)}: it {', and '.join(causes)}."] if gaps else []
+    if refused:
+        sentences.append(
+            f"A rule puts it on {pools_named(refused)}, but its selector or the resources that it "
+            "requests keep it off. Change one or the other."
+        )
+    return verdict.finding(Code.GAP, Severity.ERROR, " ".join(sentences), gaps | refused, needs)
+
+
+def _undecided(verdict: Verdict) -> Finding:
+    coverage = verdict.coverage
+    pools = coverage.undecided
+    why = (
+        "It is not meant for every pool, so it gains none by itself"
+        if coverage.policy.run_on is Scope.KEEP
+        else "A taint marks another architecture there, which its image may not run on"
+    )
+    return verdict.finding(
+        Code.UNDECIDED,
+        Severity.WARNING,
+        f"Does not run on {pools_named(pools)}. {why}. List the pools that it belongs on:",
+        pools,
+        verdict.missing(pools),
+        verdict.rule_for(sorted(coverage.belongs)),
+    )

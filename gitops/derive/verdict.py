@@ -1,0 +1,108 @@
+"""The result of judging one workload, and the means to word it."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from gitops.derive.context import Context
+from gitops.model.coverage import Coverage
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.placement import PoolNames
+from gitops.model.pools import Pool
+from gitops.model.taints import Taint, Toleration, endures, first_match
+from gitops.model.workloads import Ref, Role, Workload
+
+Member = tuple[str | None, Ref]
+"""A workload in one cluster."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    context: Context
+    coverage: Coverage
+    findings: tuple[Finding, ...] = ()
+    needs: frozenset[Taint] = frozenset()
+    """The taints that it should be given an entry for."""
+    sheds: PoolNames = frozenset()
+    """The dedicated pools that a keyless entry opens, and that it can safely lose."""
+
+    @property
+    def workload(self) -> Workload:
+        return self.coverage.workload
+
+    @property
+    def member(self) -> Member:
+        return self.context.name, self.workload.ref
+
+    @property
+    def narrows(self) -> bool:
+        """Whether it has a leak that replacing a keyless entry would close."""
+        return bool(self.sheds & self.coverage.leaks)
+
+    @property
+    def wants_edit(self) -> bool:
+        """A list that the API server refuses is its owner's to mend first."""
+        return (bool(self.needs) or self.narrows) and not self.workload.refusals
+
+    def covering(self, **sets: PoolNames) -> "Verdict":
+        return replace(self, coverage=replace(self.coverage, **sets))  # type: ignore[arg-type]
+
+    def finding(
+        self,
+        code: Code,
+        severity: Severity,
+        message: str,
+        pools: Iterable[str] = (),
+        taints: Iterable[Taint] = (),
+        snippet: str | None = None,
+    ) -> Finding:
+        return Finding(
+            code=code,
+            severity=severity,
+            message=message,
+            workload=self.workload.ref,
+            pools=tuple(sorted(pools)),
+            taints=tuple(sorted(set(taints))),
+            place=self.workload.place,
+            cluster=self.context.name,
+            snippet=snippet,
+        )
+
+    def reporting(self, *findings: Finding) -> "Verdict":
+        return replace(self, findings=(*self.findings, *findings))
+
+    def passes(self, entries: Iterable[Toleration], taint: Taint) -> bool:
+        """A time limit leaves an agent uncovered, but lets a service land."""
+        if self.workload.role is Role.AGENT:
+            return endures(entries, taint)
+        return first_match(entries, taint) is not None
+
+    def taints_met_on(self, pool: Pool) -> tuple[Taint, ...]:
+        """Startup taints block only the workload that a new node waits for."""
+        if not any(taint.key in self.coverage.policy.clears for taint in pool.startup_taints):
+            return pool.hard_taints
+        return (*pool.hard_taints, *(taint for taint in pool.startup_taints if taint.hard))
+
+    def missing(self, names: Iterable[str]) -> frozenset[Taint]:
+        """The taints that keep it off these pools."""
+        entries, pools = self.coverage.pod.tolerations, self.context.fleet.pools
+        taints = {taint for name in names for taint in self.taints_met_on(pools[name])}
+        return frozenset(taint for taint in taints if not self.passes(entries, taint))
+
+    def blocked_among(self, names: PoolNames) -> PoolNames:
+        waiting = names & self.context.clearing(self.coverage.policy)
+        return (names - self.coverage.reached).union(n for n in waiting if self.missing([n]))
+
+    def rule_for(self, pools: Iterable[str]) -> str:
+        """The rule that would place this workload on these pools."""
+        ref = self.workload.ref
+        fields = {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
+        match = ", ".join(f"{key}: {_quoted(value)}" for key, value in fields.items() if value)
+        names = [_quoted(name) for name in pools]
+        chosen = ", ".join(names if len(names) <= 6 else ["<names or globs>"]) or "<names or globs>"
+        return f"rules:\n  - match: {{{match}}}\n    runOn: {{pools: [{chosen}]}}\n"
+
+
+def _quoted(text: str) -> str:
+    return text if re.fullmatch(r"\w[-\w./]*", text) else json.dumps(text)

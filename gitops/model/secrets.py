@@ -1,0 +1,47 @@
+"""Keeps secrets out of messages. It goes by the names of keys, so it errs towards hiding."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+HIDDEN: Final = "***"
+
+_SECRET_NAME = re.compile(
+    r"passw|passphrase|secret|token|credential|private|licen[sc]e|dsn|webhook_?url|[a-z_.-]key$"
+    r"|^pass$|^pwd$|^auth$|authorization|connection_?string",
+    re.IGNORECASE,
+)
+_SETTING = re.compile(r"""^[\s-]*([-\w.]+)[ \t]*[:= ][ \t]*["']?([^"'\n]*[^"'\s])""", re.MULTILINE)
+"""A line of the YAML, INI or similar text that a string may hold."""
+_USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
+
+
+def names_secret(key: str) -> bool:
+    return bool(_SECRET_NAME.search(key))
+
+
+def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
+    """The scalars of a tree of values that are at or below a key that names a secret."""
+    if isinstance(value, dict):
+        # An environment variable keeps its name beside its value.
+        named = names_secret(str(value.get("name", "")))
+        payload = ("data", "stringData") if value.get("kind") == "Secret" else ()
+        for key, child in value.items():
+            hidden = names_secret(key) or key in payload or (named and key == "value")
+            # A subchart such as external-secrets has tolerations too, and they are no secret.
+            yield from () if key.endswith("olerations") else secrets_in(child, secret or hidden)
+    elif isinstance(value, list):
+        for child in value:
+            yield from secrets_in(child, secret)
+    elif secret and isinstance(value, str | int) and not isinstance(value, bool):
+        yield from (line.strip() for line in str(value).splitlines() if len(line.strip()) > 3)
+    elif isinstance(value, str):
+        settings = _SETTING.findall(value) if "\n" in value else ()
+        yield from (text for key, text in settings if names_secret(key) and len(text) > 3)
+
+
+def scrubbed(text: str, secrets: Iterable[str] = ()) -> str:
+    """The text without these secrets, and without the credentials of any URL."""
+    for secret in sorted(set(secrets), key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
+    return _USERINFO.sub(f"{HIDDEN}@", text)
