@@ -1,0 +1,123 @@
+"""The `helm` program, versions 3 and 4, with no plugins, cluster or state of the user's."""
+
+import os
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gitops.model.errors import InputError
+from gitops.render.chart import Chart
+from gitops.render.process import Ran, run
+
+_OLDEST = (3, 16)
+_HOW_TO_GET = (
+    "Install Helm 3.16 or later (https://helm.sh/docs/intro/install/), or name it with --helm."
+)
+_NOISE = re.compile(
+    r"^(Use --debug flag|WARNING:|level=(WARN|INFO)|(coalesce|walk)\.go|\d{4}/\d\d/)"
+)
+
+
+class HelmError(InputError):
+    """Helm's own complaint. It may quote values, so it is scrubbed before it is shown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a chart is rendered as, and for."""
+
+    name: str
+    namespace: str
+    kube_version: str | None = None
+    api_versions: tuple[str, ...] = ()
+
+
+class Helm:
+    def __init__(self, program: str, scratch: Path, timeout: float) -> None:
+        self._program = program
+        self.scratch = scratch
+        self._timeout = timeout
+        self._copies: dict[str, Path] = {}
+        self._lock = threading.Lock()
+        self._processes = threading.BoundedSemaphore(os.cpu_count() or 2)
+
+    @cached_property
+    def version(self) -> tuple[int, ...]:
+        said = self.run(["version", "--template", "{{.Version}}"])
+        found = re.match(r"v?(\d+)\.(\d+)(?:\.(\d+))?", said)
+        version = tuple(int(part or 0) for part in found.groups()) if found else ()
+        if version < _OLDEST:
+            raise InputError(f"Helm {said.strip()[:20]} is too old. {_HOW_TO_GET}")
+        return version
+
+    def template(
+        self, chart: Chart, target: Target, values: Sequence[bytes], *, validate: bool = True
+    ) -> str:
+        """The manifests of a chart, with files of values in the order of `helm -f`."""
+        flags = [f"--namespace={target.namespace}"]
+        flags += [f"--kube-version={target.kube_version}"] if target.kube_version else []
+        flags += [f"--api-versions={version}" for version in target.api_versions]
+        # Helm would fetch a schema's remote references.
+        flags += [] if validate and not chart.remote_schema else ["--skip-schema-validation"]
+        copy = self._copy_of(chart)
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            for index, layer in enumerate(values):
+                Path(folder, f"values-{index + 1}.yaml").write_bytes(layer)
+                flags.append(f"--values=values-{index + 1}.yaml")
+            return self.run(["template", *flags, "--", target.name, str(copy)], Path(folder))
+
+    def run(
+        self,
+        arguments: Sequence[str],
+        folder: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        patience: float = 1,
+    ) -> str:
+        """`patience` multiplies the time-out."""
+        program = shutil.which(self._program)
+        if program is None:
+            raise InputError(f"charts need {self._program}, which is not installed. {_HOW_TO_GET}")
+        with self._processes:
+            ran = run(
+                [str(Path(program).absolute()), *arguments],
+                folder=folder or self.scratch,
+                env={**self._environment, **(env or {})},
+                timeout=self._timeout * patience,
+            )
+        if not ran.ok:
+            raise HelmError(self._complaint(ran))
+        return ran.stdout
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        home = self.scratch / "helm"
+        # A version manager's shim needs these to find the real program.
+        kept = ("PATH", "HOME", "SYSTEMROOT", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR")
+        return {name: os.environ[name] for name in kept if name in os.environ} | {
+            "HELM_CACHE_HOME": str(home / "cache"),
+            "HELM_CONFIG_HOME": str(home / "config"),
+            "HELM_DATA_HOME": str(home / "data"),
+            "HELM_NO_PLUGINS": "1",
+            "DOCKER_CONFIG": str(home / "docker"),
+            "KUBECONFIG": str(home / "no-kubeconfig"),
+            "TMPDIR": str(self.scratch),
+        }
+
+    def _copy_of(self, chart: Chart) -> Path:
+        """Helm sees only the bytes that were read and checked, never the user's tree."""
+        with self._lock:
+            if chart.digest not in self._copies:
+                self._copies[chart.digest] = chart.write(self.scratch / "charts" / chart.digest)
+            return self._copies[chart.digest]
+
+    def _complaint(self, ran: Ran) -> str:
+        if "out of memory" in ran.stderr or "cannot allocate memory" in ran.stderr:
+            return "it ran out of memory"
+        text = re.sub(rf"{re.escape(str(self.scratch))}(/charts/\w+)?/?", "", ran.stderr)
+        lines = [line.strip() for line in text.splitlines() if not _NOISE.match(line)]
+        return " ".join(filter(None, lines)).removeprefix("Error: ") or "it gave no reason"

@@ -1,0 +1,106 @@
+"""Reads a chart from the tree, and builds the dependencies that it lacks into the copy."""
+
+import posixpath
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from gitops.files.globs import missing
+from gitops.files.tree import Kind, Tree, join
+from gitops.model.errors import InputError, Place
+from gitops.render.chart import MAX_CHART_BYTES, SCHEMA, Chart, too_large
+from gitops.render.pull import Puller, Remote
+
+
+def local_chart(tree: Tree, path: str, puller: Puller, above: tuple[str, ...] = ()) -> Chart:
+    """A folder or a packaged chart. `above` are the charts that depend on it."""
+    name, kind = tree.resolve(path), tree.kind(path)
+    if kind is None:
+        raise InputError(f"chart {missing(tree, path)} A chart from a repository needs `repo`.")
+    if kind is not Kind.FOLDER:
+        return Chart.unpacked(tree.read(name), name, frozenset([name]))
+    if tree.kind(join(name, "Chart.yaml")) is None:
+        raise InputError(f"{path} holds no Chart.yaml. Name the chart's own folder.")
+    if name in above:
+        raise InputError("the chart depends on itself.", Place(join(name, "Chart.yaml")))
+
+    chart = _read_folder(tree, name)
+    files, inputs = dict(chart.files), set(chart.inputs)
+    present = {subchart.name for subchart in chart.vendored}
+    for dependency in chart.dependencies:
+        wanted = str(dependency.get("name"))
+        if wanted in present:
+            continue
+        present.add(wanted)
+        try:
+            subchart = _dependency(tree, chart, dependency, puller, (*above, name))
+        except InputError as error:
+            raise error.at(Place(join(name, "Chart.yaml"))) from None
+        # The name is the chart author's, so it is kept out of the path.
+        at = f"charts/dependency-{len(present)}"
+        built = {f"{at}/{file}": content for file, content in subchart.files.items()}
+        files |= {f"{at}.tgz": subchart.archive} if subchart.archive else built
+        inputs |= subchart.inputs
+    return Chart(files, name, inputs=frozenset(inputs)) if len(files) > len(chart.files) else chart
+
+
+def refuse_outside_schemas(tree: Tree, chart: Chart) -> None:
+    """Helm reads any file that a schema refers to, and may quote it in an error."""
+    for owner, url in chart.schema_references():
+        parts = urlsplit(url)
+        if parts.scheme != "file":
+            continue
+        try:
+            tree.resolve(posixpath.join("/", unquote(parts.path)))
+        except InputError:
+            message = f"the schema refers to {url}, outside the repository. Inline that part."
+            raise InputError(message, Place(f"{owner.origin}/{SCHEMA}")) from None
+
+
+def _read_folder(tree: Tree, folder: str) -> Chart:
+    files, inputs, size = {}, set(), 0
+    start = len(join(folder, ""))
+    ignored = _ignore_rules(tree, folder)
+    for name in tree.walk(folder, lambda name: ignored(name[start:])):
+        files[name[start:]] = content = tree.read(name)
+        inputs.add(tree.resolve(name))
+        if (size := size + len(content)) > MAX_CHART_BYTES:
+            raise too_large(folder)
+    return Chart(files, folder, inputs=frozenset(inputs))
+
+
+def _ignore_rules(tree: Tree, folder: str) -> Callable[[str], bool]:
+    """Spares reading what Helm surely ignores. It applies the whole file to the copy itself."""
+    file = join(folder, ".helmignore")
+    lines = tree.read(file).decode(errors="replace").splitlines() if tree.kind(file) else []
+    rules = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+    rules = [] if any(rule.startswith("!") for rule in rules) else rules
+    anything = [rule for rule in rules if "/" not in rule]
+    folders = [rule[:-1] for rule in rules if rule.find("/") == len(rule) - 1]
+
+    def ignored(name: str) -> bool:
+        base = posixpath.basename(name)
+        if any(fnmatchcase(base, rule) for rule in anything):
+            return base != ".helmignore"
+        named = any(fnmatchcase(base, rule) for rule in folders)
+        return named and tree.kind(join(folder, name)) is Kind.FOLDER
+
+    return ignored
+
+
+def _dependency(
+    tree: Tree, chart: Chart, dependency: dict[str, Any], puller: Puller, above: tuple[str, ...]
+) -> Chart:
+    name, repository = str(dependency.get("name")), str(dependency.get("repository") or "")
+    if not repository:
+        raise InputError(f"dependency {name} is not in charts/ and names no repository. Add one.")
+    if repository.startswith("file://"):
+        path = posixpath.join(chart.origin, repository.removeprefix("file://"))
+        return local_chart(tree, path, puller, above)
+    if repository.startswith(("@", "alias:")):
+        repository = puller.repository_named(repository.removeprefix("@").removeprefix("alias:"))
+    lock = chart.mapping("Chart.lock") or chart.mapping("requirements.lock")
+    locked = (d for d in lock.get("dependencies") or () if isinstance(d, dict))
+    version = next((d for d in locked if d.get("name") == name), dependency).get("version")
+    return puller.chart(Remote(repository, name, str(version) if version else None))

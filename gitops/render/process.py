@@ -1,0 +1,53 @@
+"""Runs a program on a repository's files: bounded in time and memory, and told little."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from gitops.model.errors import InputError
+
+MAX_MEMORY_BYTES: Final = 4 * 2**30
+
+
+class TimedOutError(InputError):
+    """A program was ended because it took too long."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    ok: bool
+    stdout: str
+    stderr: str
+
+
+def run(command: Sequence[str], *, folder: Path, env: Mapping[str, str], timeout: float) -> Ran:
+    name = " ".join([Path(command[0]).name, *command[1:2]])
+    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
+    try:
+        process = subprocess.Popen(
+            command, cwd=folder, env=env, stdin=nothing, stdout=pipe, stderr=pipe
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name} could not be started: {error}.") from error
+    with process:
+        _limit_memory(process.pid)
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            message = f"{name} was ended after {timeout:g} s. If it needs longer, raise --timeout."
+            raise TimedOutError(message) from None
+        finally:
+            process.kill()
+    return Ran(process.returncode == 0, *(b.decode(errors="replace") for b in (stdout, stderr)))
+
+
+def _limit_memory(pid: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(OSError, ValueError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))

@@ -1,0 +1,189 @@
+"""Pulls a chart from a repository or a registry, once, into a cache that outlives the run."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from gitops.files.documents import parse
+from gitops.model.errors import InputError
+from gitops.model.secrets import scrubbed, secrets_in
+from gitops.render.chart import Chart
+from gitops.render.helm import Helm, HelmError
+
+_EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
+_RANGE_LIFETIME_SECONDS = 3600
+_PATIENCE = 4
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_NETWORK_SETTINGS = re.compile(r"(?i)(https?|no)_proxy|SSL_CERT_(FILE|DIR)|(AWS|AZURE|CLOUDSDK)_.*")
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    """A chart's name in a repository, which is an `https://` or `oci://` URL."""
+
+    repository: str
+    name: str
+    version: str | None = None
+
+    @classmethod
+    def of_reference(cls, reference: str, version: str | None = None) -> "Remote":
+        """`oci://host/path/name`, with or without `:version` or `@digest`."""
+        repository, _, name = reference.rstrip("/").rpartition("/")
+        if "@" not in name and ":" in name:
+            name, _, tag = name.partition(":")
+            version = version or tag
+        return cls(repository, name, version)
+
+    @property
+    def pinned(self) -> bool:
+        return "@" in self.name or bool(_EXACT.fullmatch(self.version or ""))
+
+    def __str__(self) -> str:
+        return scrubbed(f"{self.repository.rstrip('/')}/{self.name} {self.version or ''}".strip())
+
+
+class Puller:
+    def __init__(self, helm: Helm, cache: Path, hosts: Sequence[str] = ()) -> None:
+        """`hosts` are globs. With none, charts may come from anywhere."""
+        self._helm = helm
+        self._cache = cache
+        self._hosts = hosts
+        self._charts: dict[Remote, Chart] = {}
+        self._locks: dict[Remote, threading.Lock] = defaultdict(threading.Lock)
+
+    def chart(self, remote: Remote) -> Chart:
+        with self._locks[remote]:
+            if remote not in self._charts:
+                self._check_host(remote.repository, remote)
+                self._charts[remote] = self._cached(remote) or self._pulled(remote)
+            return self._charts[remote]
+
+    def repository_named(self, alias: str) -> str:
+        """The URL that the user gave to `helm repo add`."""
+        for entry in _users_repositories():
+            if entry.get("name") == alias:
+                return str(entry.get("url"))
+        raise InputError(f"chart repository {alias} is not known. Run `helm repo add {alias} URL`.")
+
+    def _check_host(self, url: str, remote: Remote) -> None:
+        try:
+            parts = urlsplit(url)
+        except ValueError:
+            parts = urlsplit("")
+        if parts.scheme not in ("http", "https", "oci") or not parts.hostname:
+            raise InputError(f"chart {remote} needs an https:// or oci:// repository.")
+        names = (parts.hostname, parts.netloc.rpartition("@")[2].lower())
+        if self._hosts and not any(fnmatchcase(n, h.lower()) for n in names for h in self._hosts):
+            raise InputError(
+                f"chart {remote} would come from {parts.hostname}, which --chart-host does not "
+                f"allow. Add --chart-host {parts.hostname}, or use a mirror."
+            )
+
+    def _path(self, remote: Remote) -> Path:
+        key = json.dumps([remote.repository.rstrip("/"), remote.name, remote.version])
+        return self._cache / f"{hashlib.sha256(key.encode()).hexdigest()}.tgz"
+
+    def _cached(self, remote: Remote) -> Chart | None:
+        path = self._path(remote)
+        try:
+            if remote.pinned or time.time() - path.stat().st_mtime < _RANGE_LIFETIME_SECONDS:
+                return Chart.unpacked(path.read_bytes(), str(remote))
+        except (OSError, InputError):
+            pass  # An entry that is absent or damaged is pulled again.
+        return None
+
+    def _pulled(self, remote: Remote) -> Chart:
+        with tempfile.TemporaryDirectory(dir=self._helm.scratch) as folder:
+            try:
+                self._pull(remote, Path(folder))
+            except HelmError as error:
+                said = scrubbed(error.message, secrets_in(_users_repositories()))
+                raise InputError(
+                    f"chart {remote} could not be pulled: {said.rstrip('.')}. Check its name and "
+                    "version, and that the repository can be reached."
+                ) from None
+            archive = next(path for path in Path(folder, "out").iterdir()).read_bytes()
+        chart = Chart.unpacked(archive, str(remote))
+        try:
+            self._cache.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with tempfile.NamedTemporaryFile(dir=self._cache, delete=False) as partial:
+                partial.write(archive)
+            Path(partial.name).replace(self._path(remote))
+        except OSError:
+            pass  # Without a cache the next run is slower, and no less right.
+        return chart
+
+    def _pull(self, remote: Remote, folder: Path) -> None:
+        (folder / "out").mkdir()
+        env = {
+            name: value for name, value in os.environ.items() if _NETWORK_SETTINGS.fullmatch(name)
+        }
+        flags = ["--destination=out", *([f"--version={remote.version}"] if remote.version else [])]
+        if remote.repository.startswith("oci://"):
+            env |= _registry_logins()
+            flags += ["--plain-http"] if urlsplit(remote.repository).hostname in _LOOPBACK else []
+            reference = f"{remote.repository.rstrip('/')}/{remote.name}"
+        else:
+            env |= {
+                "HELM_REPOSITORY_CONFIG": str(folder / "repositories.yaml"),
+                "HELM_REPOSITORY_CACHE": str(folder / "index"),
+            }
+            self._fetch_index(remote, folder, env)
+            reference = f"source/{remote.name}"
+        self._helm.run(["pull", *flags, "--", reference], folder, env, _PATIENCE)
+
+    def _fetch_index(self, remote: Remote, folder: Path, env: dict[str, str]) -> None:
+        url = remote.repository.rstrip("/")
+        known = (e for e in _users_repositories() if str(e.get("url")).rstrip("/") == url)
+        entry = {**next(known, {}), "name": "source", "url": url}
+        (folder / "repositories.yaml").write_text(json.dumps({"repositories": [entry]}))
+        try:
+            self._helm.run(["repo", "update", "source"], folder, env, _PATIENCE)
+            index = (folder / "index" / "source-index.yaml").read_bytes()
+        except (HelmError, OSError):
+            raise HelmError(f"{url}/index.yaml could not be read") from None
+        if self._hosts:
+            # An index may send Helm to another host for the archive.
+            releases = parse(index, "index.yaml")[0].get(("entries", remote.name)) or ()
+            for release in releases:
+                wanted = (remote.version or "").removeprefix("v")
+                if not remote.pinned or str(release.get("version")).removeprefix("v") == wanted:
+                    for address in release.get("urls") or ():
+                        self._check_host(urljoin(f"{url}/", str(address)), remote)
+
+
+def _helm_config() -> Path:
+    if home := os.environ.get("HELM_CONFIG_HOME"):
+        return Path(home)
+    mac = Path.home() / "Library" / "Preferences"
+    usual = mac if (mac / "helm").is_dir() else Path.home() / ".config"
+    return Path(os.environ.get("XDG_CONFIG_HOME") or usual) / "helm"
+
+
+def _users_repositories() -> list[dict[str, Any]]:
+    """What `helm repo add` stored, credentials included."""
+    path = Path(os.environ.get("HELM_REPOSITORY_CONFIG") or _helm_config() / "repositories.yaml")
+    try:
+        return list(parse(path.read_bytes(), path.name)[0].get(("repositories",)) or ())
+    except (OSError, InputError):
+        return []
+
+
+def _registry_logins() -> dict[str, str]:
+    """Where `helm registry login` and `docker login` keep theirs."""
+    usual = {
+        "HELM_REGISTRY_CONFIG": _helm_config() / "registry" / "config.json",
+        "DOCKER_CONFIG": Path.home() / ".docker",
+    }
+    return {name: os.environ.get(name) or str(path) for name, path in usual.items()}

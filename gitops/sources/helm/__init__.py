@@ -1,0 +1,1 @@
+"""Helm releases: layered values, renders, and probes that find which value reaches whom."""

@@ -1,0 +1,184 @@
+"""Guesses which values of a chart might set tolerations. A probe then tells which do."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gitops.files.documents import parse_text
+from gitops.model.edits import KeyPath
+from gitops.model.errors import InputError
+from gitops.model.slots import Encoding
+from gitops.render.chart import Chart
+from gitops.sources.helm.values import dig, walk, whole_list
+from gitops.sources.objects import Site
+
+_NEIGHBOURS = frozenset(["nodeSelector", "affinity", "priorityClassName"])
+_COMPONENT_KEYS = frozenset(["enabled", "image", "resources", "podAnnotations"])
+_REFERENCE = re.compile(r"\.Values((?:\)?\.\w+)+)")
+_INDEXED = re.compile(r"(?:index|get) \$?\.Values((?:\.\w+)*)((?: \"[^\"]+\")+)\)?((?:\.\w+)*)")
+_AS_TEXT = re.compile(r"tpl \$?\.Values((?:\.\w+)+)")
+_RELATIVE = re.compile(r"(?:[\s(]|\$\w+)((?:\.(?!Values\b)\w+)*\.\w*olerations)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    path: KeyPath
+    encoding: Encoding = Encoding.LIST
+
+    def entries(self, values: dict[str, Any]) -> list[Any] | None:
+        """The list that is there now, or None if its text cannot be read as one."""
+        value = dig(values, self.path)
+        if isinstance(value, str) and self.encoding is Encoding.DELIMITED:
+            return [piece for piece in value.split(";") if piece.strip()]
+        if isinstance(value, str):
+            try:
+                value = parse_text(value, "")[0].value
+            except InputError:
+                return None
+        return value if isinstance(value, list) else None if value else []
+
+    def as_text(self) -> "Candidate":
+        return replace(self, encoding=Encoding.YAML)
+
+
+def named_lists(values: dict[str, Any], delimited: Collection[str]) -> Iterator[Candidate]:
+    """The values whose key says that they hold tolerations."""
+    for path, value in walk(values):
+        key = str(path[-1]) if path else ""
+        if key in delimited and isinstance(value, str | None):
+            yield Candidate(path, Encoding.DELIMITED)
+        elif _names_list(key) and isinstance(value, str):
+            yield Candidate(path, Encoding.YAML)
+        elif _names_list(key) and (isinstance(value, list | None) or value == {}):
+            yield Candidate(path)
+        elif _names_list(key) and isinstance(value, dict):
+            yield from (Candidate((*path, k)) for k, v in value.items() if isinstance(v, list))
+
+
+def likely(
+    chart: Chart, values: dict[str, Any], sites: Iterable[Site], delimited: Collection[str]
+) -> list[Candidate]:
+    """What the values, the templates and the schemas name, and what sits beside a selector."""
+    paths: list[KeyPath] = [("tolerations",)]
+    texts: set[KeyPath] = set()
+    for prefix, part in _parts(chart, ()):
+        templates = _templates(part)
+        paths += [_scoped(prefix, path) for path in _references(templates) if _names_list(path[-1])]
+        paths += [(*prefix, *path) for path in _schema_paths(part.schema, part.schema, ())]
+        paths += [(*prefix, *c.path) for c in named_lists(part.values, ()) if _is_library(part)]
+        texts.update(_scoped(prefix, _steps(found)) for found in _AS_TEXT.findall(templates))
+    for path, node in walk(values):
+        if isinstance(node, dict) and _NEIGHBOURS & node.keys():
+            paths.append((*path, "tolerations"))
+    paths += [path for site in sites for path in _passed_through(site, values)]
+
+    found = {path: Candidate(path) for path in paths if _is_vacant(values, path)}
+    found |= {candidate.path: candidate for candidate in named_lists(values, delimited)}
+    return [
+        candidate.as_text() if path in texts and not dig(values, path) else candidate
+        for path, candidate in found.items()
+    ]
+
+
+def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
+    """For templates that say `.tolerations` of something that they were handed."""
+    components = [
+        path
+        for path, node in walk(values)
+        if isinstance(node, dict) and len(path) <= 4 and _COMPONENT_KEYS & node.keys()
+    ]
+    paths: list[KeyPath] = []
+    for prefix, part in _parts(chart, ()):
+        templates = _templates(part)
+        handed = [_scoped(prefix, path) for path in _references(templates)]
+        handed = [path for path in handed if isinstance(dig(values, path), dict | list)]
+        members = (path for above in handed for path in _members(values, above))
+        owners = [
+            path for path in (*components, *handed, *members) if path[: len(prefix)] == prefix
+        ]
+        owners = [path for path in owners if isinstance(dig(values, path), dict)]
+        for relative in sorted(set(_RELATIVE.findall(templates))):
+            paths += [(*owner, *_steps(relative)) for owner in owners]
+    vacant = [path for path in dict.fromkeys(paths) if _is_vacant(values, path)]
+    # A guess inside another would change what that one holds.
+    return [Candidate(path) for path in vacant if not any(map(_names_list, path[:-1]))]
+
+
+def needs_scaffold(candidate: Candidate, own: dict[str, Any]) -> bool:
+    """Whether it sits in a list that the user's values would have to copy from the chart."""
+    holder = whole_list(candidate.path)
+    return holder is not None and dig(own, holder) is None
+
+
+def _names_list(step: object) -> bool:
+    return isinstance(step, str) and step.endswith("olerations")
+
+
+def _is_vacant(values: dict[str, Any], path: KeyPath) -> bool:
+    """Whether a list can be put there without overwriting something else."""
+    above = (dig(values, path[:depth]) for depth in range(len(path)))
+    return dig(values, path) is None and all(
+        isinstance(node, list if isinstance(step, int) else dict | None)
+        for node, step in zip(above, path, strict=True)
+    )
+
+
+def _members(values: dict[str, Any], path: KeyPath) -> list[KeyPath]:
+    node = dig(values, path)
+    return [(*path, key) for key in (node if isinstance(node, dict) else range(len(node)))]
+
+
+def _is_library(chart: Chart) -> bool:
+    return chart.metadata.get("type") == "library"
+
+
+def _parts(chart: Chart, prefix: KeyPath) -> Iterator[tuple[KeyPath, Chart]]:
+    """The chart and its subcharts, each with the path of what its templates call `.Values`."""
+    yield prefix, chart
+    for key, subchart in chart.subcharts:
+        yield from _parts(subchart, prefix if _is_library(subchart) else (*prefix, key))
+
+
+def _scoped(prefix: KeyPath, path: KeyPath) -> KeyPath:
+    return path if path[:1] == ("global",) else (*prefix, *path)
+
+
+def _templates(chart: Chart) -> str:
+    files = (content for name, content in chart.files.items() if name.startswith("templates/"))
+    return b"\n".join(files).decode(errors="replace")
+
+
+def _steps(reference: str) -> KeyPath:
+    return tuple(reference.replace(")", "").split(".")[1:])
+
+
+def _references(templates: str) -> Iterator[KeyPath]:
+    yield from map(_steps, dict.fromkeys(_REFERENCE.findall(templates)))
+    for before, keys, after in dict.fromkeys(_INDEXED.findall(templates)):
+        yield (*_steps(before), *re.findall(r'"([^"]+)"', keys), *_steps(after))
+
+
+def _schema_paths(root: Any, node: Any, path: KeyPath) -> Iterator[KeyPath]:
+    if not isinstance(node, dict) or len(path) > 5:
+        return
+    if isinstance(link := node.get("$ref"), str) and link.startswith("#/"):
+        node = dig(root, tuple(link.split("/")[1:]))
+    properties = node.get("properties") if isinstance(node, dict) else None
+    for key, child in properties.items() if isinstance(properties, dict) else ():
+        if _names_list(key):
+            yield (*path, key)
+        else:
+            yield from _schema_paths(root, child, (*path, key))
+
+
+def _passed_through(site: Site, values: dict[str, Any]) -> Iterator[KeyPath]:
+    """Some charts copy a mapping of values whole into a custom resource's spec."""
+    spec = site.document.get(("spec",))
+    if not site.workload.ref.component or not isinstance(spec, dict):
+        return
+    for path, node in walk(values):
+        if isinstance(node, dict) and 0 < len(path) <= 2:
+            copied = sum(key in spec and spec[key] == value for key, value in node.items())
+            if copied and copied * 2 >= len(spec):
+                yield (*path, *site.path[1:])

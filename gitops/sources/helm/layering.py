@@ -1,0 +1,124 @@
+"""Decides in which layer of values a list is, or should be, written."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gitops.model.edits import INSIDE, Address, KeyPath, ValueEdit, dotted
+from gitops.model.errors import Place
+from gitops.model.slots import Encoding, Slot
+from gitops.model.taints import Toleration
+from gitops.model.workloads import Workload
+from gitops.render.chart import Chart
+from gitops.sources.helm.candidates import Candidate, named_lists
+from gitops.sources.helm.output import Output
+from gitops.sources.helm.probe import Wire
+from gitops.sources.helm.values import Layer, defaults, dig, effective, whole_list
+
+_NO_FILE = "The release has no values file that poolsync can write. List one under its values."
+_TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."
+
+
+def slots_for(
+    wire: Wire, layers: Sequence[Layer], values: dict[str, Any], release: Place
+) -> Iterator[Slot]:
+    """The layer that sets the list, else the last writable one; then the others that would win."""
+    candidate = wire.candidate
+    entries = candidate.entries(values)
+    setter = _setter(layers, candidate.path)
+    order = [*([] if setter is None else [setter]), *range(len(layers) - 1, -1, -1)]
+    winning = [index for index in dict.fromkeys(order) if index >= (setter or 0)]
+    writable = [index for index in winning if not layers[index].obstacle]
+    holder = whole_list(candidate.path)
+
+    for rank, index in enumerate(writable or winning[:1]):
+        layer = layers[index]
+        own = index == setter and not wire.inherited
+        copied = holder is not None and index != setter
+        slot = _slot(layer, candidate, entries or wire.inherited, written=own)
+        yield replace(
+            slot,
+            reaches=wire.reaches,
+            rank=2 * rank + (not (own and entries)) + 100 * copied,
+            scaffold=(
+                (ValueEdit(layer.document.address((*layer.path, *holder)), dig(values, holder)),)
+                if holder and copied
+                else ()
+            ),
+            obstacle=layer.obstacle or (_TEMPLATED if entries is None else None),
+        )
+    if not layers:
+        yield Slot(
+            Address(release.file, path=candidate.path),
+            release,
+            dotted(candidate.path),
+            wire.reaches,
+            tuple(entries or wire.inherited),
+            encoding=candidate.encoding,
+            obstacle=_NO_FILE,
+        )
+
+
+def written_lists(
+    chart: Chart, layers: Sequence[Layer], output: Output, delimited: Collection[str]
+) -> Iterator[Slot]:
+    """The lists that the layers hold, matched to workloads by their entries and with no probe."""
+    for index, layer in enumerate(layers):
+        for candidate in named_lists(layer.values, delimited):
+            if not (entries := candidate.entries(layer.values)):
+                continue
+            slot = replace(_slot(layer, candidate, entries, written=True), obstacle=layer.obstacle)
+            setter = layers[_setter(layers, candidate.path) or index]
+            if setter is not layer:
+                place = setter.document.place((*setter.path, *candidate.path))
+                yield replace(slot, replaced_by=place, unused=_unused(slot, output))
+                continue
+            off = _switched_off(effective(chart, layers), candidate.path)
+            holders = [w for w in output.workloads if all(_holds(w, e) for e in slot.tolerations)]
+            yield replace(
+                slot,
+                reaches=frozenset(workload.ref for workload in holders),
+                hides=candidate.encoding.read(candidate.entries(defaults(chart)) or ()),
+                unused=frozenset() if off else _unused(slot, output),
+            )
+
+
+def _setter(layers: Sequence[Layer], path: KeyPath) -> int | None:
+    deciding = [index for index, layer in enumerate(layers) if layer.decides(path)]
+    return deciding[-1] if deciding else None
+
+
+def _slot(layer: Layer, candidate: Candidate, entries: Sequence[Any], *, written: bool) -> Slot:
+    path = (*layer.path, *candidate.path)
+    inner = (*path, INSIDE) if candidate.encoding is Encoding.YAML else path
+    return Slot(
+        address=layer.document.address(path),
+        place=layer.document.place(path),
+        label=dotted(candidate.path),
+        reaches=frozenset(),
+        entries=tuple(entries),
+        written=written,
+        marked=layer.document.marked(inner) if written and entries else frozenset(),
+        encoding=candidate.encoding,
+    )
+
+
+def _holds(workload: Workload, entry: Toleration) -> bool:
+    """By key alone, because a template may drop or add the other fields."""
+    return any(held.key == entry.key for held in workload.tolerations)
+
+
+def _unused(slot: Slot, output: Output) -> frozenset[int]:
+    return frozenset(
+        index
+        for index, entry in enumerate(slot.tolerations)
+        if not any(_holds(workload, entry) for workload in output.workloads)
+        and (entry.key or "Exists") not in output.hearsay
+        and "{{" not in entry.key
+    )
+
+
+def _switched_off(values: dict[str, Any], path: KeyPath) -> bool:
+    above = (dig(values, path[:depth]) for depth in range(len(path)))
+    nodes = (node for node in above if isinstance(node, dict))
+    return any(node.get("enabled", node.get("enable")) is False for node in nodes)

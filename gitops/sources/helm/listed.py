@@ -1,0 +1,62 @@
+"""A release that `poolsync.yaml` lists."""
+
+from gitops.config.settings import ClusterConfig, Mention, Release
+from gitops.files.globs import missing
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError, Place
+from gitops.render.chart import Chart
+from gitops.render.helm import Target
+from gitops.render.pull import Remote
+from gitops.render.renderer import Renderer
+from gitops.sources.helm.source import HelmSource, Installation
+from gitops.sources.helm.values import Layer, file_layers
+
+
+class ListedRelease(HelmSource):
+    def __init__(self, release: Release, config: ClusterConfig, renderer: Renderer) -> None:
+        key = f"release {release.namespace}/{release.name}"
+        super().__init__(key, release.place or Place("poolsync.yaml"), config.catalog, renderer)
+        self._release = release
+        self._target = Target(
+            release.name, release.namespace, config.kube_version, config.api_versions
+        )
+        self._chart: Chart | None = None
+
+    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
+        files = [self._resolved(tree, mention, inputs) for mention in self._release.values]
+        chart = self._chart_in(tree)
+        inputs |= chart.inputs
+        layers: list[Layer] = []
+        for file, mention in zip(files, self._release.values, strict=True):
+            try:
+                if tree.kind(file) is None:
+                    raise InputError(f"values file {missing(tree, mention.path)}")
+                layers += file_layers(tree.read(file), file, self.renderer.helm.version[0])
+            except InputError as error:
+                raise error.at(mention.place) from None
+        return Installation(self._target, chart, tuple(layers))
+
+    @staticmethod
+    def _resolved(tree: Tree, mention: Mention, inputs: set[str]) -> str:
+        try:
+            inputs.add(file := tree.resolve(mention.path.replace("\\", "/")))
+        except InputError as error:
+            raise error.at(mention.place) from None
+        return file
+
+    def _chart_in(self, tree: Tree) -> Chart:
+        if self._chart and self._chart.inputs.isdisjoint(tree.edits):
+            return self._chart
+        release, name = self._release, self._release.chart.path
+        reference: str | Remote = name.replace("\\", "/")
+        if release.repo:
+            reference = Remote(release.repo, name, release.version)
+        elif name.startswith("oci://"):
+            reference = Remote.of_reference(name, release.version)
+        try:
+            chart = self.renderer.chart(tree, reference)
+        except InputError as error:
+            raise error.at(release.chart.place) from None
+        if chart.inputs.isdisjoint(tree.edits):
+            self._chart = chart
+        return chart

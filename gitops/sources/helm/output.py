@@ -1,0 +1,99 @@
+"""Reads what Helm printed, and parses only the documents that can hold a pod."""
+
+import base64
+import binascii
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from gitops.files.documents import parse_text
+from gitops.model.errors import InputError
+from gitops.model.workloads import Ref, RuntimeClass, Workload
+from gitops.sources.objects import Objects, Site
+from gitops.sources.scheduling import containers
+
+_SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?$\n?", re.MULTILINE)
+_SOURCE = re.compile(r"^# Source: (.+)$", re.MULTILINE)
+_KIND = re.compile(r"""^["']?kind["']?: *["']?(\w+)""", re.MULTILINE)
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    sites: tuple[Site, ...]
+    runtime_classes: tuple[RuntimeClass, ...]
+    hearsay: str
+    """Other text that speaks of tolerations, such as the settings of a program that starts pods."""
+
+    @property
+    def workloads(self) -> tuple[Workload, ...]:
+        return tuple(site.workload for site in self.sites)
+
+    def named_as_in(self, earlier: "Output") -> "Output":
+        """Some charts make up a name at each render. Its place in the template identifies it."""
+        now = {workload.ref for workload in self.workloads}
+        gone = {spot: ref for spot, ref in _spots(earlier).items() if ref not in now}
+        known = {workload.ref for workload in earlier.workloads}
+        sites = (
+            site
+            if ref in known or spot not in gone
+            else replace(site, workload=replace(site.workload, ref=gone[spot]))
+            for site, (spot, ref) in zip(self.sites, _spots(self).items(), strict=True)
+        )
+        return replace(self, sites=tuple(sites))
+
+
+def read_output(text: str, objects: Objects) -> Output:
+    sites, hearsay, template = [], [], ""
+    for chunk in _SEPARATOR.split(text):
+        template = found.group(1).strip() if (found := _SOURCE.search(chunk)) else template
+        kind = found.group(1) if (found := _KIND.search(chunk)) else ""
+        known = len(objects.sites)
+        if _may_hold_pods(kind, chunk, objects):
+            try:
+                for document in parse_text(chunk, template):
+                    objects.add(document)
+            except InputError as error:
+                raise InputError(f"in what {template} renders, {error.message}") from None
+        new = objects.sites[known:]
+        sites += [replace(s, workload=replace(s.workload, template=template)) for s in new]
+        if new:
+            chunk = json.dumps([_containers_of(site) for site in new])
+        elif kind == "Secret":
+            chunk += "".join(map(_decoded, _BASE64.findall(chunk)))
+        if kind != "CustomResourceDefinition" and "oleration" in chunk.lower():
+            hearsay.append(chunk)
+    return Output(tuple(sites), tuple(objects.runtime_classes), "\n".join(hearsay))
+
+
+def _may_hold_pods(kind: str, chunk: str, objects: Objects) -> bool:
+    if kind in ("CustomResourceDefinition", "Secret"):
+        return False
+    if kind in objects.catalog.operator_kinds:
+        operators = objects.catalog.entries.operators
+        names = (re.split(r"[*?\[]", o.name)[0] for o in operators if o.kind == kind)
+        return any(name in chunk for name in names)
+    return "containers" in chunk or "RuntimeClass" in chunk or not kind or kind.endswith("List")
+
+
+def _containers_of(site: Site) -> object:
+    spec = site.document.get(site.path[:-1])
+    return containers(spec) if isinstance(spec, dict) else None
+
+
+def _decoded(text: str) -> str:
+    try:
+        return base64.b64decode(text).decode(errors="replace")
+    except binascii.Error:
+        return ""
+
+
+def _spots(output: Output) -> dict[tuple[object, ...], Ref]:
+    seen: Counter[tuple[object, ...]] = Counter()
+    spots: dict[tuple[object, ...], Ref] = {}
+    for workload in output.workloads:
+        spot = (workload.template, workload.ref.kind, workload.ref.component)
+        spots[(*spot, seen[spot])] = workload.ref
+        seen[spot] += 1
+    return spots

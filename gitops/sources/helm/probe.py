@@ -1,0 +1,123 @@
+"""Finds which value reaches which workload, by rendering with a marker at every candidate."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gitops.files.emit import dump
+from gitops.model.errors import InputError
+from gitops.model.slots import Encoding, delimited
+from gitops.model.taints import EXISTS, NO_SCHEDULE, Toleration
+from gitops.model.workloads import Ref
+from gitops.render.process import TimedOutError
+from gitops.sources.helm.candidates import Candidate
+from gitops.sources.helm.output import Output
+from gitops.sources.helm.values import dig, placed, whole_list
+
+_MARKER = "poolsync.dev/probe-"
+_MOST_RENDERS = 48
+_WANTS_TEXT = re.compile(r"at <\$?\.Values((?:\.\w+)+)>: wrong type for value; expected string")
+
+
+@dataclass(frozen=True, slots=True)
+class Wire:
+    """A value that reaches workloads."""
+
+    candidate: Candidate
+    reaches: frozenset[Ref]
+    inherited: tuple[Any, ...] = ()
+    """What a fallback supplies while the value is unset, and setting it would take away."""
+
+
+class Probe:
+    def __init__(
+        self, values: dict[str, Any], plain: Output, render: Callable[[bytes], Output]
+    ) -> None:
+        """`render` takes one more layer of values. `plain` is what it gives without."""
+        self._values = values
+        self._plain = {site.workload.ref: site for site in plain.sites}
+        self._render = render
+        self._renders_left = _MOST_RENDERS
+
+    def wires(self, candidates: Sequence[Candidate]) -> Iterator[Wire]:
+        """A wrong guess can break the render, so the guesses are halved until it stands alone."""
+        if not candidates or self._renders_left <= 0:
+            return
+        self._renders_left -= 1
+        try:
+            output = self._render(self._marked(candidates))
+        except TimedOutError:
+            self._renders_left = 0
+        except InputError as error:
+            yield from self._recover(candidates, error.message)
+        else:
+            yield from self._trace(candidates, output)
+
+    def _recover(self, candidates: Sequence[Candidate], complaint: str) -> Iterator[Wire]:
+        named = _WANTS_TEXT.search(complaint)
+        suffix = tuple(named.group(1).split(".")[1:]) if named else None
+        suspects = [
+            candidate
+            for candidate in candidates
+            if candidate.encoding is Encoding.LIST
+            and not candidate.entries(self._values)
+            and (len(candidates) == 1 or (suffix and candidate.path[-len(suffix) :] == suffix))
+        ]
+        if suspects:
+            yield from self.wires([c.as_text() if c == suspects[0] else c for c in candidates])
+        elif len(candidates) > 1:
+            yield from self.wires(candidates[: len(candidates) // 2])
+            yield from self.wires(candidates[len(candidates) // 2 :])
+
+    def _marked(self, candidates: Sequence[Candidate]) -> bytes:
+        """Each list keeps its entries, so that whatever goes missing came from a fallback."""
+        layer: dict[str, Any] = {}
+        for number, candidate in enumerate(candidates):
+            marker = Toleration(f"{_MARKER}{number}", EXISTS, effect=NO_SCHEDULE)
+            entries = candidate.entries(self._values) or []
+            value: Any = [*entries, marker.manifest()]
+            if candidate.encoding is Encoding.DELIMITED:
+                value = ";".join([*entries, delimited(marker)])
+            elif candidate.encoding is Encoding.YAML:
+                value = dump(value)
+            if (holder := whole_list(candidate.path)) and dig(layer, holder) is None:
+                layer = placed(layer, holder, dig(self._values, holder))
+            layer = placed(layer, candidate.path, value)
+        return json.dumps(layer, ensure_ascii=False).encode(errors="replace")
+
+    def _trace(self, candidates: Sequence[Candidate], output: Output) -> Iterator[Wire]:
+        hits: dict[Candidate, list[Ref]] = {candidate: [] for candidate in candidates}
+        by_marker = {f"{_MARKER}{number}": c for number, c in enumerate(candidates)}
+        lost: dict[Ref, list[Any]] = {}
+        for probed in output.workloads:
+            if site := self._plain.get(probed.ref):
+                for key in dict.fromkeys(entry.key for entry in probed.declared):
+                    if key in by_marker:
+                        hits[by_marker[key]].append(probed.ref)
+                pairs = zip(site.entries, site.workload.declared, strict=True)
+                lost[probed.ref] = [raw for raw, entry in pairs if entry not in probed.declared]
+
+        for candidate, reached in hits.items():
+            entries = candidate.encoding.read(candidate.entries(self._values) or ())
+            # Those who fall back on this value were hidden from it by their own value's marker.
+            heirs = [
+                ref
+                for other, refs in hits.items()
+                if entries and _may_fall_back(other, candidate)
+                for ref in refs
+                if set(entries) <= set(self._plain[ref].encoding.read(lost[ref]))
+            ]
+            inherited: list[Any] = []
+            for raw in () if entries else (raw for ref in reached for raw in lost[ref]):
+                inherited += [] if raw in inherited else [raw]
+            if reached or heirs:
+                yield Wire(candidate, frozenset([*reached, *heirs]), tuple(inherited))
+
+
+def _may_fall_back(specific: Candidate, general: Candidate) -> bool:
+    scope = general.path[:-1]
+    return specific != general and (
+        scope[:1] == ("global",) or specific.path[: len(scope)] == scope
+    )

@@ -1,0 +1,172 @@
+"""A chart with its values, as a source. Whoever declares the release says what those are."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from textwrap import shorten
+from typing import Any
+
+from gitops.catalog.catalog import Catalog
+from gitops.files.tree import Tree, join
+from gitops.model.errors import InputError, Place
+from gitops.model.findings import unreadable
+from gitops.model.secrets import scrubbed, secrets_in
+from gitops.model.slots import Slot
+from gitops.model.workloads import Ref, Workload
+from gitops.render.chart import Chart
+from gitops.render.helm import HelmError, Target
+from gitops.render.renderer import Renderer
+from gitops.sources.helm.candidates import Candidate, likely, needs_scaffold, unlikely
+from gitops.sources.helm.layering import slots_for, written_lists
+from gitops.sources.helm.output import Output, read_output
+from gitops.sources.helm.probe import Probe, Wire
+from gitops.sources.helm.values import Layer, effective, merged
+from gitops.sources.objects import Objects
+from gitops.sources.source import Reading
+
+_TEMPLATE_LINE = re.compile(r"([-\w.]+/(?:[-\w.]+/)*templates/[-\w./]+):(\d+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    """All that one render takes, as a tree has it."""
+
+    target: Target
+    chart: Chart
+    layers: tuple[Layer, ...]
+
+    @property
+    def texts(self) -> tuple[bytes, ...]:
+        return tuple(layer.text for layer in self.layers if layer.text)
+
+
+@dataclass(slots=True)
+class _Rendered:
+    """What is known about one installation, so that nothing is rendered twice."""
+
+    output: Output
+    reading: Reading
+    wires: dict[Candidate, Wire] = field(default_factory=dict)
+    rounds: Iterator[list[Wire]] | None = None
+    """The probes that have not run yet."""
+
+
+class HelmSource(ABC):
+    slow = True
+
+    def __init__(self, key: str, place: Place, catalog: Catalog, renderer: Renderer) -> None:
+        self.key = key
+        self.place = place
+        self.catalog = catalog
+        self.renderer = renderer
+        self._memo: dict[object, _Rendered | InputError] = {}
+        self._first: Output | None = None
+
+    @abstractmethod
+    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
+        """Adds each file to `inputs` before it is read, so that a failure still names them."""
+
+    def read(self, tree: Tree) -> Reading:
+        inputs: set[str] = set()
+        try:
+            reading = self._rendered(tree, self.installation(tree, inputs)).reading
+        except InputError as error:
+            return Reading(frozenset(inputs), problems=tuple(unreadable(error.at(self.place))))
+        return replace(reading, inputs=frozenset(inputs))
+
+    def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
+        try:
+            installation = self.installation(tree, set())
+            rendered = self._rendered(tree, installation)
+        except InputError:
+            return ()
+        values = effective(installation.chart, installation.layers)
+        if rendered.rounds is None:
+            rendered.rounds = self._probes(installation, rendered.output, values)
+            rendered.wires |= {wire.candidate: wire for wire in next(rendered.rounds)}
+        while any(all(ref not in w.reaches for w in rendered.wires.values()) for ref in wanted):
+            if (wires := next(rendered.rounds, None)) is None:
+                break
+            rendered.wires |= {wire.candidate: wire for wire in wires}
+        return tuple(
+            slot
+            for wire in rendered.wires.values()
+            for slot in slots_for(wire, installation.layers, values, self.place)
+        )
+
+    def _probes(
+        self, installation: Installation, plain: Output, values: dict[str, Any]
+    ) -> Iterator[list[Wire]]:
+        """Ever wilder guesses. One round is enough for nearly every chart."""
+        probe = Probe(values, plain, lambda layer: self._render(installation, layer))
+        chart = installation.chart
+        own: dict[str, Any] = reduce(merged, (layer.values for layer in installation.layers), {})
+        guesses = likely(chart, values, plain.sites, self.catalog.entries.delimited_values)
+        yield list(probe.wires([guess for guess in guesses if not needs_scaffold(guess, own)]))
+        yield list(probe.wires([guess for guess in guesses if needs_scaffold(guess, own)]))
+        tried = {guess.path for guess in guesses}
+        yield list(probe.wires([g for g in unlikely(chart, values) if g.path not in tried]))
+
+    def _rendered(self, tree: Tree, installation: Installation) -> _Rendered:
+        # The files that hold the layers are in the key, because slots name their lines.
+        files = tuple(tree.read(layer.document.file) for layer in installation.layers)
+        key = (installation.target, installation.chart.digest, installation.texts, files)
+        if key not in self._memo:
+            try:
+                output = self._render(installation)
+                self._memo[key] = _Rendered(output, self._reading(installation, output))
+            except InputError as error:
+                self._memo[key] = self._explained(error, installation)
+        if isinstance(known := self._memo[key], InputError):
+            raise known
+        return known
+
+    def _render(self, installation: Installation, probe: bytes | None = None) -> Output:
+        target, texts = installation.target, (*installation.texts, *([probe] if probe else []))
+        text = self.renderer.helm.template(installation.chart, target, texts, validate=not probe)
+        objects = Objects(
+            self.key, self.catalog, target.kube_version, target.namespace, target.name
+        )
+        output = read_output(text, objects)
+        self._first = self._first or output
+        return output.named_as_in(self._first)
+
+    def _reading(self, installation: Installation, output: Output) -> Reading:
+        chart, layers = installation.chart, installation.layers
+        lists = tuple(written_lists(chart, layers, output, self.catalog.entries.delimited_values))
+        writable = [Place(layer.document.file) for layer in layers if not layer.obstacle]
+
+        def located(workload: Workload) -> Workload:
+            holding = [slot for slot in lists if workload.ref in slot.reaches]
+            likeliest = max(holding, key=lambda slot: len(slot.entries), default=None)
+            template = workload.template or ""
+            return replace(
+                workload,
+                place=likeliest.place if likeliest else (writable or [self.place])[-1],
+                template=_in_tree(chart, template) or template,
+            )
+
+        workloads = tuple(map(located, output.workloads))
+        return Reading(frozenset(), workloads, output.runtime_classes, lists)
+
+    def _explained(self, error: InputError, installation: Installation) -> InputError:
+        secrets = secrets_in([layer.values for layer in installation.layers])
+        said = shorten(scrubbed(error.message, secrets), 700, placeholder=" ...")
+        if not isinstance(error, HelmError):
+            return InputError(f"{self.key}: {said}", error.place)
+        places = (
+            Place(file, int(line))
+            for template, line in reversed(_TEMPLATE_LINE.findall(said))
+            if (file := _in_tree(installation.chart, template))
+        )
+        way_out = "Mend the chart or its values, or set kubeVersion and apiVersions if it asks."
+        message = f"{self.key} does not render: {said.rstrip('.')}. {way_out}"
+        return InputError(message, next(places, None))
+
+
+def _in_tree(chart: Chart, template: str) -> str | None:
+    """The file of a local chart that Helm calls `name/templates/x.yaml`."""
+    file = join(chart.origin, template.partition("/")[2])
+    return file if file in chart.inputs else None

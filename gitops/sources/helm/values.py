@@ -1,0 +1,108 @@
+"""A release's values: the layers that set them, merged as Helm merges them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from gitops.files.documents import Document, parse
+from gitops.model.edits import KeyPath
+from gitops.model.errors import InputError
+from gitops.render.chart import Chart
+from gitops.sources import sops
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """A mapping of values, which is a whole file or sits inside another object."""
+
+    document: Document
+    path: KeyPath
+    values: dict[str, Any]
+    text: bytes
+    """What Helm is given for it. Empty if the layer before it brought the whole file."""
+    obstacle: str | None = None
+    """Why it is never written."""
+
+    def decides(self, path: KeyPath) -> bool:
+        """Whether the layers below have no say at `path`: this one sets it, or cuts it off."""
+        node: Any = self.values
+        for step in path:
+            if not isinstance(node, dict):
+                return True
+            if step not in node:
+                return False
+            node = node[step]
+        return True
+
+
+def file_layers(data: bytes, file: str, helm_major: int) -> list[Layer]:
+    """A values file. Helm 3 reads its first document, and Helm 4 merges them all."""
+    documents = parse(data, file)
+    for document in documents:
+        if not isinstance(document.value, dict | None):
+            raise InputError("values must be a mapping of keys to values.", document.place(()))
+    filled = [document for document in documents if document.value is not None]
+    documents = tuple(documents[:1] if helm_major < 4 else filled or documents[:1])
+    if any(map(sops.is_encrypted, filled)):
+        plain = ((d, sops.with_stand_ins(d)) for d in documents if d.value)
+        return [Layer(d, (), v, json.dumps(v).encode(), sops.OBSTACLE) for d, v in plain]
+    return [Layer(d, (), d.value or {}, b"" if n else data) for n, d in enumerate(documents)]
+
+
+def merged(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """Mappings merge. Anything else, a list too, replaces what is below it."""
+    result = dict(below)
+    for key, value in above.items():
+        both = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both else value
+    return result
+
+
+def defaults(chart: Chart) -> dict[str, Any]:
+    """A chart's own values, over those of its subcharts."""
+    below = {key: defaults(subchart) for key, subchart in chart.subcharts}
+    return merged(below, {k: v for k, v in chart.values.items() if v is not None or k not in below})
+
+
+def effective(chart: Chart, layers: Sequence[Layer]) -> dict[str, Any]:
+    own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
+    return merged(defaults(chart), own)
+
+
+def dig(values: Any, path: KeyPath) -> Any:
+    for step in path:
+        if isinstance(values, dict):
+            values = values.get(step)
+        elif isinstance(values, list) and isinstance(step, int) and step < len(values):
+            values = values[step]
+        else:
+            return None
+    return values
+
+
+def placed(values: Any, path: KeyPath, value: Any) -> Any:
+    """A copy with `value` at `path`. Indexes must exist."""
+    if not path:
+        return value
+    step, below = path[0], placed(dig(values, path[:1]), path[1:], value)
+    if isinstance(step, int):
+        return [*values[:step], below, *values[step + 1 :]]
+    return {**(values if isinstance(values, dict) else {}), step: below}
+
+
+def whole_list(path: KeyPath) -> KeyPath | None:
+    """The outermost list that a path goes through, which can only be set whole."""
+    return next((path[:depth] for depth, step in enumerate(path) if isinstance(step, int)), None)
+
+
+def walk(values: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    yield path, values
+    if isinstance(values, dict):
+        for key, child in values.items():
+            yield from walk(child, (*path, key))
+    elif isinstance(values, list):
+        for index, child in enumerate(values):
+            if isinstance(child, dict):
+                yield from walk(child, (*path, index))

@@ -1,0 +1,99 @@
+"""A file of plain Kubernetes objects. Each workload is its own slot."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from gitops.catalog.catalog import Catalog
+from gitops.files.documents import Document, parse
+from gitops.files.tree import Tree
+from gitops.model.edits import INSIDE
+from gitops.model.errors import InputError
+from gitops.model.findings import Finding, unreadable
+from gitops.model.slots import Encoding, Slot
+from gitops.model.workloads import Ref
+from gitops.sources import sops
+from gitops.sources.objects import Objects, Site, objects_in
+from gitops.sources.source import Reading
+
+_INDIRECT = ("toolkit.fluxcd.io", "argoproj.io", "kustomize.config.k8s.io")
+_INDIRECT_KINDS = ("HelmRelease", "Kustomization", "Application", "ApplicationSet")
+
+
+@dataclass(frozen=True)
+class ManifestSource:
+    file: str
+    catalog: Catalog
+    kube_version: str | None = None
+    _memo: dict[bytes, tuple[Reading, tuple[Slot, ...]]] = field(
+        default_factory=dict, compare=False
+    )
+
+    slow = False
+
+    @property
+    def key(self) -> str:
+        return self.file
+
+    def read(self, tree: Tree) -> Reading:
+        return self._parsed(tree)[0]
+
+    def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
+        return self._parsed(tree)[1]
+
+    def _parsed(self, tree: Tree) -> tuple[Reading, tuple[Slot, ...]]:
+        try:
+            data = tree.read(self.file)
+            if data not in self._memo:
+                self._memo[data] = self._parse(data)
+        except InputError as error:
+            return Reading(frozenset([self.file]), problems=tuple(unreadable(error))), ()
+        return self._memo[data]
+
+    def _parse(self, data: bytes) -> tuple[Reading, tuple[Slot, ...]]:
+        objects = Objects(self.key, self.catalog, self.kube_version)
+        problems: list[Finding] = []
+        documents = parse(data, self.file)
+        for document in documents:
+            try:
+                _refuse_indirect(document)
+                objects.add(document)
+            except InputError as error:
+                problems += unreadable(error)
+        obstacle = sops.OBSTACLE if any(map(sops.is_encrypted, documents)) else None
+        slots = tuple(slot_of(site, obstacle) for site in objects.sites)
+        reading = Reading(
+            inputs=frozenset([self.file]),
+            workloads=tuple(site.workload for site in objects.sites),
+            runtime_classes=tuple(objects.runtime_classes),
+            lists=tuple(slot for slot in slots if slot.entries),
+            problems=tuple(problems),
+        )
+        return reading, slots
+
+
+def slot_of(site: Site, obstacle: str | None = None) -> Slot:
+    """The list of a workload whose document is a file of the tree."""
+    document, path = site.document, site.path
+    inner = (*path, INSIDE) if site.encoding is Encoding.YAML else path
+    return Slot(
+        address=document.address(path),
+        place=document.place(path),
+        label=str(path[-1]),
+        reaches=frozenset([site.workload.ref]),
+        entries=site.entries,
+        written=True,
+        marked=document.marked(inner),
+        encoding=site.encoding,
+        obstacle=obstacle,
+    )
+
+
+def _refuse_indirect(document: Document) -> None:
+    for path, body in objects_in(document):
+        group = str(body.get("apiVersion")).partition("/")[0]
+        if body["kind"] in _INDIRECT_KINDS and group.endswith(_INDIRECT):
+            raise InputError(
+                f"poolsync does not follow a {body['kind']}. List its chart under releases, or "
+                "its files under manifests, and leave this file out.",
+                document.place((*path, "kind")),
+            )

@@ -1,0 +1,241 @@
+"""Finds the workloads in Kubernetes objects, whether they were written by hand or rendered."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gitops.catalog.catalog import Catalog
+from gitops.catalog.entries import Condition, OperatorList, key_path
+from gitops.files.documents import Document
+from gitops.model.edits import KeyPath, dotted
+from gitops.model.errors import InputError
+from gitops.model.selectors import OS_LABEL, Selector
+from gitops.model.slots import Encoding
+from gitops.model.taints import as_text
+from gitops.model.validity import refusal
+from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
+from gitops.sources import scheduling
+
+_TEMPLATE = ("spec", "template", "spec")
+_POD_AT: dict[str, KeyPath] = {
+    "Pod": ("spec",),
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
+    **dict.fromkeys(("DaemonSet", "Deployment", "Job", "ReplicationController"), _TEMPLATE),
+}
+_CORE_GROUPS = ("", "apps", "batch", "extensions")
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A workload, and where in its document its list is or would be."""
+
+    workload: Workload
+    document: Document
+    path: KeyPath
+    encoding: Encoding = Encoding.LIST
+    entries: tuple[Any, ...] = ()
+
+
+@dataclass(slots=True)
+class Objects:
+    """Collects what the documents of one source hold."""
+
+    source: str
+    catalog: Catalog
+    kube_version: str | None = None
+    namespace: str = ""
+    """For the objects that name none."""
+    release: str | None = None
+    sites: list[Site] = field(default_factory=list)
+    runtime_classes: list[RuntimeClass] = field(default_factory=list)
+    _seen: Counter[Ref] = field(default_factory=Counter)
+
+    def add(self, document: Document, at: KeyPath = ()) -> None:
+        for path, body in objects_in(document, at):
+            kind = body["kind"]
+            if kind == "RuntimeClass":
+                self.runtime_classes.append(_runtime_class(document, path))
+            elif not _is_test(body):
+                self.sites += self._sites(document, path, body)
+
+    def _sites(self, document: Document, at: KeyPath, body: dict[str, Any]) -> Iterator[Site]:
+        kind, api_version = body["kind"], as_text(body.get("apiVersion"))
+        name = _metadata(body, "name") or _metadata(body, "generateName")
+        ref = Ref(kind, _metadata(body, "namespace") or self.namespace, name, source=self.source)
+        if operator := self.catalog.operator(api_version, kind, name):
+            for described in operator.lists:
+                if all(_holds(condition, document, at) for condition in described.when):
+                    workload = _operand(ref, described, document, at)
+                    path = (*at, *key_path(described.path))
+                    yield self._site(workload, body, document, path, described.encoding)
+            return
+        paths = _pod_paths(body)
+        for path in paths:
+            spec = document.get((*at, *path))
+            if not isinstance(spec, dict):
+                message = f"{ref} has no {dotted(path)}. If it is a patch, list its kustomization."
+                raise InputError(message, document.place((*at, *path)))
+            daemon = "daemonset" in f"{kind}.{dotted(path)}".lower()
+            part = replace(ref, component=dotted(path[1:-2]) if len(paths) > 1 else "")
+            workload = _pod(part, daemon, document, (*at, *path), self.catalog)
+            yield self._site(workload, body, document, (*at, *path, "tolerations"), Encoding.LIST)
+
+    def _site(
+        self,
+        workload: Workload,
+        body: dict[str, Any],
+        document: Document,
+        path: KeyPath,
+        encoding: Encoding,
+    ) -> Site:
+        scheduling.refuse_unresolved(document, path)
+        entries = scheduling.entries_at(document, path, encoding)
+        refusals = self._refusals(entries, encoding)
+        entries = entries if isinstance(entries, list) else []
+        ordinal = self._seen[workload.ref]
+        self._seen[workload.ref] += 1
+        workload = replace(
+            workload,
+            ref=replace(workload.ref, ordinal=ordinal),
+            declared=encoding.read(entries),
+            refusals=refusals,
+            release=self.release,
+            place=document.place(path),
+        )
+        if _hooks(body):
+            traits = replace(workload.traits, run_on=None)
+            workload = replace(workload, role=Role.SERVICE, hook=True, traits=traits)
+        return Site(workload, document, path, encoding, tuple(entries))
+
+    def _refusals(self, entries: Any, encoding: Encoding) -> tuple[str, ...]:
+        if not isinstance(entries, list):
+            return ("They must be a list.",)
+        if encoding is Encoding.DELIMITED:
+            entries = [entry.manifest() for entry in encoding.read(entries)]
+        # Gt and Lt came after 1.34, so they are refused only where the version says so.
+        minor = int(self.kube_version.split(".")[1]) if self.kube_version else None
+        reasons = (refusal(entry, comparisons=minor is None or minor > 34) for entry in entries)
+        return tuple(f"Entry {n}: {reason}" for n, reason in enumerate(reasons, 1) if reason)
+
+
+def objects_in(document: Document, at: KeyPath = ()) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+    """The Kubernetes objects of a document, also those in a `List` or a JSON array."""
+    body = document.get(at)
+    if isinstance(body, list):
+        for index in range(len(body)):
+            yield from objects_in(document, (*at, index))
+    elif isinstance(body, dict) and isinstance(body.get("kind"), str):
+        if body["kind"].endswith("List") and isinstance(body.get("items"), list):
+            yield from objects_in(document, (*at, "items"))
+        elif "apiVersion" in body or "metadata" in body:
+            yield at, body
+
+
+def _metadata(body: dict[str, Any], key: str) -> str:
+    metadata = body.get("metadata")
+    return as_text(metadata.get(key)) if isinstance(metadata, dict) else ""
+
+
+def _hooks(body: dict[str, Any]) -> list[str]:
+    metadata = body.get("metadata")
+    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
+    if not isinstance(annotations, dict):
+        return []
+    events = annotations.get("helm.sh/hook") or annotations.get("argocd.argoproj.io/hook")
+    return [event.strip() for event in as_text(events).split(",") if event.strip()]
+
+
+def _is_test(body: dict[str, Any]) -> bool:
+    hooks = _hooks(body)
+    return bool(hooks) and all(event.startswith("test") for event in hooks)
+
+
+def _pod_paths(body: dict[str, Any]) -> list[KeyPath]:
+    kind, group = body["kind"], as_text(body.get("apiVersion")).rpartition("/")[0]
+    if group in _CORE_GROUPS and kind in _POD_AT:
+        return [_POD_AT[kind]]
+    # A policy's pod template is a pattern, and a definition's is a schema.
+    if kind.endswith(("Policy", "Definition")):
+        return []
+    return list(_templates_below(body.get("spec"), ("spec",)))
+
+
+def _templates_below(node: Any, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(node, list):
+        for index, child in enumerate(node):
+            yield from _templates_below(child, (*path, index))
+    elif isinstance(node, dict):
+        spec = node.get("spec")
+        templated = str(path[-1]).endswith("emplate") and isinstance(spec, dict)
+        if templated and scheduling.containers(node["spec"], "containers"):
+            yield (*path, "spec")
+        else:
+            for key, child in node.items():
+                yield from _templates_below(child, (*path, key))
+
+
+def _pod(ref: Ref, daemon: bool, document: Document, at: KeyPath, catalog: Catalog) -> Workload:
+    spec = document.get(at)
+    role = Role.AGENT if daemon else Role.SERVICE
+    pinned = {
+        scheduling.NODE_NAME: spec.get("nodeName"),
+        OS_LABEL: document.get((*at, "os", "name")),
+    }
+    required = (
+        *scheduling.node_selector(document, (*at, "nodeSelector")),
+        *scheduling.selecting({key: value for key, value in pinned.items() if value}),
+    )
+    terms = scheduling.node_affinity(document, (*at, "affinity", "nodeAffinity"))
+    images = [as_text(c.get("image")) for c in scheduling.containers(spec, "containers")]
+    return Workload(
+        ref=ref,
+        role=role,
+        selector=Selector(required, terms),
+        resources=scheduling.extended_resources(spec),
+        daemon=daemon,
+        host_network=spec.get("hostNetwork") is True,
+        runtime_class=as_text(spec.get("runtimeClassName")) or None,
+        traits=catalog.traits(role, ref.name, images),
+    )
+
+
+def _operand(ref: Ref, described: OperatorList, document: Document, at: KeyPath) -> Workload:
+    def first_set(paths: tuple[tuple[str, ...], ...]) -> KeyPath | None:
+        full = ((*at, *key_path(path)) for path in paths)
+        return next((path for path in full if document.get(path)), None)
+
+    labels, affinity = first_set(described.node_selector), first_set(described.node_affinity)
+    required = scheduling.selecting(described.selects)
+    required += scheduling.node_selector(document, labels) if labels else ()
+    appended = [entry.toleration for entry in described.appended]
+    if described.appended_from and (shared := first_set((described.appended_from,))):
+        entries = scheduling.entries_at(document, shared, described.encoding)
+        appended += described.encoding.read(entries if isinstance(entries, list) else ())
+    return Workload(
+        ref=replace(ref, component=described.component),
+        role=described.role,
+        when_empty=tuple(entry.toleration for entry in described.when_empty),
+        appended=tuple(appended),
+        selector=Selector(
+            required, scheduling.node_affinity(document, affinity) if affinity else None
+        ),
+        daemon=described.role is Role.AGENT,
+        traits=described.traits,
+    )
+
+
+def _holds(condition: Condition, document: Document, at: KeyPath) -> bool:
+    value = document.get((*at, *key_path(condition.path)))
+    if condition.one_of is None:
+        return value not in (None, "")
+    return (as_text(value) or condition.default) in condition.one_of
+
+
+def _runtime_class(document: Document, at: KeyPath) -> RuntimeClass:
+    entries = document.get((*at, "scheduling", "tolerations"))
+    return RuntimeClass(
+        _metadata(document.get(at), "name"),
+        scheduling.node_selector(document, (*at, "scheduling", "nodeSelector")),
+        Encoding.LIST.read(entries if isinstance(entries, list) else ()),
+    )

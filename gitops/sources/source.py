@@ -1,0 +1,40 @@
+"""What every source of workloads answers. Proving an edit is asking again with the edited tree."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from gitops.files.tree import Tree
+from gitops.model.findings import Finding
+from gitops.model.slots import Slot
+from gitops.model.workloads import Ref, RuntimeClass, Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    inputs: frozenset[str]
+    """The files that it depends on, by their resolved names, even if it failed."""
+    workloads: tuple[Workload, ...] = ()
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    lists: tuple[Slot, ...] = ()
+    """The lists that its files hold. They reach the workloads in which their entries appear."""
+    problems: tuple[Finding, ...] = ()
+    """What was `unreadable`."""
+
+
+class Source(Protocol):
+    """Clusters that read the same thing share one source. It may be asked from several threads."""
+
+    @property
+    def key(self) -> str:
+        """Names it to people, and tells it from the other sources of a cluster."""
+
+    @property
+    def slow(self) -> bool:
+        """Whether reading it runs a program."""
+
+    def read(self, tree: Tree) -> Reading:
+        """Bad input is among the reading's problems, and never raised."""
+
+    def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
+        """Where a list can be set, and whom it reaches. It tries hardest for `wanted`."""
