@@ -1,0 +1,123 @@
+"""Searches for the amendments that give workloads what they need, and keeps the proved ones.
+
+Nearly always the first choice is right, so all first choices are tried at once: one render for
+each release. If that fails the jobs are halved, until the one at fault can try its other choices.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gitops.derive.amendments import Amendment, amendments, pinned
+from gitops.derive.verdict import Member, Verdict
+from gitops.model.edits import Address
+from gitops.model.slots import Slot
+from gitops.planner.offers import Offers
+from gitops.planner.survey import Survey
+from gitops.planner.trial import Trial, Workbench
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    """The workloads whose first choice is the same slot."""
+
+    wanting: tuple[Verdict, ...]
+    first: Amendment
+
+
+class Mending:
+    """One pass. It amends an address at most once; what that leaves undone is for the next."""
+
+    def __init__(self, survey: Survey, wanting: Sequence[Verdict]) -> None:
+        survey.probe(wanting)
+        self.bench = Workbench(survey)
+        self.offers = Offers(survey)
+        self.objections: dict[Member, str] = {}
+        """Why the best choice of a workload was turned down."""
+        self._taken: set[Address] = set()
+        self._settle(self._jobs(wanting))
+
+    def _jobs(self, wanting: Sequence[Verdict]) -> list[_Job]:
+        groups: dict[Address, list[Verdict]] = defaultdict(list)
+        slots: dict[Address, Slot] = {}
+        for verdict in wanting:
+            if best := next(self._choices([verdict]), None):
+                groups[best.slot.address].append(verdict)
+                slots.setdefault(best.slot.address, best.slot)
+        return [
+            _Job(tuple(group), next(self._amendments(slots[address], group)))
+            for address, group in groups.items()
+        ]
+
+    def _settle(self, jobs: Sequence[_Job]) -> None:
+        jobs = [job for job in jobs if job.first.slot.address not in self._taken]
+        if len(jobs) == 1:
+            (job,) = jobs
+            if not self._search(job.wanting) and len(job.wanting) > 1:
+                for verdict in job.wanting:
+                    self._search([verdict])
+        elif jobs:
+            trial = self.bench.attempt([job.first for job in jobs])
+            if trial.objection or trial.spilled:
+                self._settle(jobs[: len(jobs) // 2])
+                self._settle(jobs[len(jobs) // 2 :])
+            else:
+                self._accept(trial)
+
+    def _search(self, wanting: Sequence[Verdict]) -> bool:
+        """Takes the first choice that harms nobody, or else the first that is proved."""
+        second_best: Trial | None = None
+        proved: set[Address] = set()
+        for amendment in self._choices(wanting):
+            if amendment.slot.address in proved:
+                continue
+            trial = self.bench.attempt([amendment])
+            if trial.objection:
+                for verdict in wanting:
+                    self.objections.setdefault(verdict.member, trial.objection)
+                continue
+            proved.add(amendment.slot.address)
+            trial = self._shielded(trial) if trial.spilled else trial
+            if not trial.spilled:
+                return self._accept(trial)
+            second_best = second_best or trial
+        return self._accept(second_best) if second_best else False
+
+    def _shielded(self, trial: Trial) -> Trial:
+        """Gives each bystander that has a value of its own the list that it inherited."""
+        edited = {amendment.slot.address for amendment in trial.amendments}
+        served = {ref for amendment in trial.amendments for _, ref in amendment.covers}
+        pins: dict[Address, Amendment] = {}
+        for member in sorted(trial.spilled, key=lambda member: (member[0] or "", member[1])):
+            for slot in self._writable([self.bench.survey.verdicts[member]]):
+                unset = not (slot.written and slot.entries)
+                if unset and served.isdisjoint(slot.reaches) and slot.address not in edited:
+                    pins.setdefault(slot.address, pinned(slot))
+                    break
+        shielded = self.bench.attempt([*trial.amendments, *pins.values()]) if pins else trial
+        return shielded if not shielded.objection and shielded.spilled < trial.spilled else trial
+
+    def _choices(self, wanting: Sequence[Verdict]) -> Iterator[Amendment]:
+        for slot in self._writable(wanting):
+            yield from self._amendments(slot, wanting)
+
+    def _writable(self, wanting: Sequence[Verdict]) -> list[Slot]:
+        """The slots that reach all of these, and that are still free."""
+        first, *others = (self.offers.to(verdict) for verdict in wanting)
+        shared = [{slot.address for slot in slots} for slots in others]
+        return [
+            slot
+            for slot in first
+            if not slot.obstacle
+            and slot.address not in self._taken
+            and all(slot.address in addresses for addresses in shared)
+        ]
+
+    def _amendments(self, slot: Slot, wanting: Sequence[Verdict]) -> Iterator[Amendment]:
+        offer = self.offers.at(slot)
+        return amendments(offer.slot, wanting, offer.reached)
+
+    def _accept(self, trial: Trial) -> bool:
+        self.bench.accept(trial)
+        self._taken.update(amendment.slot.address for amendment in trial.amendments)
+        return True

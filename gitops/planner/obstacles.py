@@ -1,0 +1,115 @@
+"""Says why a finding has no edit, and what to write by hand."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from gitops.derive.amendments import amendments, usual_entries
+from gitops.derive.verdict import Member, Verdict
+from gitops.files.emit import dump
+from gitops.model.edits import Keep
+from gitops.model.errors import Place
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.slots import Encoding, Slot, delimited
+from gitops.model.taints import Toleration
+from gitops.model.wording import listed, pools_named
+from gitops.model.workloads import Role
+from gitops.planner.offers import Offers
+from gitops.planner.survey import Survey
+
+
+def obstacles(
+    survey: Survey, verdicts: list[Verdict], objections: Mapping[Member, str]
+) -> Iterator[Finding]:
+    """`no-path` and `shared-path`, for a survey in which all that can be mended has been."""
+    stuck = [v for v in verdicts if v.wants_edit or _homeless(v) or _may_share(survey, v)]
+    survey.probe(stuck)
+    offers = Offers(survey)
+    for verdict in stuck:
+        shared = list(_shared_paths(offers, verdict))
+        yield from shared
+        if verdict.wants_edit and (verdict.needs or not any(f.is_error for f in shared)):
+            yield _no_path(survey, offers, verdict, objections.get(verdict.member))
+        elif (homeless := _homeless(verdict)) and all(s.obstacle for s in offers.to(verdict)):
+            # The rule that it is told to write would not be enough.
+            cheapest = frozenset(homeless.pools[:1])
+            ruled = verdict.covering(belongs=cheapest, gaps=cheapest)
+            yield _no_path(survey, offers, replace(ruled, needs=verdict.missing(cheapest)), None)
+
+
+def _homeless(verdict: Verdict) -> Finding | None:
+    return next((f for f in verdict.findings if f.code is Code.UNSCHEDULABLE and f.pools), None)
+
+
+def _may_share(survey: Survey, verdict: Verdict) -> bool:
+    """Whether it leaks by an entry that an agent has too. This spares most leaks a probe."""
+    if not verdict.coverage.leaks:
+        return False
+    files = survey.readings[survey.source_of(verdict)].inputs
+    neighbours = (w for s in survey.readers(files) if s.slow for w in survey.readings[s].workloads)
+    entries = set(verdict.workload.declared)
+    return any(w.role is Role.AGENT and entries.intersection(w.declared) for w in neighbours)
+
+
+def _shared_paths(offers: Offers, verdict: Verdict) -> Iterator[Finding]:
+    for leak in (finding for finding in verdict.findings if finding.code is Code.LEAK):
+        feeding = [
+            offers.at(slot)
+            for slot in offers.to(verdict)
+            if any(entry.tolerates(taint) for entry in slot.tolerations for taint in leak.taints)
+        ]
+        agents = [
+            sorted({v.workload.ref for v in offer.reached if v.workload.role is Role.AGENT})
+            for offer in feeding
+        ]
+        if feeding and all(agents):
+            slot = feeding[0].slot
+            message = (
+                f"One value, {slot.label}, feeds it and {listed(agents[0], 2)}, so what covers "
+                f"the agent also lets it onto {pools_named(leak.pools)}. Keep it off with a node "
+                "selector, or use a chart version that gives it a value of its own."
+            )
+            yield replace(leak, code=Code.SHARED_PATH, message=message, place=slot.place)
+
+
+def _no_path(survey: Survey, offers: Offers, verdict: Verdict, objection: str | None) -> Finding:
+    workload, coverage = verdict.workload, verdict.coverage
+    choices = (
+        (offer.slot, amendment)
+        for offer in map(offers.at, offers.to(verdict))
+        for amendment in amendments(offer.slot, [verdict], offer.reached)
+    )
+    slot, amendment = next(choices, (None, None))
+    place, snippet = workload.place, None
+    if slot and amendment:
+        cause = slot.obstacle or f"An edit of {slot.label} was turned down: {objection}."
+        message = f"{cause} The list that it needs:"
+        entries = [
+            slot.entries[i.index] if isinstance(i, Keep) else i.value for i in amendment.items
+        ]
+        place, snippet = slot.place, _as_values(slot, entries)
+    else:
+        if workload.template in survey.readings[survey.source_of(verdict)].inputs:
+            place = Place(str(workload.template))
+        where = f" in {workload.template}" if workload.template else ""
+        if verdict.needs:
+            message = f"No value reaches its tolerations. Add this to the pod{where}:"
+            snippet = dump({"tolerations": [entry.manifest() for entry in usual_entries(verdict)]})
+        else:
+            message = f"No value holds its keyless entry. Replace the entry{where} with named ones."
+    pools = coverage.gaps if verdict.needs else verdict.sheds
+    finding = verdict.finding(Code.NO_PATH, Severity.ERROR, message, pools, verdict.needs, snippet)
+    return replace(finding, place=place)
+
+
+def _as_values(slot: Slot, entries: list[Any]) -> str:
+    value: Any = entries
+    if slot.encoding is Encoding.DELIMITED:
+        value = ";".join(
+            e if isinstance(e, str) else delimited(Toleration.read(e)) for e in entries
+        )
+    elif slot.encoding is Encoding.YAML:
+        value = dump(entries)
+    for key in reversed(slot.label.split(".")):
+        value = {key: value}
+    return dump(value)

@@ -1,0 +1,61 @@
+"""Slots as the planner must see them: one address, with everybody whom it reaches anywhere."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from gitops.derive.verdict import Verdict
+from gitops.model.edits import Address
+from gitops.model.slots import Slot
+from gitops.model.workloads import Ref
+from gitops.planner.survey import Survey
+from gitops.sources.source import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    slot: Slot
+    reached: tuple[Verdict, ...]
+
+
+class Offers:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._index: dict[Source, dict[Ref | Address, list[Slot]]] = {}
+
+    def to(self, verdict: Verdict) -> list[Slot]:
+        """The slots of one workload: first that which disturbs the fewest others."""
+        source, cluster = self._survey.source_of(verdict), verdict.context.name
+
+        def disturbance(slot: Slot) -> tuple[int, bool, int, int, int, str]:
+            peers = (self._survey.verdicts[cluster, ref] for ref in slot.reaches)
+            unlike = sum((p.needs, p.narrows) != (verdict.needs, verdict.narrows) for p in peers)
+            begun = bool(slot.written and slot.entries)
+            return (
+                unlike,
+                not begun,
+                len(slot.reaches),
+                slot.rank,
+                len(slot.address.path),
+                slot.label,
+            )
+
+        return sorted(self._of(source)[verdict.workload.ref], key=disturbance)
+
+    def at(self, slot: Slot) -> Offer:
+        """The same place, seen from every release and cluster that reads its file."""
+        entries, reached = list(slot.entries), []
+        for source in self._survey.readers([slot.address.file]):
+            for twin in self._of(source)[slot.address]:
+                reached += self._survey.verdicts_on(source, twin.reaches)
+                if not slot.written and twin.encoding is slot.encoding:
+                    entries += [entry for entry in twin.entries if entry not in entries]
+        return Offer(replace(slot, entries=tuple(entries)), tuple(reached))
+
+    def _of(self, source: Source) -> dict[Ref | Address, list[Slot]]:
+        if source not in self._index:
+            index = self._index[source] = defaultdict(list)
+            for slot in self._survey.slots(source):
+                index[slot.address].append(slot)
+                for ref in slot.reaches:
+                    index[ref].append(slot)
+        return self._index[source]

@@ -1,0 +1,18 @@
+"""How a plan is made. None of this comes from the repository."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gitops.render.renderer import RenderOptions
+
+Progress = Callable[[str, int, int], None]
+"""Is told what is being done, how much of it is done, and how much there is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    cluster: str | None = None
+    """Plan for this cluster alone. An edit is still proved for every cluster that it reaches."""
+    prune: bool = False
+    render: RenderOptions = field(default_factory=RenderOptions)
+    progress: Progress = lambda *_: None

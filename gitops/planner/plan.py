@@ -1,0 +1,154 @@
+"""Makes the Plan: read, derive, edit, prove."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gitops.config.load import load_config
+from gitops.config.settings import ClusterConfig, Config
+from gitops.derive.verdict import Member, Verdict
+from gitops.files.tree import Tree
+from gitops.inventory.read import Inventory, read_inventory
+from gitops.model.errors import InputError, Place, suggest
+from gitops.model.findings import Code, Finding, in_order, unreadable
+from gitops.model.plan import Change, ClusterPlan, Edit, Plan
+from gitops.planner.changes import changes
+from gitops.planner.mending import Mending
+from gitops.planner.obstacles import obstacles
+from gitops.planner.options import Options
+from gitops.planner.survey import Cluster, Survey
+from gitops.planner.trial import Workbench
+from gitops.planner.written import WrittenLists
+from gitops.render.renderer import open_renderer
+from gitops.sources.discover import Discovery
+
+
+def make_plan(tree: Tree, options: Options | None = None) -> Plan:
+    """Writes nothing. Bad input is among the plan's findings, and never raised."""
+    options = options or Options()
+    try:
+        config = load_config(tree)
+        chosen_clusters(config, options.cluster)
+    except InputError as error:
+        return Plan.refused(unreadable(error), tree.prefix)
+    inventories = [(cluster, read_inventory(tree, cluster)) for cluster in config.clusters]
+    # Judging against some of the pools would give wrong findings, and wrong edits.
+    if problems := _unreadable_pools(inventories):
+        return Plan.refused(problems, tree.prefix)
+    with open_renderer(options.render) as renderer:
+        discovery = Discovery(tree, renderer)
+        clusters = [Cluster(c, inventory, discovery.of(c)) for c, inventory in inventories]
+        plan = _Planning(Survey(tree, clusters, options.progress), options).plan()
+    return replace(plan, inputs=plan.inputs.union([config.file] if config.file else []))
+
+
+def chosen_clusters(config: Config, name: str | None) -> list[ClusterConfig]:
+    chosen = [cluster for cluster in config.clusters if name in (None, cluster.name)]
+    if not chosen:
+        names = [cluster.name for cluster in config.clusters if cluster.name]
+        way_out = suggest(str(name), names) if names else "The config lists none: drop --cluster."
+        place = Place(config.file) if config.file else None
+        raise InputError(f'there is no cluster "{name}". {way_out}', place)
+    return chosen
+
+
+def _unreadable_pools(inventories: Sequence[tuple[ClusterConfig, Inventory]]) -> list[Finding]:
+    return [
+        replace(finding, cluster=cluster.name)
+        for cluster, inventory in inventories
+        for finding in inventory.findings
+        if finding.code is Code.UNREADABLE
+    ]
+
+
+class _Planning:
+    def __init__(self, survey: Survey, options: Options) -> None:
+        self._options = options
+        self._first = self._last = survey
+        self._changes: dict[str, list[Change]] = defaultdict(list)
+        self._mended_at: dict[Member, Place] = {}
+
+    def plan(self) -> Plan:
+        first, written = self._first, WrittenLists(self._first)
+        if self._options.prune and written.stale:
+            self._adopt(written.prune(self._options.cluster))
+        objections = self._mend()
+        last = self._last
+        stuck = list(obstacles(last, self._verdicts(last), objections))
+        found = self._findings(first, written)
+        remaining = found if last is first else self._findings(last, WrittenLists(last))
+        left = set(map(_identity, remaining))
+        return Plan(
+            clusters=tuple(self._cluster_plan(c) for c in first.clusters if self._chosen(c.name)),
+            findings=in_order([*(self._with_fate(f, left) for f in found), *stuck]),
+            edits=tuple(
+                Edit(file, first.tree.read(file), last.tree.read(file), tuple(made))
+                for file, made in sorted(self._changes.items())
+                if first.tree.read(file) != last.tree.read(file)
+            ),
+            remaining=in_order([*remaining, *stuck]),
+            inputs=frozenset[str]().union(
+                *(reading.inputs for reading in first.readings.values()),
+                *(cluster.inventory.files for cluster in first.clusters),
+            ),
+            prefix=first.tree.prefix,
+        )
+
+    def _mend(self) -> dict[Member, str]:
+        """Goes on until a pass changes nothing, so that a second plan has no edit.
+
+        It ends, because every accepted edit gives a workload something and takes from none.
+        """
+        while wanting := [verdict for verdict in self._verdicts(self._last) if verdict.wants_edit]:
+            mending = Mending(self._last, wanting)
+            if not self._adopt(mending.bench):
+                return mending.objections
+        return {}
+
+    def _adopt(self, bench: Workbench) -> bool:
+        for file, change in changes(bench):
+            self._changes[file].append(change)
+        for file, accepted in bench.accepted.items():
+            for amendment in accepted if file not in self._last.tree.edits else ():
+                for member in amendment.covers | amendment.closes:
+                    self._mended_at.setdefault(member, amendment.slot.place)
+        if bench.accepted:
+            self._last = self._last.at(bench.tree)
+        return bool(bench.accepted)
+
+    def _chosen(self, cluster: str | None) -> bool:
+        return self._options.cluster in (None, cluster) or cluster is None
+
+    def _verdicts(self, survey: Survey) -> list[Verdict]:
+        return [v for v in survey.verdicts.values() if self._chosen(v.context.name)]
+
+    def _findings(self, survey: Survey, written: WrittenLists) -> list[Finding]:
+        found = [finding for cluster in survey.clusters for finding in survey.problems(cluster)]
+        found += [finding for verdict in survey.verdicts.values() for finding in verdict.findings]
+        return [f for f in (*found, *written.findings()) if self._chosen(f.cluster)]
+
+    def _with_fate(self, finding: Finding, left: set[object]) -> Finding:
+        """Says whether the edits end a finding, and points it at the list that they change."""
+        if _identity(finding) in left:
+            return finding
+        place = finding.place
+        if finding.workload and finding.is_error:
+            place = self._mended_at.get((finding.cluster, finding.workload), place)
+        return replace(finding, fixable=True, place=place)
+
+    def _cluster_plan(self, cluster: Cluster) -> ClusterPlan:
+        before, after = (survey.judgements[cluster.name] for survey in (self._first, self._last))
+        readings = (self._first.readings[source] for source in cluster.discovered.sources)
+        return ClusterPlan(
+            name=cluster.name,
+            pools=cluster.inventory.pools,
+            coverage=tuple(verdict.coverage for verdict in before.verdicts),
+            coverage_after=tuple(verdict.coverage for verdict in after.verdicts),
+            lists=tuple(slot for reading in readings for slot in reading.lists),
+        )
+
+
+def _identity(finding: Finding) -> object:
+    """What stays the same about a finding while lines move and pools come and go."""
+    about = finding.workload or (finding.place and finding.place.file, finding.message[:40])
+    return finding.cluster, finding.code, finding.severity, about

@@ -1,0 +1,130 @@
+"""Every source of every cluster, read at one tree and judged."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from gitops.config.settings import ClusterConfig
+from gitops.derive.cluster import Judgement, judge_cluster
+from gitops.derive.context import Context
+from gitops.derive.verdict import Member, Verdict
+from gitops.files.tree import Tree
+from gitops.inventory.read import Inventory
+from gitops.model.findings import Finding
+from gitops.model.slots import Slot
+from gitops.model.workloads import Ref
+from gitops.planner.options import Progress
+from gitops.sources.discover import Discovered
+from gitops.sources.source import Reading, Source
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    config: ClusterConfig
+    inventory: Inventory
+    discovered: Discovered
+
+    @property
+    def name(self) -> str | None:
+        return self.config.name
+
+
+class Survey:
+    def __init__(self, tree: Tree, clusters: Sequence[Cluster], progress: Progress) -> None:
+        self.tree = tree
+        self.clusters = clusters
+        self._progress = progress
+        self._clusters_of: dict[Source, list[str | None]] = defaultdict(list)
+        self._sources: dict[tuple[str | None, str], Source] = {}
+        for cluster in clusters:
+            for source in cluster.discovered.sources:
+                self._clusters_of[source].append(cluster.name)
+                self._sources[cluster.name, source.key] = source
+        self.readings = self.ask("Rendering", self._clusters_of, lambda source: source.read(tree))
+
+        self._readers: dict[str, list[Source]] = defaultdict(list)
+        for source, reading in self.readings.items():
+            for file in reading.inputs:
+                self._readers[file].append(source)
+        self.judgements = {cluster.name: self._judge(cluster) for cluster in clusters}
+        self.verdicts = {v.member: v for j in self.judgements.values() for v in j.verdicts}
+        self._slots: dict[Source, tuple[Slot, ...]] = {}
+
+    def at(self, tree: Tree) -> "Survey":
+        return Survey(tree, self.clusters, self._progress)
+
+    def ask(
+        self, task: str, sources: Iterable[Source], question: Callable[[Source], T]
+    ) -> dict[Source, T]:
+        """Asks the sources that run a program side by side."""
+        sources = list(sources)
+        slow = [source for source in sources if source.slow]
+        pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
+        try:
+            futures = {source: pool.submit(question, source) for source in slow}
+            if slow:
+                self._progress(task, 0, len(slow))
+            answers = {source: question(source) for source in sources if not source.slow}
+            for done, _ in enumerate(as_completed(futures.values())):
+                self._progress(task, done + 1, len(slow))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return {s: futures[s].result() if s.slow else answers[s] for s in sources}
+
+    def source_of(self, verdict: Verdict) -> Source:
+        return self._sources[verdict.context.name, verdict.workload.ref.source]
+
+    def readers(self, files: Iterable[str]) -> list[Source]:
+        return list(dict.fromkeys(source for file in files for source in self._readers[file]))
+
+    def verdicts_on(self, source: Source, refs: Iterable[Ref]) -> list[Verdict]:
+        """In every cluster that has the source."""
+        refs = sorted(refs)
+        return [self.verdicts[name, ref] for name in self._clusters_of[source] for ref in refs]
+
+    def verdicts_again(self, source: Source, reading: Reading) -> dict[Member, Verdict]:
+        """On another reading of one source."""
+        return {
+            (name, workload.ref): self.judgements[name].again(workload)
+            for name in self._clusters_of[source]
+            for workload in reading.workloads
+        }
+
+    def probe(self, verdicts: Iterable[Verdict]) -> None:
+        """Finds the slots of these workloads."""
+        wanted: dict[Source, set[Ref]] = defaultdict(set)
+        for verdict in verdicts:
+            wanted[self.source_of(verdict)].add(verdict.workload.ref)
+        self._slots |= self.ask("Probing", wanted, lambda s: s.slots(self.tree, wanted[s]))
+
+    def slots(self, source: Source) -> tuple[Slot, ...]:
+        if source not in self._slots:
+            self._slots[source] = source.slots(self.tree, ())
+        return self._slots[source]
+
+    def problems(self, cluster: Cluster) -> list[Finding]:
+        """What could not be read in one cluster, and what is amiss with its pools."""
+        readings = (self.readings[source] for source in cluster.discovered.sources)
+        found = [*cluster.inventory.findings, *cluster.discovered.problems]
+        found += [problem for reading in readings for problem in reading.problems]
+        found += self.judgements[cluster.name].pool_findings
+        return [replace(finding, cluster=cluster.name) for finding in found]
+
+    def _judge(self, cluster: Cluster) -> Judgement:
+        config = cluster.config
+        readings = [self.readings[source] for source in cluster.discovered.sources]
+        context = Context(
+            name=config.name,
+            pools=cluster.inventory.pools,
+            rules=config.rules,
+            ignore_taints=config.ignore_taints,
+            extended_resource_toleration=config.extended_resource_toleration,
+            runtime_classes=tuple(c for reading in readings for c in reading.runtime_classes),
+            catalog=config.catalog,
+        )
+        return judge_cluster(context, [w for reading in readings for w in reading.workloads])

@@ -1,0 +1,92 @@
+"""Judges the lists that the files hold, across all the releases and clusters that read them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gitops.derive.amendments import pruned
+from gitops.derive.lists import dead_value, hidden_default, needed_by, stale
+from gitops.derive.verdict import Verdict
+from gitops.model.edits import Address
+from gitops.model.findings import Finding
+from gitops.model.slots import Slot
+from gitops.planner.offers import Offers
+from gitops.planner.survey import Survey
+from gitops.planner.trial import Workbench
+from gitops.sources.source import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    slot: Slot
+    indexes: frozenset[int]
+    holders: tuple[Verdict, ...]
+
+
+class WrittenLists:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._views: dict[Address, list[tuple[Source, Slot]]] = defaultdict(list)
+        for source, reading in survey.readings.items():
+            for slot in reading.lists:
+                self._views[slot.address].append((source, slot))
+        failed = (r for r in survey.readings.values() if r.problems and not r.workloads)
+        self._unknown = {file for reading in failed for file in reading.inputs}
+        self.stale = list(self._stale())
+
+    def findings(self) -> Iterator[Finding]:
+        for found in self.stale:
+            for finding in stale(found.slot, found.indexes, found.holders):
+                yield replace(finding, fixable=not found.slot.obstacle)
+        for address, views in self._views.items():
+            slot = views[0][1]
+            dead = frozenset.intersection(*(view.unused for _, view in views)) - slot.marked
+            if dead and address.file not in self._unknown:
+                yield dead_value(slot, dead)
+        yield from self._hidden_defaults()
+
+    def prune(self, cluster: str | None) -> Workbench:
+        bench = Workbench(self._survey)
+
+        def remove(lists: Sequence[Stale]) -> None:
+            trial = bench.attempt([pruned(found.slot, found.indexes) for found in lists])
+            if not trial.objection:
+                bench.accept(trial)
+            elif len(lists) > 1:
+                remove(lists[: len(lists) // 2])
+                remove(lists[len(lists) // 2 :])
+
+        remove(
+            [
+                found
+                for found in self.stale
+                if not found.slot.obstacle
+                and (cluster is None or any(v.context.name == cluster for v in found.holders))
+            ]
+        )
+        return bench
+
+    def _stale(self) -> Iterator[Stale]:
+        for address, views in self._views.items():
+            slot = views[0][1]
+            if not slot.marked or address.file in self._unknown:
+                continue
+            holders = [v for s, view in views for v in self._survey.verdicts_on(s, view.reaches)]
+            needs = {verdict.member: needed_by(verdict, slot) for verdict in holders}
+            if len({(ref.source, need) for (_, ref), need in needs.items()}) > len(views):
+                # Workloads with equal entries may get them from two lists. Only a probe can tell.
+                reached = {v.member for v in Offers(self._survey).at(slot).reached} or needs.keys()
+                holders = [verdict for verdict in holders if verdict.member in reached]
+            if unneeded := slot.marked.difference(*(needs[v.member] for v in holders)):
+                yield Stale(slot, unneeded, tuple(holders))
+
+    def _hidden_defaults(self) -> Iterator[Finding]:
+        found = {
+            verdict.member: hidden_default(verdict, None)
+            for verdict in self._survey.verdicts.values()
+            if verdict.workload.when_empty
+        }
+        for source, slot in (view for views in self._views.values() for view in views):
+            for verdict in self._survey.verdicts_on(source, slot.reaches if slot.hides else ()):
+                found[verdict.member] = hidden_default(verdict, slot) or found.get(verdict.member)
+        return filter(None, found.values())
