@@ -1,0 +1,5 @@
+"""`python -m gitops` is `poolsync`."""
+
+from gitops.cli import main
+
+main()

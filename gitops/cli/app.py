@@ -1,0 +1,104 @@
+"""The command line. Whatever goes wrong ends here, as a message and exit code 2."""
+
+import io
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from gitops import __version__
+from gitops.cli import judging, viewing
+from gitops.cli.arguments import spread
+from gitops.cli.exits import NOT_JUDGED
+from gitops.model.errors import PoolsyncError
+from gitops.model.findings import unreadable
+from gitops.model.plan import Plan
+from gitops.model.secrets import scrubbed
+from gitops.report.data import as_json
+from gitops.report.page import Page
+
+_WANTS_JSON = re.compile(r"(^|\0)(-o\0?|--output[=\0])json(\0|$)", re.IGNORECASE)
+
+app = typer.Typer(
+    name="poolsync",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    judging.diff,
+    judging.check,
+    judging.sync,
+    viewing.matrix,
+    viewing.explain,
+    viewing.pools,
+    viewing.schema,
+):
+    app.command()(spread(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"poolsync {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Keep tolerations in step with the node pools defined in git."""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Unwinding removes the scratch folder, which holds copies of values.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        code = app(list(arguments), standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except PoolsyncError as error:
+        return _give_up(error, arguments)
+    except Exception as error:
+        return _give_up(_worded(error), arguments)
+    return code if isinstance(code, int) else 0
+
+
+def _worded(error: Exception) -> PoolsyncError:
+    if hasattr(error, "format_message"):  # A mistake in the arguments.
+        said, context = error.format_message().strip(), getattr(error, "ctx", None)
+        command = context.command_path if context else "poolsync"
+        return PoolsyncError(f"{said or 'Name a command.'} See `{command} --help`.")
+    if os.environ.get("POOLSYNC_DEBUG"):
+        sys.excepthook(type(error), error, error.__traceback__)
+    # Its text is left out, because it may quote a file.
+    return PoolsyncError(
+        f"poolsync failed with {type(error).__name__}, which is a bug. "
+        "Run it again with POOLSYNC_DEBUG=1, and report what that prints."
+    )
+
+
+def _give_up(error: PoolsyncError, arguments: Sequence[str]) -> int:
+    if _WANTS_JSON.search("\0".join(arguments)):
+        sys.stdout.write(as_json(Plan.refused(unreadable(error))))
+    page = Page()
+    for one in error.each():
+        for line in scrubbed(str(one)).splitlines():
+            page.line(line)
+    sys.stderr.write(f"error: {page}")
+    return NOT_JUDGED

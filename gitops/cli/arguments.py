@@ -1,0 +1,116 @@
+"""The options that commands share, declared once."""
+
+import dataclasses
+import functools
+import inspect
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gitops.cli.terminal import progress_line
+from gitops.files.root import open_tree
+from gitops.files.tree import Tree
+from gitops.model.plan import Plan
+from gitops.planner import Options, make_plan
+from gitops.render.renderer import RenderOptions
+
+_CHARTS = "Charts"
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+OUTPUT = typer.Option("--output", "-o", help="How to print the result.", case_sensitive=False)
+Output = Annotated[Format, OUTPUT]
+Prune = Annotated[
+    bool, typer.Option("--prune", help="Remove the marked entries that no pool needs.")
+]
+
+
+@dataclass(frozen=True)
+class Where:
+    """Which fleet."""
+
+    directory: Annotated[
+        Path | None,
+        typer.Option("-C", "--directory", metavar="DIR", help="Run as if started in DIR."),
+    ] = None
+    cluster: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this cluster of the config.")
+    ] = None
+
+    def tree(self) -> Tree:
+        return open_tree(self.directory or Path())
+
+    @property
+    def repeated(self) -> str:
+        """The options that a suggested command must repeat."""
+        given = {"-C": self.directory, "--cluster": self.cluster}
+        return "".join(f" {flag} {shlex.quote(str(v))}" for flag, v in given.items() if v)
+
+
+@dataclass(frozen=True)
+class Planning(Where):
+    """Which fleet, and how its charts are rendered."""
+
+    helm: Annotated[
+        str,
+        typer.Option(
+            metavar="PROGRAM",
+            envvar="POOLSYNC_HELM",
+            help="The Helm to run.",
+            rich_help_panel=_CHARTS,
+        ),
+    ] = "helm"
+    timeout: Annotated[
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            min=0.1,
+            envvar="POOLSYNC_TIMEOUT",
+            help="How long one render may take.",
+            rich_help_panel=_CHARTS,
+        ),
+    ] = 30
+    chart_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HOST",
+            envvar="POOLSYNC_CHART_HOSTS",
+            help="Pull charts only from hosts that match this glob. Repeatable.",
+            rich_help_panel=_CHARTS,
+        ),
+    ] = None
+
+    def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
+        render = RenderOptions(self.helm, self.timeout, tuple(self.chart_host or ()))
+        with progress_line() as progress:
+            return make_plan(tree, Options(self.cluster, prune, render, progress))
+
+
+def spread(command: Callable[..., int]) -> Callable[..., None]:
+    """Makes an option of each field of a dataclass parameter, and an exit code of the result."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        n: p.annotation for n, p in parameters.items() if dataclasses.is_dataclass(p.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [p for name, p in parameters.items() if name not in groups]
+    flat += [p for group in fields.values() for p in group.values()]
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        made = {n: group(**{f: given.pop(f) for f in fields[n]}) for n, group in groups.items()}
+        raise typer.Exit(command(**made, **given))
+
+    keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in flat]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run

@@ -1,0 +1,57 @@
+"""Results go to stdout and progress to stderr, with colour only where a person is looking."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from gitops.planner.options import Progress
+from gitops.report.page import Page
+
+_WIDEST = 120
+_ERASE_LINE = "\r\x1b[K"
+
+
+@contextmanager
+def page_on(stream: TextIO | None = None) -> Iterator[Page]:
+    """A page that is printed at the end of the block."""
+    stream = stream or sys.stdout
+    width = shutil.get_terminal_size().columns if stream.isatty() else 80
+    page = Page(max(40, min(width, _WIDEST)))
+    yield page
+    if _in_colour(stream):
+        from rich.console import Console
+        from rich.text import Text
+
+        console = Console(file=stream, force_terminal=True, highlight=False, soft_wrap=True)
+        console.print(Text("\n").join(page.lines))
+    else:
+        stream.write(str(page))
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    """One line that is rewritten as charts render, and gone afterwards."""
+    if not _is_terminal(sys.stderr):
+        yield lambda *_: None
+        return
+
+    def show(task: str, done: int, total: int) -> None:
+        print(f"{_ERASE_LINE}{task} {done} of {total}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _in_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or _is_terminal(stream)

@@ -1,0 +1,87 @@
+"""`matrix`, `explain`, `pools` and `schema`."""
+
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gitops.cli.arguments import Format, Output, Planning, Where
+from gitops.cli.exits import OK, exit_code
+from gitops.cli.terminal import page_on
+from gitops.config.schemas import json_schema
+from gitops.model.errors import InputError
+from gitops.planner.pools import plan_pools
+from gitops.report.data import as_json
+from gitops.report.explain import explain_data, explain_text, subjects
+from gitops.report.matrix import matrix_data, matrix_text
+from gitops.report.pools import pools_data, pools_text
+
+
+class FileKind(StrEnum):
+    CONFIG = "config"
+    POOL = "pool"
+
+
+def matrix(planning: Planning, output: Output = Format.TEXT) -> int:
+    """Show which workload can run on which pool."""
+    plan = planning.plan(planning.tree())
+    if output is Format.JSON:
+        sys.stdout.write(as_json(plan, workloads=matrix_data(plan)))
+    else:
+        with page_on() as page:
+            matrix_text(page, plan, planning.repeated)
+    return exit_code(plan)
+
+
+def explain(
+    planning: Planning,
+    workload: Annotated[
+        str, typer.Argument(help="A name or a glob, also as namespace/name or kind/name.")
+    ],
+    pool: Annotated[str | None, typer.Argument(help="A name or a glob.")] = None,
+    output: Output = Format.TEXT,
+) -> int:
+    """Give every reason why a workload does or does not run on a pool."""
+    plan = planning.plan(planning.tree())
+    try:
+        chosen = subjects(plan, workload, pool)
+    except InputError:
+        if plan.complete:
+            raise
+        chosen = []  # It may be in what could not be read, and that is reported.
+    if output is Format.JSON:
+        sys.stdout.write(as_json(plan, workloads=[explain_data(subject) for subject in chosen]))
+    else:
+        with page_on() as page:
+            explain_text(page, plan, chosen)
+    return exit_code(plan)
+
+
+def pools(
+    where: Where,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Files, folders or globs. Default: the config's."),
+    ] = None,
+    output: Output = Format.TEXT,
+) -> int:
+    """Show the pools as they were read, with what their providers add."""
+    tree = where.tree()
+    start = (where.directory or Path()).resolve()
+    named = [os.path.relpath(start / path, tree.folder) for path in paths or ()]
+    plan = plan_pools(tree, where.cluster, named)
+    if output is Format.JSON:
+        sys.stdout.write(as_json(plan, pools=pools_data(plan)))
+    else:
+        with page_on() as page:
+            pools_text(page, plan)
+    return exit_code(plan)
+
+
+def schema(kind: Annotated[FileKind, typer.Argument(case_sensitive=False)]) -> int:
+    """Print the JSON Schema of a pool file or of poolsync.yaml, for editors."""
+    sys.stdout.write(json_schema(kind))
+    return OK

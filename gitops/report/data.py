@@ -1,0 +1,69 @@
+"""The JSON that every command prints. Fields are only ever added."""
+
+import json
+from typing import Any, Final
+
+from gitops.model.findings import Finding
+from gitops.model.plan import Change, Edit, Plan
+from gitops.model.workloads import Ref
+from gitops.report.patch import shown_diff
+
+SCHEMA: Final = 1
+
+Data = dict[str, Any]
+
+
+def as_json(plan: Plan, **more: Any) -> str:
+    return json.dumps(plan_data(plan) | more, indent=2) + "\n"
+
+
+def plan_data(plan: Plan) -> Data:
+    return {
+        "schema": SCHEMA,
+        "findings": [finding_data(finding) for finding in plan.findings],
+        "edits": [_edit(plan, edit) for edit in plan.edits],
+        "remaining": [finding_data(finding) for finding in plan.remaining],
+    }
+
+
+def finding_data(finding: Finding) -> Data:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        **workload_data(finding.cluster, finding.workload),
+        "pools": list(finding.pools),
+        "taints": [str(taint) for taint in finding.taints],
+        "file": finding.place.file if finding.place else None,
+        "line": finding.place.line if finding.place else None,
+        "fixable": finding.fixable,
+        "message": finding.message,
+        "snippet": finding.snippet,
+    }
+
+
+def workload_data(cluster: str | None, ref: Ref | None) -> Data:
+    fields = ("kind", "namespace", "name", "component")
+    return {"cluster": cluster, **{field: getattr(ref, field, None) or None for field in fields}}
+
+
+def _edit(plan: Plan, edit: Edit) -> Data:
+    return {
+        "file": edit.file,
+        "diff": shown_diff(plan, edit),
+        "changes": [_change(change) for change in edit.changes],
+    }
+
+
+def _change(change: Change) -> Data:
+    return {
+        "path": change.label,
+        "line": change.place.line,
+        "added": [entry.manifest() for entry in change.added],
+        "removed": [entry.manifest() for entry in change.removed],
+        "carried": [entry.manifest() for entry in change.carried],
+        "workloads": [
+            workload_data(o.cluster, o.workload)
+            | {"gains": list(o.gains), "loses": list(o.loses), "restarts": not o.hook}
+            for o in change.outcomes
+        ],
+    }

@@ -1,0 +1,156 @@
+"""Every reason why a workload does or does not run on a pool, and where each entry comes from."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from gitops.model.coverage import Cell, Coverage
+from gitops.model.errors import InputError, suggest
+from gitops.model.findings import Code
+from gitops.model.plan import ClusterPlan, Plan
+from gitops.model.pools import Pool
+from gitops.model.taints import Toleration
+from gitops.model.wording import listed
+from gitops.model.workloads import Ref
+from gitops.report.data import Data, workload_data
+from gitops.report.matrix import SHORT_KINDS
+from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
+from gitops.report.reasons import Reason, belonging, reasons
+from gitops.report.text import findings_text
+
+_MOST_GROUPS = 12
+_VERDICTS = {
+    Cell.GAP: ("belongs there, and cannot run there", BAD),
+    Cell.LEAK: ("can run there, and should not", BAD),
+    Cell.UNDECIDED: ("does not run there, and needs a rule", DOUBTFUL),
+    Cell.RUNS: ("can run there", GOOD),
+    Cell.MAYBE: ("can run on some nodes there", GOOD),
+    Cell.TAINTED: ("does not run there", QUIET),
+    Cell.UNSELECTED: ("does not run there", QUIET),
+}
+_SIGNS = {True: ("+ ", GOOD), False: ("x ", BAD), None: ("~ ", QUIET)}
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    cluster: ClusterPlan
+    coverage: Coverage
+    pools: tuple[Pool, ...]
+
+
+def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
+    """`workload` is `name`, `namespace/name`, `kind/name` or `kind/namespace/name`, as a glob."""
+    everyone = [(cluster, row) for cluster in plan.clusters for row in cluster.coverage]
+    found: list[tuple[ClusterPlan, Coverage]] = []
+    # Where no name matches whole, a part of one will do.
+    for glob in (workload.lower(), f"*{workload.lower()}*"):
+        found = found or [(c, row) for c, row in everyone if _called(row.workload.ref, glob)]
+    if not found:
+        names = {row.workload.ref.name for _, row in everyone}
+        hint = suggest(workload.rpartition("/")[2], names) if names else "None was found at all."
+        raise InputError(f'there is no workload "{workload}". {hint}')
+    chosen = [
+        Subject(cluster, row, tuple(p for p in cluster.pools if fnmatchcase(p.name, pool or "*")))
+        for cluster, row in found
+    ]
+    if not any(subject.pools for subject in chosen):
+        names = {p.name for cluster, _ in found for p in cluster.pools}
+        raise InputError(f'there is no pool "{pool}". {suggest(str(pool), names)}')
+    return [subject for subject in chosen if subject.pools]
+
+
+def explain_data(subject: Subject) -> Data:
+    coverage, workload = subject.coverage, subject.coverage.workload
+    return workload_data(subject.cluster.name, workload.ref) | {
+        "role": workload.role,
+        "source": workload.ref.source,
+        "runOn": str(coverage.policy.run_on),
+        "because": belonging(coverage),
+        "tolerations": [entry.manifest() | {"from": by} for entry, by in _origins(subject)],
+        "pools": [
+            {
+                "name": pool.name,
+                "state": coverage.cell(pool.name),
+                "reasons": [{"allows": r.allows, "text": r.text} for r in reasons(coverage, pool)],
+            }
+            for pool in subject.pools
+        ],
+    }
+
+
+def explain_text(page: Page, plan: Plan, chosen: list[Subject]) -> None:
+    for subject in chosen:
+        _workload(page, subject)
+        _pools(page, subject)
+    members = {(subject.cluster.name, subject.coverage.workload.ref) for subject in chosen}
+    about = (
+        f for f in plan.findings if (f.cluster, f.workload) in members or f.code is Code.UNREADABLE
+    )
+    findings_text(page, about)
+
+
+def _called(ref: Ref, glob: str) -> bool:
+    kinds = (ref.kind.lower(), SHORT_KINDS.get(ref.kind.lower(), ""))
+    names = (ref.name, f"{ref.namespace}/{ref.name}")
+    spellings = (*names, *(f"{kind}/{name}" for kind in kinds for name in names))
+    return any(fnmatchcase(s.lower(), glob) for s in spellings if s.count("/") == glob.count("/"))
+
+
+def _origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
+    workload = subject.coverage.workload
+    written = {
+        entry: f"{slot.place}{', added by poolsync' if index in slot.marked else ''}"
+        for slot in subject.cluster.lists
+        if workload.ref in slot.reaches
+        for index, entry in enumerate(slot.tolerations)
+    }
+    for entry in workload.declared:
+        yield entry, written.get(entry, "the chart" if workload.release else str(workload.place))
+    for entry in (*(() if workload.declared else workload.when_empty), *workload.appended):
+        yield entry, "its operator"
+    yield from ((addition.entry, addition.by) for addition in subject.coverage.pod.additions)
+
+
+def _workload(page: Page, subject: Subject) -> None:
+    coverage, workload = subject.coverage, subject.coverage.workload
+    page.gap()
+    where = f" in {subject.cluster.name}" if subject.cluster.name else ""
+    page.paragraph(f"{workload.ref}{where}", STRONG)
+    facts = {
+        "from": ", ".join(filter(None, (workload.ref.source, workload.template))),
+        "belongs": belonging(coverage),
+        "selects": str(coverage.pod.selector),
+        "requests": listed(sorted(workload.resources)),
+        "clears": listed(coverage.policy.clears),
+    }
+    for heading, fact in facts.items():
+        if fact:
+            page.paragraph(fact, indent=2, label=(f"{heading:<10}", QUIET))
+    by_origin: dict[str, list[Toleration]] = defaultdict(list)
+    for entry, origin in _origins(subject):
+        by_origin[origin].append(entry)
+    page.gap()
+    for origin, entries in by_origin.items():
+        page.paragraph(f"Tolerations from {origin}", QUIET, indent=2)
+        for entry in entries:
+            page.line(str(entry), indent=4)
+    if not by_origin:
+        page.line(("No tolerations", QUIET), indent=2)
+
+
+def _pools(page: Page, subject: Subject) -> None:
+    alike: dict[tuple[Cell, tuple[Reason, ...]], list[str]] = defaultdict(list)
+    for pool in subject.pools:
+        why = tuple(reasons(subject.coverage, pool))
+        alike[subject.coverage.cell(pool.name), why].append(pool.name)
+    groups = sorted(alike.items(), key=lambda group: list(_VERDICTS).index(group[0][0]))
+    for (cell, why), names in groups[:_MOST_GROUPS]:
+        verdict, style = _VERDICTS[cell]
+        page.gap()
+        page.paragraph(f"{listed(names)}: {verdict}", style, indent=2)
+        for reason in why:
+            page.paragraph(reason.text, indent=4, label=_SIGNS[reason.allows])
+    if rest := [name for _, names in groups[_MOST_GROUPS:] for name in names]:
+        page.gap()
+        page.paragraph(f"Not shown: {listed(rest)}. Name a pool to see it.", QUIET, indent=2)

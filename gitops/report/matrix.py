@@ -1,0 +1,135 @@
+"""Workloads against pools. Pools that behave alike share a column."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Final
+
+from gitops.model.coverage import Cell, Coverage
+from gitops.model.findings import Code
+from gitops.model.plan import ClusterPlan, Plan
+from gitops.model.wording import listed
+from gitops.model.workloads import Ref
+from gitops.report.data import Data, workload_data
+from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
+from gitops.report.text import findings_text, next_step
+
+SHORT_KINDS: Final = {"daemonset": "ds", "deployment": "deploy", "statefulset": "sts"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Look:
+    word: str
+    sign: str
+    style: str
+    meaning: str
+
+
+_LOOKS = {
+    Cell.RUNS: _Look("yes", "+", GOOD, "can run there"),
+    Cell.MAYBE: _Look("maybe", "~", GOOD, "depends on the node"),
+    Cell.GAP: _Look("GAP", "!", BAD, "belongs there, and cannot run there"),
+    Cell.LEAK: _Look("LEAK", "$", BAD, "can run there, and should not"),
+    Cell.UNDECIDED: _Look("ask", "?", DOUBTFUL, "needs a rule"),
+    Cell.TAINTED: _Look(".", ".", QUIET, "kept off by a taint"),
+    Cell.UNSELECTED: _Look("-", "-", QUIET, "kept off by its selector or requests"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    pools: tuple[str, ...]
+    cells: tuple[Cell, ...]
+
+    @property
+    def title(self) -> str:
+        return f"{self.pools[0]} +{len(self.pools) - 1}" if self.pools[1:] else self.pools[0]
+
+
+def rows_of(cluster: ClusterPlan) -> list[Coverage]:
+    return sorted(
+        cluster.coverage, key=lambda c: (c.workload.ref.namespace, c.workload.role, c.workload.ref)
+    )
+
+
+def columns_of(cluster: ClusterPlan, rows: Sequence[Coverage]) -> list[Column]:
+    alike: dict[tuple[Cell, ...], list[str]] = defaultdict(list)
+    for pool in cluster.pools:
+        alike[tuple(row.cell(pool.name) for row in rows)].append(pool.name)
+    return [Column(tuple(pools), cells) for cells, pools in alike.items()]
+
+
+def matrix_data(plan: Plan) -> list[Data]:
+    return [
+        workload_data(cluster.name, row.workload.ref)
+        | {
+            "role": row.workload.role,
+            "runOn": str(row.policy.run_on),
+            "pools": {pool.name: row.cell(pool.name) for pool in cluster.pools},
+        }
+        for cluster in plan.clusters
+        for row in rows_of(cluster)
+    ]
+
+
+def matrix_text(page: Page, plan: Plan, options: str = "") -> None:
+    for cluster in plan.clusters:
+        page.gap()
+        if cluster.name:
+            page.line((f"Cluster {cluster.name}", STRONG))
+        if cluster.coverage:
+            _cluster(page, cluster)
+        else:
+            page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
+    findings_text(page, (f for f in plan.findings if f.code is Code.UNREADABLE))
+    amiss = (
+        f"{row.workload.ref.name} {min(row.gaps | row.leaks)}"
+        for cluster in plan.clusters
+        for row in rows_of(cluster)
+        if row.gaps or row.leaks
+    )
+    if cell := next(amiss, None):
+        page.gap()
+        next_step(page, f"poolsync explain {cell}{options}", "says why")
+
+
+def _cluster(page: Page, cluster: ClusterPlan) -> None:
+    rows = rows_of(cluster)
+    columns = columns_of(cluster, rows)
+    labels = [_label(row.workload.ref, page.width // 2) for row in rows]
+    margin = max(map(len, labels)) + 4
+    in_words = margin + sum(max(len(c.title), 5) + 2 for c in columns) - 2 <= page.width
+    titles = [c.title if in_words else str(number) for number, c in enumerate(columns, 1)]
+    widths = [max(len(t), 5) + 2 if in_words else len(titles[-1]) + 1 for t in titles]
+    at_once = len(columns) if in_words else max(1, (page.width - margin) // widths[0])
+
+    for start in range(0, len(columns), at_once):
+        shown = range(start, min(start + at_once, len(columns)))
+        page.line(*((titles[i].ljust(widths[i]), STRONG) for i in shown), indent=margin)
+        for namespace, group in groupby(range(len(rows)), lambda r: rows[r].workload.ref.namespace):
+            page.line((namespace or "(no namespace)", STRONG))
+            for row in group:
+                cells = (_cell(columns[i].cells[row], in_words, widths[i]) for i in shown)
+                page.line(labels[row].ljust(margin - 2), *cells, indent=2)
+        page.gap()
+
+    for title, column in zip(titles, columns, strict=True):
+        if title != listed(column.pools):
+            page.paragraph(listed(column.pools, 6), label=(f"{title}: ", STRONG))
+    page.gap()
+    used = {cell for column in columns for cell in column.cells}
+    for cell in (cell for cell in _LOOKS if cell in used):
+        page.line(_cell(cell, in_words, 7 if in_words else 3), (_LOOKS[cell].meaning, QUIET))
+
+
+def _cell(cell: Cell, in_words: bool, width: int) -> Span:
+    look = _LOOKS[cell]
+    return (look.word if in_words else look.sign).ljust(width), look.style
+
+
+def _label(ref: Ref, most: int) -> str:
+    kind = SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower())
+    label = f"{kind}/{ref.name}{f' ({ref.component})' if ref.component else ''}"
+    # Names in one release differ at the end.
+    return label if len(label) <= most else f"{label[:12]}...{label[15 - most :]}"

@@ -1,0 +1,53 @@
+"""Text for a terminal: lines of styled spans, wrapped to a width."""
+
+import textwrap
+from typing import Final
+
+from rich.text import Text
+
+Span = str | tuple[str, str]
+"""Text, or text and its style."""
+
+GOOD: Final = "green"
+BAD: Final = "bold red"
+DOUBTFUL: Final = "bold yellow"
+QUIET: Final = "dim"
+STRONG: Final = "bold"
+COMMAND: Final = "cyan"
+
+
+class Page:
+    def __init__(self, width: int = 80) -> None:
+        self.width = width
+        self.lines: list[Text] = []
+
+    def line(self, *spans: Span, indent: int = 0) -> None:
+        """One line, however long: a path or a line of a diff must stay whole to be of use."""
+        clean = (
+            (_printable(s), "") if isinstance(s, str) else (_printable(s[0]), s[1]) for s in spans
+        )
+        line = Text.assemble(" " * indent, *clean)
+        line.rstrip()
+        self.lines.append(line)
+
+    def paragraph(self, text: str, style: str = "", indent: int = 0, label: Span = "") -> None:
+        """Wrapped between words. Further lines are indented past the label."""
+        hang = len(label if isinstance(label, str) else label[0])
+        width = max(20, self.width - indent - hang)
+        lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+        for number, line in enumerate(lines or [""]):
+            self.line(" " * hang if number else label, (line, style), indent=indent)
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1].plain:
+            self.lines.append(Text())
+
+    def __str__(self) -> str:
+        return "".join(f"{line.plain}\n" for line in self.lines)
+
+
+def _printable(text: str) -> str:
+    """Text from a repository must not reach the terminal as a control sequence."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)

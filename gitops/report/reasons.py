@@ -1,0 +1,126 @@
+"""Puts Kubernetes' matching rules into words, for one workload on one pool."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gitops.model.coverage import Coverage
+from gitops.model.pools import Pool
+from gitops.model.rules import NamedPools, Scope
+from gitops.model.selectors import Answer, Requirement
+from gitops.model.taints import NO_EXECUTE, Taint, first_match
+from gitops.model.wording import listed
+from gitops.model.workloads import Role
+
+_SCOPES = {
+    Scope.ALL: "on every pool that its selector admits",
+    Scope.GPU: "on the pools with its accelerator",
+    Scope.KEEP: "where it runs now",
+    Scope.GENERAL: "on some pool, and off dedicated ones",
+    Scope.IGNORE: "wherever its owner says, so it is not judged",
+}
+_ALLOWS = {Answer.YES: True, Answer.NO: False, Answer.MAYBE: None}
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    allows: bool | None
+    """None where it decides nothing, or depends on the node."""
+    text: str
+
+
+def belonging(coverage: Coverage) -> str:
+    policy, workload = coverage.policy, coverage.workload
+    run_on = policy.run_on
+    where = f"on {run_on}" if isinstance(run_on, NamedPools) else f"{_SCOPES[run_on]} ({run_on})"
+    if policy.rule and policy.ruled:
+        reason = f": {policy.rule.reason}" if policy.rule.reason else ""
+        return f"{where}, by the rule at {policy.rule.place}{reason}"
+    if workload.traits.run_on:
+        return f"{where}, by the catalogue"
+    return f"{where}, as {'an agent' if workload.role is Role.AGENT else 'a service'} does"
+
+
+def reasons(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
+    selector = coverage.pod.selector
+    yield from (_requirement(requirement, pool) for requirement in selector.required)
+    if selector.terms is not None:
+        yield from _affinity(coverage, pool)
+    if coverage.workload.resources and pool.name in coverage.reach.admitted:
+        yield _resources(coverage, pool)
+    yield from (_taint(coverage, pool, taint) for taint in pool.taints)
+    waited_for = any(taint.key in coverage.policy.clears for taint in pool.startup_taints)
+    for taint in pool.startup_taints:
+        if waited_for:
+            yield _taint(coverage, pool, taint)
+        else:
+            yield Reason(None, f"{taint} is removed at start-up, so it only delays the pod")
+    if not pool.taints:
+        yield Reason(True, "the pool has no lasting taint")
+    if pool.name not in coverage.belongs | coverage.reached and (
+        note := _exemption(coverage, pool)
+    ):
+        yield Reason(None, note)
+
+
+def _requirement(requirement: Requirement, pool: Pool) -> Reason:
+    label = pool.label(requirement.key)
+    if label is None:
+        fact = "the pool has no such label"
+    elif requirement.key in pool.labels:
+        fact = f'the pool has "{pool.labels[requirement.key]}"'
+    elif label.labeller:
+        fact = f"the labeller ({label.labeller}) decides that at run time"
+    else:
+        fact = f"a node has {listed(sorted(label.values))}" if label.values else "nodes may differ"
+    return Reason(_ALLOWS[requirement.answer(label)], f"selects {requirement}: {fact}")
+
+
+def _affinity(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
+    """One term is enough, so the others are shown only if none will do."""
+    terms = [term for term in coverage.pod.selector.terms or () if term]
+    answers = [min(r.answer(pool.label(r.key)) for r in term) for term in terms]
+    if not terms:
+        yield Reason(False, "its required node affinity is empty, and matches no node")
+    elif max(answers):
+        yield from (_requirement(r, pool) for r in terms[answers.index(max(answers))])
+    else:
+        everything = (_requirement(r, pool) for term in terms for r in term)
+        yield from dict.fromkeys(reason for reason in everything if reason.allows is False)
+
+
+def _resources(coverage: Coverage, pool: Pool) -> Reason:
+    requests = f"requests {listed(sorted(coverage.workload.resources))}"
+    if pool.name not in coverage.reach.equipped:
+        return Reason(False, f"{requests}, which the pool lacks")
+    if pool.name in coverage.reach.certain:
+        return Reason(True, f"{requests}, which the pool has")
+    return Reason(None, f"{requests}, which the pool may have")
+
+
+def _taint(coverage: Coverage, pool: Pool, taint: Taint) -> Reason:
+    entry = first_match(coverage.pod.tolerations, taint)
+    name = f"{taint} (from {pool.provider})" if taint in pool.added_taints else str(taint)
+    if not taint.hard:
+        return Reason(None, f"{name} is only a preference")
+    if entry is None:
+        return Reason(False, f"{name} is not tolerated")
+    if entry.seconds is not None and taint.effect == NO_EXECUTE:
+        allows = None if coverage.workload.role is Role.SERVICE else False
+        return Reason(allows, f"{name} first matches {entry}, after which the pod is evicted")
+    return Reason(True, f"{name} is tolerated by {entry}")
+
+
+def _exemption(coverage: Coverage, pool: Pool) -> str | None:
+    """Why an agent is not asked to run there, though its selector admits the pool."""
+    if coverage.workload.role is Role.SERVICE or pool.name not in coverage.reach.equipped:
+        return None
+    exemptions = {
+        "no DaemonSet can run on a virtual node": pool.virtual,
+        "its rule does not name this pool": isinstance(coverage.policy.run_on, NamedPools),
+        "a control-plane pool counts only if a rule names it": pool.control_plane,
+        "a Windows pool counts only if the agent selects it": pool.os == "windows",
+        "the pool does not have the accelerator that it serves": (
+            coverage.policy.run_on is Scope.GPU and pool.name not in coverage.undecided
+        ),
+    }
+    return next((text for text, holds in exemptions.items() if holds), None)

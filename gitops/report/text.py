@@ -1,0 +1,166 @@
+"""Findings and edits for people, ending with the next command to run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from gitops.model.findings import Code, Finding
+from gitops.model.plan import Change, Edit, Outcome, Plan
+from gitops.model.wording import counted, listed, pools_named
+from gitops.report.page import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
+from gitops.report.patch import shown_hunks
+
+_DIFF_STYLES = {"+": GOOD, "-": "red", "@": COMMAND}
+_MOST_OUTCOMES = 8
+
+
+def check_text(page: Page, plan: Plan, options: str = "") -> None:
+    """`options` are those that a suggested command must repeat."""
+    findings_text(page, plan.findings)
+    _summary(page, plan, plan.findings, _forecast(plan))
+    if plan.edits:
+        next_step(page, f"poolsync diff{options}", "shows the edits")
+    _further_steps(page, plan, plan.findings, options)
+
+
+def diff_text(page: Page, plan: Plan, options: str = "") -> None:
+    findings_text(page, plan.findings)
+    for edit in plan.edits:
+        edit_text(page, edit)
+        for line in shown_hunks(edit):
+            for part in line.lstrip("\ufeff").rstrip("\r\n").split("\n"):
+                page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
+    if caused := _caused(plan):
+        page.gap()
+        page.line(("The edits would bring:", STRONG))
+        findings_text(page, caused)
+    _summary(page, plan, plan.findings, _forecast(plan))
+    if plan.edits:
+        next_step(page, f"poolsync sync{options}", "writes the edits")
+    _further_steps(page, plan, plan.findings, options)
+
+
+def sync_text(page: Page, plan: Plan, options: str = "") -> None:
+    for edit in plan.edits:
+        edit_text(page, edit, "Wrote")
+    findings_text(page, plan.remaining)
+    done = f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "Nothing was written."
+    _summary(page, plan, plan.remaining, "", done)
+    if plan.edits:
+        next_step(page, "git diff", "shows what to commit")
+    _further_steps(page, replace(plan, edits=()), plan.remaining, options)
+
+
+def findings_text(page: Page, findings: Iterable[Finding]) -> None:
+    """Grouped by workload. What holds in several clusters alike is said once."""
+    clusters: dict[Finding, list[str]] = {}
+    for finding in findings:
+        shared = clusters.setdefault(replace(finding, cluster=None), [])
+        shared += [finding.cluster] if finding.cluster else []
+    for (ref, names), group in groupby(clusters, lambda f: (f.workload, clusters[f])):
+        where = f"in {listed(names)}" if names else ""
+        page.gap()
+        if ref:
+            page.paragraph(f"{ref} {where}", STRONG)
+        elif names:
+            page.paragraph(
+                f"In {'cluster' if len(names) == 1 else 'clusters'} {listed(names)}", STRONG
+            )
+        for finding in group:
+            _finding(page, finding, indent=2 if ref or names else 0)
+
+
+def edit_text(page: Page, edit: Edit, verb: str = "Edit") -> None:
+    page.gap()
+    page.line((f"{verb} {edit.file}", STRONG))
+    for change in edit.changes:
+        page.paragraph(f"{change.label}: {_entries(change)}", indent=2)
+        for outcome in change.outcomes[:_MOST_OUTCOMES]:
+            page.paragraph(_outcome(outcome), indent=4)
+        if rest := change.outcomes[_MOST_OUTCOMES:]:
+            page.paragraph(f"It changes {counted(len(rest), 'more workload')}.", indent=4)
+
+
+def next_step(page: Page, command: str, does: str) -> None:
+    page.line(("Next: ", STRONG), (command, COMMAND), (f"  # {does}", QUIET))
+
+
+def _finding(page: Page, finding: Finding, indent: int) -> None:
+    style = BAD if finding.is_error else DOUBTFUL
+    head: list[Span] = [(f"{finding.severity} {finding.code}", style)]
+    head += [(", fixable", GOOD)] if finding.fixable else []
+    place = str(finding.place or "")
+    if indent + sum(len(span[0]) for span in head) + 2 + len(place) <= page.width:
+        page.line(*head, "  ", (place, QUIET), indent=indent)
+    else:
+        page.line(*head, indent=indent)
+        page.line((place, QUIET), indent=indent + 2)
+    page.paragraph(finding.message, indent=indent + 2)
+    for line in (finding.snippet or "").splitlines():
+        page.line((line, COMMAND), indent=indent + 4)
+
+
+def _entries(change: Change) -> str:
+    parts = []
+    if change.removed:
+        parts.append(f"removes {counted(len(change.removed), 'entry', 'entries')}")
+    if change.added:
+        parts.append(f"adds {counted(len(change.added), 'entry', 'entries')}")
+    if change.carried:
+        parts.append(f"copies {len(change.carried)} from the list that it replaces")
+    return f"{listed(parts) or 'stops inheriting'}."
+
+
+def _outcome(outcome: Outcome) -> str:
+    effects = [f"gains {pools_named(outcome.gains)}"] if outcome.gains else []
+    effects += [f"leaves {pools_named(outcome.loses)}"] if outcome.loses else []
+    where = f" in {outcome.cluster}" if outcome.cluster else ""
+    then = "at its next run" if outcome.hook else "and restarts"
+    return f"{outcome.workload}{where} {', '.join(effects) or 'keeps its pools'}, {then}."
+
+
+def _caused(plan: Plan) -> list[Finding]:
+    known = {(f.cluster, f.code, f.workload) for f in plan.findings if not f.fixable}
+    return [f for f in plan.remaining if (f.cluster, f.code, f.workload) not in known]
+
+
+def _forecast(plan: Plan) -> str:
+    if not plan.edits:
+        return ""
+    fixed = sum(finding.fixable and finding.is_error for finding in plan.findings)
+    restarts = {(o.cluster, o.workload) for edit in plan.edits for o in edit.restarts}
+    effects = [f"fix {counted(fixed, 'error')}"] if fixed else []
+    effects.append(f"restart {counted(len(restarts), 'workload')}")
+    return f"Edits to {counted(len(plan.edits), 'file')} {listed(effects)}."
+
+
+def _summary(
+    page: Page, plan: Plan, findings: Sequence[Finding], after: str, before: str = ""
+) -> None:
+    page.gap()
+    errors = sum(finding.is_error for finding in findings)
+    tally = [(errors, "error"), (len(findings) - errors, "warning")]
+    found = listed(counted(count, noun) for count, noun in tally if count)
+    workloads = counted(sum(len(cluster.coverage) for cluster in plan.clusters), "workload")
+    pools = counted(sum(len(cluster.pools) for cluster in plan.clusters), "pool")
+    if not plan.clusters:
+        verdict = f"{found}. Nothing was judged."
+    elif found:
+        verdict = f"{found}{' left' if before and plan.edits else ''} in {workloads} on {pools}."
+    else:
+        verdict = f"In sync: {workloads} on {pools}."
+    style = BAD if errors else DOUBTFUL if findings else f"bold {GOOD}"
+    page.paragraph(f"{before} {verdict}".strip(), style)
+    if after:
+        page.paragraph(after)
+    if plan.clusters and plan.complete and not any(cluster.coverage for cluster in plan.clusters):
+        page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
+
+
+def _further_steps(page: Page, plan: Plan, findings: Sequence[Finding], options: str) -> None:
+    if any(f.code is Code.STALE and f.fixable for f in findings) and "--prune" not in options:
+        next_step(page, f"poolsync sync{options} --prune", "removes the stale entries")
+    stuck = (f.workload for f in findings if f.is_error and not f.fixable and f.workload)
+    if not plan.edits and (ref := next(stuck, None)):
+        command = f"poolsync explain {ref.name}{options.replace(' --prune', '')}"
+        next_step(page, command, "gives every reason")

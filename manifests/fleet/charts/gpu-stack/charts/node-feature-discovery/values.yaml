@@ -1,0 +1,5 @@
+master:
+  tolerations: []
+worker:
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

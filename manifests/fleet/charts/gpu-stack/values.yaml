@@ -1,0 +1,2 @@
+tolerations:
+  - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

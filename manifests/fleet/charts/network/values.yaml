@@ -1,0 +1,6 @@
+tolerations:
+  - operator: Exists
+operator:
+  replicas: 1
+  tolerations:
+    - operator: Exists

@@ -1,0 +1,3 @@
+# By the chart's default the operator tolerates everything, GPU nodes included.
+operator:
+  replicas: 2

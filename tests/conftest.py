@@ -1,0 +1,40 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.fleet import Fleet
+
+ROOT = Path(__file__).parent.parent
+os.environ["PATH"] = os.pathsep.join(
+    [str(Path(sys.executable).parent), str(ROOT / ".tools" / "bin"), os.environ["PATH"]]
+)
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(tmp_path_factory, monkeypatch):
+    """No test reads or fills the cache of whoever runs it, or follows their settings."""
+    for name in list(os.environ):
+        if name.startswith(("POOLSYNC_", "HELM_")) or name in ("NO_COLOR", "FORCE_COLOR"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("POOLSYNC_CACHE_DIR", str(home / "cache"))
+    monkeypatch.setenv("HELM_CONFIG_HOME", str(home / "helm"))
+    monkeypatch.setenv("DOCKER_CONFIG", str(home / "docker"))
+    monkeypatch.setenv("KUBECONFIG", str(home / "no-kubeconfig"))
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    return Fleet(tmp_path / "fleet")
+
+
+@pytest.fixture
+def sample(fleet):
+    """A copy of the sample fleet."""
+    for folder in ("pools", "manifests/fleet"):
+        shutil.copytree(ROOT / folder, fleet.root / folder)
+    shutil.copy(ROOT / "poolsync.yaml", fleet.root)
+    return fleet
