@@ -127,7 +127,10 @@ class Extension(Format):
 
 
 class Addition(Format):
-    """What a provider adds to the pools that meet `when`. `{name}` is the pool's name."""
+    """What a provider adds to the pools that meet `when`.
+
+    `{name}` stands for that fact of the pool, and `{value}` for the label of `when_labelled`.
+    """
 
     when: dict[str, str] = {}
     when_labelled: dict[str, str] = {}
@@ -137,12 +140,21 @@ class Addition(Format):
     conditional_taints: tuple[str, ...] = ()
 
 
+class PoolNameLabel(Format):
+    key: str
+    platform: str
+
+
 class Providers(Format):
     """What the taints and labels of clouds and autoscalers mean."""
 
     additions: dict[str, tuple[Addition, ...]]
     startup_taints: tuple[str, ...]
     self_clearing_taints: tuple[str, ...]
+    condition_taints: tuple[str, ...]
+    pool_name_labels: tuple[PoolNameLabel, ...]
+    provider_labels: dict[str, tuple[str, ...]]
+    capacity_labels: dict[str, str]
     architecture_keys: tuple[str, ...]
     architecture_values: tuple[str, ...]
     control_plane_keys: tuple[str, ...]

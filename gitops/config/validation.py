@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from gitops.files.documents import Document
 from gitops.model.edits import KeyPath, dotted
-from gitops.model.errors import InputError, InputErrors, suggest
+from gitops.model.errors import InputError, InputErrors, Place, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -26,7 +25,15 @@ _EXPECTED = {
 }
 
 
-def validated(model: type[Model], document: Document) -> Model:
+class Placed(Protocol):
+    """A document, or an object in one."""
+
+    value: Any
+
+    def place(self, path: KeyPath) -> Place: ...
+
+
+def validated(model: type[Model], document: Placed) -> Model:
     try:
         return model.model_validate(document.value)
     except ValidationError as failure:

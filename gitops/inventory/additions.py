@@ -1,27 +1,33 @@
 """Completes a pool with what its nodes get without anybody writing it down."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from typing import Final
 
 from gitops.catalog.catalog import Catalog, matches
 from gitops.catalog.entries import Addition
-from gitops.model.pools import Gpu, Pool
+from gitops.catalog.machines import machine, only, shared_gpu
+from gitops.model.pools import NATIVE, NODES, Gpu, Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Label
 from gitops.model.taints import Taint
 
+TYPE_LABEL: Final = "node.kubernetes.io/instance-type"
+_TYPE_LABELS: Final = (TYPE_LABEL, "beta.kubernetes.io/instance-type")
+
 
 def completed(pool: Pool, catalog: Catalog, dedicated_from: Decimal | None = None) -> Pool:
-    pool = replace(pool, gpu=pool.gpu or _accelerator_by_taint(pool, catalog))
-    pool = _with_provider(_with_startup_taints_apart(pool, catalog), catalog)
+    pool = _with_hardware(_with_choices(pool), catalog)
+    pool = _with_startup_taints_apart(_with_provider(pool, catalog), catalog)
     marks = [f"{key}={value}" for key, value in pool.labels.items()]
     marks += [f"{taint.key}={taint.value}" for taint in pool.taints]
     costly = dedicated_from is not None and pool.cost and pool.cost.hourly >= dedicated_from
+    any_other = [("*", Label(always=False))] if pool.labels_unknown else []
     return replace(
         pool,
         labels=dict(sorted((_kubelet_labels(pool) | dict(pool.labels)).items())),
-        open_labels=(*pool.open_labels, *_run_time_labels(pool, catalog)),
+        open_labels=(*pool.open_labels, *_run_time_labels(pool, catalog), *any_other),
         dedicated=bool(pool.gpu or costly) if pool.dedicated is None else pool.dedicated,
         virtual=pool.virtual
         or any(matches(m, catalog.providers.virtual_node_marks) for m in marks),
@@ -35,10 +41,46 @@ def is_temporary(taint: Taint, catalog: Catalog) -> bool:
     return matches(taint.key, (*providers.startup_taints, *providers.self_clearing_taints))
 
 
-def _accelerator_by_taint(pool: Pool, catalog: Catalog) -> Gpu | None:
-    """A pool that is tainted with a vendor's resource has that vendor's accelerator."""
-    vendors = (catalog.resource_vendors.get(taint.key) for taint in pool.taints)
-    return next((Gpu(vendor) for vendor in vendors if vendor), None)
+def _with_choices(pool: Pool) -> Pool:
+    """Makes the fields for one value and for several agree, whichever the reader filled in."""
+    types = pool.instance_types or tuple(filter(None, [pool.instance_type]))
+    capacities = pool.capacities or tuple(filter(None, [pool.capacity]))
+    several = [(key, Label(frozenset(types))) for key in _TYPE_LABELS if len(types) > 1]
+    return replace(
+        pool,
+        instance_types=types,
+        instance_type=only(types),
+        capacities=capacities,
+        capacity=only(capacities),
+        open_labels=(*pool.open_labels, *several),
+    )
+
+
+def _with_hardware(pool: Pool, catalog: Catalog) -> Pool:
+    machines = [machine(name) for name in pool.instance_types]
+    known = [found for found in machines if found]
+    listed = shared_gpu([found.gpu if found else None for found in machines])
+    # A Pool or a node that names no GPU has none. Other formats just have no place to say so.
+    silent = len(known) < len(machines) and pool.format not in (NATIVE, NODES)
+    in_doubt = silent or any(found.gpu for found in known)
+    gpu = pool.gpu or listed or _accelerator_by_marks(pool, catalog)
+    if gpu and listed and gpu.vendor == listed.vendor:
+        gpu = replace(gpu, model=gpu.model or listed.model, count=gpu.count or listed.count)
+    return replace(
+        pool,
+        arch=pool.arch or only(found.arch if found else None for found in machines),
+        gpu=gpu,
+        gpu_from_type=pool.gpu_from_type or bool(listed and not pool.gpu),
+        gpu_unknown=gpu is None and (pool.gpu_unknown or in_doubt),
+    )
+
+
+def _accelerator_by_marks(pool: Pool, catalog: Catalog) -> Gpu | None:
+    """A pool that is tainted with a vendor's resource, or labelled with it, has its accelerator."""
+    keys = [taint.key for taint in pool.taints]
+    if pool.gpu_unknown:
+        keys += [key.removesuffix(".present") for key, v in pool.labels.items() if v != "false"]
+    return next((Gpu(vendor) for vendor in map(catalog.resource_vendors.get, keys) if vendor), None)
 
 
 def _with_startup_taints_apart(pool: Pool, catalog: Catalog) -> Pool:
@@ -51,37 +93,54 @@ def _with_startup_taints_apart(pool: Pool, catalog: Catalog) -> Pool:
 
 
 def _with_provider(pool: Pool, catalog: Catalog) -> Pool:
-    facts = {
-        "name": pool.name,
+    labels: dict[str, str] = {}
+    open_labels = dict(reversed(pool.open_labels))
+    opened: list[tuple[str, Label]] = []
+    added: dict[Taint, bool] = {}
+    for addition, facts in _additions(pool, catalog):
+        opened += [(key, Label()) for key in addition.open_labels]
+        for key, template in addition.labels.items():
+            try:
+                labels[key] = template.format_map(facts)
+            except KeyError:
+                opened.append((key, Label()))
+        for text in (*addition.taints, *addition.conditional_taints):
+            if (taint := Taint.parse(text.format_map(facts))).key not in pool.declined_taints:
+                added[taint] = text in addition.conditional_taints
+    written = {(taint.key, taint.effect) for taint in (*pool.taints, *pool.startup_taints)}
+    unwritten = [
+        t for t in sorted(added, key=added.__getitem__) if (t.key, t.effect) not in written
+    ]
+    return replace(
+        pool,
+        labels={k: v for k, v in labels.items() if k not in open_labels} | dict(pool.labels),
+        open_labels=(*pool.open_labels, *opened),
+        taints=(*pool.taints, *unwritten),
+        added_taints=pool.added_taints.union(unwritten),
+        conditional_taints=pool.conditional_taints.union(t for t in unwritten if added[t]),
+    )
+
+
+def _additions(pool: Pool, catalog: Catalog) -> Iterator[tuple[Addition, dict[str, str]]]:
+    """Those that apply, each with the facts that its text can name."""
+    stated = {
+        "name": None if pool.generated_name else pool.name,
         "capacity": pool.capacity,
         "os": pool.os,
         "arch": pool.arch,
         "vendor": pool.gpu.vendor if pool.gpu else None,
         "model": pool.gpu.model if pool.gpu else None,
     }
+    facts = {fact: value for fact, value in stated.items() if value}
 
-    def applies(addition: Addition) -> bool:
-        return addition.when_labelled.items() <= pool.labels.items() and all(
-            fnmatchcase(facts[fact] or "", glob) for fact, glob in addition.when.items()
-        )
+    def meets(globs: Mapping[str, str], values: Mapping[str, str]) -> bool:
+        return all(key in values and fnmatchcase(values[key], globs[key]) for key in globs)
 
-    additions = list(filter(applies, catalog.providers.additions.get(pool.provider or "", ())))
-    written = {(taint.key, taint.effect) for taint in pool.taints}
-
-    def unwritten(texts: Iterator[str]) -> list[Taint]:
-        return [t for t in map(Taint.parse, texts) if (t.key, t.effect) not in written]
-
-    certain = unwritten(text for addition in additions for text in addition.taints)
-    conditional = unwritten(text for addition in additions for text in addition.conditional_taints)
-    labels = {key: value.format_map(facts) for a in additions for key, value in a.labels.items()}
-    return replace(
-        pool,
-        labels=labels | dict(pool.labels),
-        open_labels=(*pool.open_labels, *((k, Label()) for a in additions for k in a.open_labels)),
-        taints=(*pool.taints, *certain, *conditional),
-        added_taints=pool.added_taints.union(certain, conditional),
-        conditional_taints=pool.conditional_taints.union(conditional),
-    )
+    for platform in (pool.provider or "",) if pool.platforms is None else pool.platforms:
+        for addition in catalog.providers.additions.get(platform, ()):
+            if meets(addition.when, facts) and meets(addition.when_labelled, pool.labels):
+                value = "".join(pool.labels[key] for key in addition.when_labelled)
+                yield addition, facts | {"value": value}
 
 
 def _kubelet_labels(pool: Pool) -> dict[str, str]:
@@ -90,8 +149,7 @@ def _kubelet_labels(pool: Pool) -> dict[str, str]:
         f"beta.{OS_LABEL}": pool.os,
         ARCH_LABEL: pool.arch,
         f"beta.{ARCH_LABEL}": pool.arch,
-        "node.kubernetes.io/instance-type": pool.instance_type,
-        "beta.kubernetes.io/instance-type": pool.instance_type,
+        **dict.fromkeys(_TYPE_LABELS, pool.instance_type),
     }
     return {key: value for key, value in labels.items() if value}
 

@@ -1,15 +1,67 @@
-"""Reads poolsync's own `Pool` format."""
+"""Reads poolsync's own `Pool` format, which describes a pool or adds to an imported one."""
+
+from dataclasses import dataclass
 
 from gitops.catalog.catalog import Catalog
 from gitops.config.pool_format import PoolFile
 from gitops.config.validation import validated
-from gitops.files.documents import Document
-from gitops.model.errors import InputError, suggest
+from gitops.inventory.draft import Draft
+from gitops.inventory.field import Field
+from gitops.model.edits import KeyPath
+from gitops.model.errors import InputError, Place, suggest
 from gitops.model.pools import Cost, Gpu, Pool
 from gitops.model.taints import Taint
 
 
-def read_pool(document: Document, catalog: Catalog) -> Pool:
+@dataclass(frozen=True, slots=True)
+class Declared:
+    pool: Pool
+    states_os: bool
+    states_taints: bool
+    """Whether it has a list of taints, even an empty one."""
+
+    def add_to(self, draft: Draft) -> None:
+        own, imported = self.pool, draft.pool
+        for taint in own.taints:
+            rivals = (t for t in imported.taints if (t.key, t.effect) == (taint.key, taint.effect))
+            if (rival := next(rivals, taint)) != taint:
+                message = (
+                    f"pool {own.name} has {rival} at {imported.place}, so it cannot have {taint}."
+                )
+                draft.errors.append(InputError(f"{message} Remove one.", own.place))
+        for key, value in own.labels.items():
+            draft.label(key, value)
+        draft.set(
+            **{fact: getattr(own, fact) for fact in _REPLACED if getattr(own, fact) is not None},
+            taints=tuple(dict.fromkeys([*imported.taints, *own.taints])),
+            startup_taints=tuple(dict.fromkeys([*imported.startup_taints, *own.startup_taints])),
+            instance_types=() if own.instance_type else imported.instance_types,
+            capacities=() if own.capacity else imported.capacities,
+            gpu_unknown=imported.gpu_unknown and not own.instance_type,
+            gpu_from_type=imported.gpu_from_type and not own.gpu,
+            os=own.os if self.states_os else draft.pool.os,
+        )
+        if self.states_taints:
+            draft.doubts.clear()
+
+
+_REPLACED = (
+    *("provider", "instance_type", "capacity", "arch", "gpu"),
+    *("min_size", "max_size", "cost", "dedicated"),
+)
+
+
+class _Object:
+    def __init__(self, field: Field) -> None:
+        self.value = field.value
+        self._field = field
+
+    def place(self, path: KeyPath) -> Place:
+        return self._field.locate((*self._field.path, *path))
+
+
+def read_pool(source: Field, catalog: Catalog) -> Declared:
+    document = _Object(source)
     fields = validated(PoolFile, document)
     spec = fields.spec
     if spec.gpu and spec.gpu.vendor not in catalog.accelerators:
@@ -20,7 +72,7 @@ def read_pool(document: Document, catalog: Catalog) -> Pool:
             document.place(("spec", "gpu", "vendor")),
         )
     gpu, cost = spec.gpu, spec.cost
-    return Pool(
+    pool = Pool(
         name=fields.metadata.name,
         provider=spec.provider,
         instance_type=spec.instance_type,
@@ -37,9 +89,10 @@ def read_pool(document: Document, catalog: Catalog) -> Pool:
         dedicated=spec.dedicated,
         place=document.place(("metadata", "name")),
     )
+    return Declared(pool, spec.os is not None, "taints" in spec.model_fields_set)
 
 
-def _distinct(taints: tuple[Taint, ...], document: Document, key: str) -> tuple[Taint, ...]:
+def _distinct(taints: tuple[Taint, ...], document: _Object, key: str) -> tuple[Taint, ...]:
     seen: dict[tuple[str, str], Taint] = {}
     for index, taint in enumerate(taints):
         if (first := seen.setdefault((taint.key, taint.effect), taint)) != taint:

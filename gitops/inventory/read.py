@@ -1,19 +1,30 @@
 """Reads all the pools of one cluster."""
 
+import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Final, TextIO
 
 from gitops.catalog.catalog import Catalog, matches
-from gitops.config.settings import ClusterConfig
-from gitops.files.documents import Document, parse
+from gitops.config.settings import ClusterConfig, Mention
 from gitops.files.globs import find
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Tree
+from gitops.files.source import decode
+from gitops.files.tree import MAX_FILE_BYTES, Kind, Tree
 from gitops.inventory.additions import completed
-from gitops.inventory.native import read_pool
-from gitops.model.errors import InputError, suggest
+from gitops.inventory.draft import Draft
+from gitops.inventory.gathering import SUFFIXES, Gathering
+from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unreadable
-from gitops.model.pools import Pool
+from gitops.model.pools import NATIVE, Pool
+from gitops.model.wording import listed
+
+STDIN: Final = "-"
+_STDIN_NAME: Final = "<stdin>"
+_WITH_STARTUP_TAINTS: Final = (NATIVE, "karpenter")
+"""The formats that have a place for them. Elsewhere they can only stand among the others."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,59 +32,144 @@ class Inventory:
     pools: tuple[Pool, ...]
     findings: tuple[Finding, ...]
     files: frozenset[str]
+    passed_over: tuple[str, ...] = ()
+    """Those of `files` that have nothing to do with pools."""
 
 
 def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
     """The pools that can be read, and an `unreadable` finding for each mistake."""
-    findings: list[Finding] = []
-    files = _files(tree, config, findings)
-    pools: dict[str, Pool] = {}
-    for document in _documents(tree, files, findings):
-        try:
-            pool = _read(document, config.catalog)
-            if (first := pools.setdefault(pool.name, pool)) is not pool:
-                message = f"pool {pool.name} is also at {first.place}. Rename or remove one."
-                raise InputError(message, pool.place)
-        except InputError as error:
-            findings += unreadable(error)
-    if not pools and not findings:
-        findings += unreadable(_no_pools(config))
-    findings += [f for pool in pools.values() for f in _misdeclared(pool, config.catalog)]
-    ready = (
-        completed(pools[name], config.catalog, config.dedicated_from) for name in sorted(pools)
-    )
-    return Inventory(tuple(ready), tuple(findings), frozenset(files))
+    gathered = Gathering(config.catalog)
+    errors = gathered.errors
+    files, named = _files(tree, config.pools, errors)
+    gathered.read(tree, _texts(tree, files, errors), named)
+    drafts = _by_name(gathered)
+    if not drafts and not errors:
+        errors.append(_no_pools(config))
+    findings = [finding for error in errors for finding in unreadable(error)]
+    pools = []
+    for name, draft in sorted(drafts.items()):
+        findings += (
+            *_unread(name, draft),
+            *draft.warnings,
+            *_misdeclared(draft.pool, config.catalog),
+        )
+        pool = completed(draft.pool, config.catalog, config.dedicated_from)
+        pools.append(replace(pool, name=name, taints_unknown=bool(draft.doubts or draft.errors)))
+    noticed = gathered.used | {finding.place.file for finding in findings if finding.place}
+    passed_over = tuple(file for file in files if file not in noticed)
+    return Inventory(tuple(pools), tuple(findings), frozenset(files) - {_STDIN_NAME}, passed_over)
 
 
-def _files(tree: Tree, config: ClusterConfig, findings: list[Finding]) -> list[str]:
+def _files(
+    tree: Tree, mentions: tuple[Mention, ...], errors: list[InputError]
+) -> tuple[list[str], set[str]]:
+    """All of them, and those that are named outright. A path after `!` is left out."""
     files: list[str] = []
-    for mention in config.pools:
+    named, left_out = set(), set(CONFIG_NAMES)
+    for mention in mentions:
         try:
-            if not mention.optional or tree.kind(mention.path):
-                files += find(tree, mention.path)
+            if mention.path.startswith("!"):
+                left_out.update(find(tree, mention.path[1:], SUFFIXES))
+            elif mention.path == STDIN or tree.kind(mention.path) is Kind.FILE:
+                files.append(_STDIN_NAME if mention.path == STDIN else tree.resolve(mention.path))
+                named.add(files[-1])
+            elif not mention.optional or tree.kind(mention.path):
+                files += find(tree, mention.path, SUFFIXES)
         except InputError as error:
-            findings += unreadable(error.at(mention.place))
-    return [file for file in dict.fromkeys(files) if file not in CONFIG_NAMES]
+            errors.append(error.at(mention.place))
+    return [file for file in dict.fromkeys(files) if file not in left_out], named
 
 
-def _documents(tree: Tree, files: list[str], findings: list[Finding]) -> Iterator[Document]:
+def _texts(tree: Tree, files: list[str], errors: list[InputError]) -> dict[str, str]:
+    texts = {}
     for file in files:
         try:
-            documents = parse(tree.read(file), file, literal=True)
+            texts[file] = decode(
+                _piped(sys.stdin) if file == _STDIN_NAME else tree.read(file), file
+            )
         except InputError as error:
-            findings += unreadable(error)
+            errors.append(error)
+    return texts
+
+
+@cache
+def _piped(stdin: TextIO | None) -> bytes:
+    """It can be read only once, and every cluster and revision must get the same."""
+    data = b"" if stdin is None or stdin.isatty() else stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if not data.strip():
+        message = (
+            "nothing was piped in. Pipe the pools in, as in `jsonnet x.jsonnet | poolsync ...`."
+        )
+        raise InputError(message, Place(_STDIN_NAME))
+    return data
+
+
+def _by_name(gathered: Gathering) -> dict[str, Draft]:
+    namesakes: defaultdict[str, list[Draft]] = defaultdict(list)
+    for draft in gathered.imported:
+        if (
+            draft.doubts
+            or draft.errors
+            or draft.pool not in (d.pool for d in namesakes[draft.pool.name])
+        ):
+            namesakes[draft.pool.name].append(draft)
+    drafts: dict[str, Draft] = {}
+    for name, those in namesakes.items():
+        owners = _owners(those)
+        for owner, draft in zip(owners, those, strict=True):
+            full_name = f"{owner}/{name}" if len(set(owners)) > 1 else name
+            if (first := drafts.setdefault(full_name, draft)) is not draft:
+                gathered.errors.append(_twice(draft.pool, first.pool))
+    seen: dict[str, Pool] = {}
+    for declared in gathered.declared:
+        pool = declared.pool
+        if (earlier := seen.setdefault(pool.name, pool)) is not pool:
+            gathered.errors.append(_twice(pool, earlier))
+        elif pool.name in drafts:
+            declared.add_to(drafts[pool.name])
+        elif pool.name in namesakes:
+            choices = listed(name for name in drafts if name.endswith(f"/{pool.name}"))
+            message = f"the pools {choices} share this name. Use the full name of one."
+            gathered.errors.append(InputError(message, pool.place))
         else:
-            yield from (document for document in documents if document.value is not None)
+            drafts[pool.name] = Draft(pool)
+    return drafts
 
 
-def _read(document: Document, catalog: Catalog) -> Pool:
-    kind = document.get(("kind",))
-    if isinstance(kind, str) and kind != "Pool":
-        hint = suggest(kind, ["Pool"])
-        way_out = hint if hint.endswith("?") else "Move it out of the paths under pools."
-        message = f'kind "{kind}" is not a pool that poolsync reads. {way_out}'
-        raise InputError(message, document.place(("kind",)))
-    return read_pool(document, catalog)
+def _owners(namesakes: list[Draft]) -> list[str]:
+    """Karpenter and the cloud each have their own names, and both like "default"."""
+    makers = [draft.maker for draft in namesakes if draft.maker]
+    if len(set(makers)) == len(namesakes):
+        return makers
+    pools = (draft.pool for draft in namesakes)
+    return [p.format if p.format == "karpenter" else p.provider or p.format for p in pools]
+
+
+def _twice(pool: Pool, first: Pool) -> InputError:
+    way_out = "Rename or remove one."
+    if pool.format != NATIVE:
+        way_out = "List only one of the two, or give each cluster its own under clusters."
+    return InputError(f"pool {pool.name} is also at {first.place}. {way_out}", pool.place)
+
+
+def _unread(name: str, draft: Draft) -> Iterator[Finding]:
+    for error in draft.errors:
+        yield from (replace(finding, pools=(name,)) for finding in unreadable(error))
+    for doubt in draft.doubts[:1]:
+        way_out = "List them all in a Pool of the same name, which adds to this one"
+        if draft.pool.format == "terraform" and doubt.message.startswith("var."):
+            way_out = "Name its .tfvars file under pools, or list them all in a Pool of that name"
+        yield Finding(
+            Code.UNREADABLE,
+            Severity.ERROR,
+            f"the taints of pool {name} are not known: {doubt.message}. {way_out}.",
+            pools=(name,),
+            place=doubt.place,
+            snippet=(
+                f'apiVersion: poolsync.dev/v1\nkind: Pool\nmetadata: {{name: "{name}"}}\n'
+                "spec:\n  taints: [KEY=VALUE:EFFECT]  # or [] if it has none\n"
+            ),
+        )
 
 
 def _no_pools(config: ClusterConfig) -> InputError:
@@ -87,7 +183,7 @@ def _no_pools(config: ClusterConfig) -> InputError:
 
 
 def _misdeclared(pool: Pool, catalog: Catalog) -> Iterator[Finding]:
-    for taint in pool.taints:
+    for taint in pool.taints if pool.format in _WITH_STARTUP_TAINTS else ():
         if taint in pool.startup_taints:
             problem = "both under taints and under startupTaints. Keep one"
         elif matches(taint.key, catalog.providers.startup_taints):

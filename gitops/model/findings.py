@@ -33,6 +33,7 @@ class Code(StrEnum):
     UNTAINTED = "untainted"
     STARTUP_TAINT = "startup-taint"
     STALE = "stale"
+    POOL_DRIFT = "pool-drift"
 
 
 @dataclass(frozen=True, slots=True)

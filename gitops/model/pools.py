@@ -12,6 +12,8 @@ from gitops.model.selectors import Label
 from gitops.model.taints import Taint
 
 HOURS_A_MONTH: Final = 730
+NATIVE: Final = "poolsync"
+NODES: Final = "nodes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +67,34 @@ class Pool:
     place: Place | None = field(default=None, compare=False)
 
     added_taints: frozenset[Taint] = frozenset()
-    """Those of `taints` that the provider adds."""
+    """Those of `taints` and `startup_taints` that the provider adds."""
     conditional_taints: frozenset[Taint] = frozenset()
     """Those of `added_taints` that may be absent: they need tolerating, and protect nothing."""
     virtual: bool = False
     control_plane: bool = False
+
+    format: str = NATIVE
+    """What it was read from."""
+    platforms: tuple[str, ...] | None = None
+    """Whose additions its nodes get, by their keys in the catalogue. None means the provider's."""
+    declined_taints: tuple[str, ...] = ()
+    """The keys of the taints that the provider is told not to add."""
+    instance_types: tuple[str, ...] = ()
+    """Every type that a node can have, if they are known. `instance_type` is the only one."""
+    instance_families: tuple[str, ...] = ()
+    """The families that a node's type is from, where the pool chooses by family."""
+    capacities: tuple[str, ...] = ()
+    """Every way that a node can be bought, if they are known. `capacity` is the only one."""
+    max_price: Decimal | None = None
+    """The most that it bids for a spot node, by the hour."""
+    gpu_from_type: bool = False
+    """Whether `gpu` comes from the table of instance families."""
+    generated_name: bool = False
+    """Whether the cloud knows it by a name that git does not hold in full."""
+    labels_unknown: bool = False
+    """Whether it may have further labels."""
+    taints_unknown: bool = False
+    """Whether it may have further taints. An `unreadable` finding always goes with this."""
 
     @cached_property
     def hard_taints(self) -> tuple[Taint, ...]:

@@ -4,7 +4,11 @@
 additions:
   aks:
     - labels: {kubernetes.azure.com/agentpool: "{name}", agentpool: "{name}"}
-      openLabels: [kubernetes.azure.com/cluster, kubernetes.azure.com/mode]
+      openLabels:
+        - kubernetes.azure.com/cluster
+        - kubernetes.azure.com/mode
+        - kubernetes.azure.com/role
+        - kubernetes.azure.com/os-sku
     - when: {capacity: spot}
       taints: ["kubernetes.azure.com/scalesetpriority=spot:NoSchedule"]
       labels: {kubernetes.azure.com/priority: spot, kubernetes.azure.com/scalesetpriority: spot}
@@ -33,7 +37,7 @@ additions:
       openLabels: [cloud.google.com/gke-accelerator]
     - when: {vendor: nvidia, model: nvidia-*}
       labels: {cloud.google.com/gke-accelerator: "{model}"}
-    # The next three are conditional because only third parties describe them.
+    # The rest are conditional because only third parties describe them.
     - when: {vendor: google}
       conditionalTaints: ["google.com/tpu=present:NoSchedule"]
       openLabels: [cloud.google.com/gke-tpu-accelerator, cloud.google.com/gke-tpu-topology]
@@ -41,6 +45,96 @@ additions:
       conditionalTaints: ["node.kubernetes.io/os=windows:NoSchedule"]
     - whenLabelled: {sandbox.gke.io/runtime: gvisor}
       conditionalTaints: ["sandbox.gke.io/runtime=gvisor:NoSchedule"]
+    - whenLabelled: {cloud.google.com/compute-class: "*"}
+      conditionalTaints: ["cloud.google.com/compute-class={value}:NoSchedule"]
+
+  eksctl:
+    - labels: {alpha.eksctl.io/nodegroup-name: "{name}"}
+
+  karpenter:
+    - labels:
+        karpenter.sh/nodepool: "{name}"
+        karpenter.sh/capacity-type: "{capacity}"
+        karpenter.sh/registered: "true"
+        karpenter.sh/initialized: "true"
+
+  karpenter-provisioner:
+    - labels:
+        karpenter.sh/provisioner-name: "{name}"
+        karpenter.sh/capacity-type: "{capacity}"
+        karpenter.sh/initialized: "true"
+
+  eks-auto-mode:
+    - labels: {eks.amazonaws.com/compute-type: auto}
+
+  # Auto Mode's built-in pool of that name.
+  eks-auto-mode-system:
+    - taints: ["CriticalAddonsOnly:NoSchedule"]
+
+  kops:
+    - labels: {kops.k8s.io/instancegroup: "{name}"}
+
+  # With NVIDIA support turned on.
+  kops-nvidia:
+    - when: {vendor: nvidia}
+      labels: {kops.k8s.io/gpu: "1"}
+      taints: ["nvidia.com/gpu:NoSchedule"]
+
+  # Where the files do not say whether it is.
+  kops-nvidia-undecided:
+    - when: {vendor: nvidia}
+      openLabels: [kops.k8s.io/gpu]
+      conditionalTaints: ["nvidia.com/gpu:NoSchedule"]
+
+  control-plane:
+    - labels: {node-role.kubernetes.io/control-plane: ""}
+      taints: ["node-role.kubernetes.io/control-plane:NoSchedule"]
+
+  api-server:
+    - labels: {node-role.kubernetes.io/api-server: ""}
+      taints: ["node-role.kubernetes.io/api-server:NoSchedule"]
+
+  # A kubelet with --cloud-provider=external.
+  external-cloud-provider:
+    - taints: ["node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule"]
+
+# The labels that name a node's pool. The first that a node has counts.
+poolNameLabels:
+  - {key: karpenter.sh/nodepool, platform: karpenter}
+  - {key: karpenter.sh/provisioner-name, platform: karpenter}
+  - {key: alpha.eksctl.io/nodegroup-name, platform: eks}
+  - {key: eks.amazonaws.com/nodegroup, platform: eks}
+  - {key: cloud.google.com/gke-nodepool, platform: gke}
+  - {key: kubernetes.azure.com/agentpool, platform: aks}
+  - {key: agentpool, platform: aks}
+  - {key: kops.k8s.io/instancegroup, platform: kops}
+  - {key: doks.digitalocean.com/node-pool, platform: doks}
+  - {key: lke.linode.com/pool-id, platform: lke}
+  - {key: k8s.scaleway.com/pool-name, platform: kapsule}
+  - {key: worker.gardener.cloud/pool, platform: gardener}
+
+# Label keys that only a provider's nodes have.
+providerLabels:
+  eks: [eks.amazonaws.com/*, alpha.eksctl.io/*, karpenter.k8s.aws/*]
+  gke: [cloud.google.com/gke-*]
+  aks: [kubernetes.azure.com/cluster, kubernetes.azure.com/agentpool]
+
+# Labels, as key=value, that say how a node was bought.
+capacityLabels:
+  karpenter.sh/capacity-type=spot: spot
+  karpenter.sh/capacity-type=on-demand: on-demand
+  karpenter.sh/capacity-type=reserved: reserved
+  eks.amazonaws.com/capacityType=SPOT: spot
+  eks.amazonaws.com/capacityType=ON_DEMAND: on-demand
+  node-lifecycle=spot: spot
+  node-lifecycle=on-demand: on-demand
+  node-role.kubernetes.io/spot-worker=true: spot
+  cloud.google.com/gke-spot=true: spot
+  cloud.google.com/gke-preemptible=true: preemptible
+  cloud.google.com/gke-provisioning=standard: on-demand
+  kubernetes.azure.com/priority=spot: spot
+  kubernetes.azure.com/priority=regular: on-demand
+  kubernetes.azure.com/scalesetpriority=spot: spot
 
 # Temporary even where they are written among the lasting taints. A workload removes them.
 startupTaints:
@@ -63,6 +157,17 @@ selfClearingTaints:
   - node.kubernetes.io/not-ready
   - node.kubernetes.io/unreachable
   - node.kubernetes.io/network-unavailable
+
+# What happens to one node, as key=value. They say nothing about its pool.
+conditionTaints:
+  - node.kubernetes.io/unschedulable=*
+  - node.kubernetes.io/*-pressure=*
+  - node.kubernetes.io/out-of-service=*
+  - eks.amazonaws.com/nodegroup=unschedulable
+  - aws-node-termination-handler/*
+  - cloud.google.com/impending-node-termination=*
+  - remediator.kubernetes.azure.com/*
+  - weave.works/kured-node-reboot=*
 
 architectureKeys: [arch, architecture, "*/arch", "*/architecture", arm64, "*/arm64", graviton]
 architectureValues: [arm64, aarch64, arm, graviton, ppc64le, s390x, riscv64]

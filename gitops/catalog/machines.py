@@ -1,0 +1,70 @@
+"""What an instance type's name says about its processor and accelerator."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import TypeVar
+
+from pydantic import Field
+
+from gitops.catalog.catalog import data_file, matches
+from gitops.catalog.fields import Format, Many
+from gitops.model.pools import Gpu
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    arch: str | None
+    gpu: Gpu | None
+
+
+class Family(Format):
+    types: Many[str]
+    arch: str = "amd64"
+    vendor: str | None = None
+    model: str | None = None
+    count: int | None = None
+    counts: dict[str, int] = Field(default_factory=dict)
+
+    def machine(self, name: str) -> Machine:
+        """`name` is a type, or a glob such as `g5.*` for any size."""
+        if name.endswith("*"):
+            count = None if self.counts else self.count
+        else:
+            count = next((n for g, n in self.counts.items() if fnmatchcase(name, g)), self.count)
+        gpu = Gpu(self.vendor, self.model, count) if self.vendor else None
+        return Machine(None if self.arch == "unknown" else self.arch, gpu)
+
+
+@cache
+def families() -> dict[str, tuple[Family, ...]]:
+    """By cloud."""
+    table = data_file("machines")
+    return {cloud: tuple(map(Family.model_validate, table[cloud])) for cloud in table}
+
+
+@cache
+def machine(instance_type: str) -> Machine | None:
+    """None for a type that the table does not know."""
+    name = instance_type.lower()
+    known = (family for cloud in families().values() for family in cloud)
+    return next((family.machine(name) for family in known if matches(name, family.types)), None)
+
+
+def shared_gpu(choices: Sequence[Gpu | None]) -> Gpu | None:
+    """What can be said of a node that has one of these. None if it may have no accelerator."""
+    gpus = [gpu for gpu in choices if gpu]
+    if not gpus or len(gpus) < len(choices):
+        return None
+    ((vendor, _),) = Counter(gpu.vendor for gpu in gpus).most_common(1)
+    return Gpu(vendor, only(gpu.model for gpu in gpus), only(gpu.count for gpu in gpus))
+
+
+def only(values: Iterable[T]) -> T | None:
+    """The value that they all are, if there is one."""
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None

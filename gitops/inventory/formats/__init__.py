@@ -1,0 +1,1 @@
+"""Other tools' pool formats, a module each."""

@@ -1,0 +1,230 @@
+"""Cluster API, where a pool is spread over a machine, a bootstrap and an infrastructure object."""
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from gitops.inventory.draft import Draft, Read
+from gitops.inventory.field import Field
+from gitops.inventory.formats import aks, eks, gke
+from gitops.inventory.suspects import sets_taints
+from gitops.model.pools import Gpu
+
+_FORMAT: Final = "cluster-api"
+_WORKERS: Final = ("MachineDeployment", "MachinePool", "MachineSet")
+_CONTROL_PLANE: Final = "node-role.kubernetes.io/control-plane"
+_MANAGED: Final = re.compile(r"(\w+Managed|ROSA)MachinePool(Template)?")
+_NODE_LABELS: Final = re.compile(
+    r"(node-role\.kubernetes\.io|(.+\.)?(node-restriction\.kubernetes|node\.cluster\.x-k8s)\.io)/.*"
+)
+"""The labels of a Machine that reach its node."""
+_AUTOSCALER: Final = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
+_CAPACITY: Final = "capacity.cluster-autoscaler.kubernetes.io/{}"
+
+
+def read(resource: Field, documents: Sequence[Field]) -> Read:
+    kind, name = resource["kind"].written, resource["metadata.name"]
+    if kind == "Cluster":
+        yield from _topology(resource, documents)
+        return
+    draft = Draft.named(name, name.written, _FORMAT)
+    if kind in _WORKERS and not (kind == "MachineSet" and resource["metadata.ownerReferences"]):
+        machine = resource["spec.template.spec"]
+        _machine(draft, resource["spec.template.metadata"], machine)
+        _bootstrap(draft, _follow(draft, machine["bootstrap.configRef"], resource, documents))
+        _infrastructure(draft, machine["infrastructureRef"], resource, documents)
+        _scaling(draft, resource["metadata.annotations"], resource["spec.replicas"])
+    elif kind == "KubeadmControlPlane":
+        machine = resource["spec.machineTemplate"]
+        _control_plane(draft, resource["spec"])
+        _infrastructure(
+            draft, (machine["spec"] | machine)["infrastructureRef"], resource, documents
+        )
+        draft.size(resource["spec.replicas"], resource["spec.replicas"])
+    elif _is_used(resource, documents):
+        return
+    elif _MANAGED.fullmatch(kind) and not kind.endswith("Template"):
+        _managed(draft, kind, resource["spec"])
+    elif kind != "ClusterClass" and (found := sets_taints(resource)):
+        draft.doubt(f"nothing under pools uses this {kind}", found.place)
+    else:
+        return
+    yield draft
+
+
+def _is_used(resource: Field, documents: Sequence[Field]) -> bool:
+    kind, name = resource["kind"].written, resource["metadata.name"].written
+    return not kind.endswith("ControlPlane") and any(
+        isinstance(ref.value, dict)
+        and (ref.value.get("kind"), ref.value.get("name")) == (kind, name)
+        for document in documents
+        if document["kind"].written in (*_WORKERS, "ClusterClass", "KubeadmControlPlane")
+        for ref in document.descendants()
+    )
+
+
+def _named(kind: str, name: str, owner: Field, documents: Sequence[Field]) -> list[Field]:
+    found = [
+        d for d in documents if (d["kind"].written, d["metadata.name"].written) == (kind, name)
+    ]
+    namespace = owner["metadata.namespace"].written
+    return [d for d in found if d["metadata.namespace"].written == namespace] or found
+
+
+def _follow(draft: Draft, ref: Field, owner: Field, documents: Sequence[Field]) -> Field:
+    """The spec of the object that `ref` names. It is empty if there is none to read."""
+    kind, name = ref["kind"].written, ref["name"].written
+    found = _named(kind, name, owner, documents)
+    may_taint = (
+        "Config" in kind or "ControlPlane" in kind or _MANAGED.fullmatch(kind) or ref.unknown
+    )
+    if not found:
+        if may_taint:
+            draft.doubt(f"its {kind} {name} is not in the files under pools", ref.place)
+        return ref.holding(None)
+    for other in found[1:]:
+        if other.value != found[0].value and (patch := sets_taints(other)):
+            draft.doubt(f"its {kind} {name} is also at {found[0].place}", patch.place)
+    return found[0]["spec.template.spec"] if kind.endswith("Template") else found[0]["spec"]
+
+
+def _machine(draft: Draft, metadata: Field, spec: Field) -> None:
+    labels = metadata["labels"]
+    draft.labels(
+        labels.holding({k: v.value for k, v in labels.items() if _NODE_LABELS.fullmatch(k)})
+    )
+    for taint in spec["taints"].entries():
+        draft.taint(taint, startup=taint["propagation"].word == "oninitialization")
+
+
+def _bootstrap(draft: Draft, config: Field) -> None:
+    node = (
+        config["joinConfiguration.nodeRegistration"] | config["initConfiguration.nodeRegistration"]
+    )
+    agent, kubelet = config["agentConfig"], config["kubelet"]
+    lists = [node["taints"], agent["nodeTaints"], kubelet["config.registerWithTaints"]]
+    for taints in lists:
+        draft.taints(taints)
+    for label in agent["nodeLabels"].entries():
+        draft.kubelet_flag("node-labels", label)
+    flags = node["kubeletExtraArgs"] | config["kubeletExtraArgs"]
+    if isinstance(flags.value, list):
+        pairs = [(flag["name"].written, flag["value"]) for flag in flags.entries()]
+    else:
+        pairs = list(flags.items())
+    for name, value in pairs:
+        draft.kubelet_flag(name, value)
+    draft.user_data(kubelet["flags"])
+    if node["criSocket"].written.startswith("npipe:"):
+        draft.set(os="windows")
+    read = [field.path for field in (*lists, flags, kubelet["flags"], config["initConfiguration"])]
+    if found := sets_taints(config, but=read):
+        draft.doubt("its bootstrap config sets them in a way that is not read", found.place)
+
+
+def _control_plane(draft: Draft, spec: Field) -> None:
+    config = spec["kubeadmConfigSpec"]
+    _machine(draft, spec["machineTemplate.metadata"], spec["machineTemplate.spec"])
+    _bootstrap(draft, config)
+    draft.on("control-plane")
+    # kubeadm adds its taint only where no list is given, not even an empty one.
+    lists = [config[f"{step}Configuration.nodeRegistration.taints"] for step in ("init", "join")]
+    if any(taints.value is not None for taints in lists):
+        draft.taints(lists[0])
+        draft.set(declined_taints=(_CONTROL_PLANE,))
+
+
+def _infrastructure(draft: Draft, ref: Field, owner: Field, documents: Sequence[Field]) -> None:
+    spec = _follow(draft, ref, owner, documents)
+    if spec and _MANAGED.fullmatch(ref["kind"].written):
+        _managed(draft, ref["kind"].written, spec)
+        return
+    vm = spec["awsLaunchTemplate"] | (
+        spec["template"] if ref["kind"].text == "AzureMachinePool" else spec
+    )
+    overrides = [o["instanceType"] for o in spec["mixedInstancesPolicy.overrides"].entries()]
+    draft.machines(overrides or [vm["instanceType"] | vm["vmSize"] | vm["machineType"]])
+    draft.accelerators(vm["guestAccelerators"])
+    if vm["osDisk.osType"].word == "windows":
+        draft.set(os="windows")
+    markets = [vm["spotMarketOptions"], vm["spotVMOptions"]]
+    if any(m.value is not None for m in markets) or vm["provisioningModel"].word == "spot":
+        draft.set(capacity="spot")
+        draft.bid((markets[0] | markets[1])["maxPrice"])
+
+
+def _managed(draft: Draft, kind: str, spec: Field) -> None:
+    """A pool that EKS, GKE, AKS or ROSA runs. It goes by the name that it has there."""
+    if kind.startswith("AzureASO"):
+        pools = (r for r in spec["resources"].entries() if "AgentPool" in r["kind"].written)
+        spec = next(pools, spec.holding(None))["spec"]
+    name = spec["name"] | spec["azureName"] | spec["eksNodegroupName"] | spec["nodePoolName"]
+    draft.set(name=name.written or draft.pool.name, generated_name=not name.text)
+    if kind.startswith("Azure"):
+        draft.set(provider="aks")
+        aks.agent_pool(draft, spec)
+    elif kind.startswith("AWS"):
+        draft.set(provider="eks")
+        template = spec["awsLaunchTemplate"]
+        eks.node_group(draft, spec, template if template else None)
+    else:
+        draft.labels(spec["kubernetesLabels"] | spec["labels"])
+        draft.taints(spec["kubernetesTaints"] | spec["taints"])
+        draft.machines([spec["machineType"] | spec["instanceType"]])
+        draft.size(spec["scaling.minCount"], spec["scaling.maxCount"])
+        draft.set(provider="gke" if kind.startswith("GCP") else None)
+        if spec["nodeSecurity.sandboxType"].word == "gvisor":
+            draft.label(gke.SANDBOX_LABEL, "gvisor")
+    draft.on(draft.pool.provider or "")
+
+
+def _scaling(draft: Draft, annotations: Field, replicas: Field) -> None:
+    if draft.pool.max_size is None:
+        least, most = (annotations.key(_AUTOSCALER.format(end)) for end in ("min", "max"))
+        draft.size(least, most, replicas)
+    count = annotations.key(_CAPACITY.format("gpu-count")).count
+    if count and annotations.key(_CAPACITY.format("gpu-type")).word in ("", "nvidia.com/gpu"):
+        draft.set(gpu=Gpu("nvidia", None, count))
+    if told := annotations.key(_CAPACITY.format("taints")):
+        draft.compare([told.holding(text) for text in told.written.split(",")], "annotations")
+
+
+def _topology(cluster: Field, documents: Sequence[Field]) -> Read:
+    """The workers of a Cluster that is made from a ClusterClass, whose patches are not run."""
+    topology = cluster["spec.topology"]
+    name = topology["class"] | topology["classRef.name"]
+    classes = _named("ClusterClass", name.written, cluster, documents)
+    for key in ("machineDeployments", "machinePools"):
+        for worker in topology["workers"][key].entries():
+            draft = Draft.named(worker["name"], worker["name"].written, _FORMAT)
+            _machine(draft, worker["metadata"], worker)
+            offered = [entry for c in classes[:1] for entry in c["spec.workers"][key].entries()]
+            chosen = next(
+                (e for e in offered if e["class"].written == worker["class"].written), None
+            )
+            if chosen is None:
+                draft.set(gpu_unknown=True)
+                draft.doubt(
+                    f"its class in ClusterClass {name.written} is not under pools", name.place
+                )
+            else:
+                _from_class(draft, chosen, classes[0], documents)
+                draft.set(name=worker["name"].written, generated_name=True)
+            _scaling(draft, worker["metadata.annotations"], worker["replicas"])
+            yield draft
+
+
+def _from_class(draft: Draft, worker: Field, owner: Field, documents: Sequence[Field]) -> None:
+    template = worker["template"] | worker
+    bootstrap, infrastructure = (
+        template[part]["ref"] | template[part]["templateRef"]
+        for part in ("bootstrap", "infrastructure")
+    )
+    _machine(draft, template["metadata"], worker)
+    _bootstrap(draft, _follow(draft, bootstrap, owner, documents))
+    _infrastructure(draft, infrastructure, owner, documents)
+    if patches := owner["spec.patches"]:
+        draft.set(instance_types=(), gpu_unknown=True, labels_unknown=True)
+        external = next((p for p in patches.entries() if p["external"]), None)
+        if found := sets_taints(patches) or external:
+            draft.doubt("a patch of its ClusterClass may set them", found.place)

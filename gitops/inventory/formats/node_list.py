@@ -1,0 +1,46 @@
+"""What `kubectl get nodes -o json` prints."""
+
+from collections.abc import Sequence
+
+from gitops.catalog.catalog import Catalog
+from gitops.inventory.draft import Draft, Read
+from gitops.inventory.field import Field
+from gitops.inventory.nodes import group_nodes
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.taints import EFFECTS
+from gitops.model.wording import listed
+
+
+def read(nodes: Sequence[Field], catalog: Catalog) -> Read:
+    by_name = {_checked(node)["metadata.name"].written: node for node in nodes}
+    for group in group_nodes((node.value for node in nodes), catalog):
+        draft, name = Draft(group.pool), group.pool.name
+        draft.set(place=by_name[group.nodes[0]].place)
+        for taint, those in group.uneven.items():
+            counted = "It counts" if taint in group.pool.taints else "It does not count"
+            message = (
+                f"Only {len(those):,} of the {len(group.nodes):,} nodes of pool {name} have "
+                f"{taint}: {listed(those)}. {counted} as a taint of the pool."
+            )
+            about = (name,), (taint,), by_name[those[0]].place
+            draft.warnings.append(Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about))
+        yield draft
+
+
+def _checked(node: Field) -> Field:
+    """Unlike the API server's answer, a file may have been edited."""
+    for field in (
+        node["metadata"],
+        node["metadata.labels"],
+        node["spec"],
+        node["status"],
+        node["status.capacity"],
+    ):
+        if field and not isinstance(field.value, dict):
+            raise field.error("must be a mapping. Check its indentation.")
+    taints = node["spec.taints"]
+    for entry in taints.entries():
+        whole = isinstance(taints.value, list) and isinstance(entry.value, dict)
+        if not whole or not entry.value.get("key") or entry.value.get("effect") not in EFFECTS:
+            raise entry.error("is not a taint as kubectl prints it. Save the nodes again.")
+    return node

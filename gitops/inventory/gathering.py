@@ -1,0 +1,194 @@
+"""Hands each file, and each document in it, to its one reader."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Final
+
+from gitops.catalog.catalog import Catalog
+from gitops.files.documents import parse_text
+from gitops.files.tree import Tree
+from gitops.inventory.draft import Draft
+from gitops.inventory.field import Field
+from gitops.inventory.formats import aks, cluster_api, eks, eksctl, gke, karpenter, kops, node_list
+from gitops.inventory.native import Declared, read_pool
+from gitops.inventory.recognition import format_of, is_hcl
+from gitops.inventory.suspects import POOL_WORDS, may_be_pool
+from gitops.inventory.terraform import configuration, plans
+from gitops.inventory.terraform.sources import Sources
+from gitops.inventory.texts import documents, members
+from gitops.model.errors import InputError, Place
+from gitops.model.pools import NATIVE, NODES
+
+_PROGRAMS: Final = {
+    ".jsonnet": "`jsonnet`",
+    ".cue": "`cue export`",
+    ".bicep": "`az aks nodepool list`",
+    ".hcl": "`terragrunt show -json`",
+}
+"""Files that poolsync would have to run, and what prints their pools."""
+
+_TEMPLATES: Final = (".tpl", ".tftpl", ".tmpl", ".j2")
+SUFFIXES: Final = (".yaml", ".yml", ".json", *configuration.SUFFIXES, *_TEMPLATES, *_PROGRAMS)
+
+_ALONE: Final[dict[str, Callable[[Field], Iterator[Draft | Field]]]] = {
+    "aws": eks.read_cli,
+    "az": aks.read_cli,
+    "config-connector": gke.read_config_connector,
+    "eksctl": eksctl.read,
+    "gcloud": gke.read_cli,
+    "karpenter": karpenter.read,
+    "terraform-json": plans.read,
+}
+_TOGETHER: Final[dict[str, Callable[[Field, Sequence[Field]], Iterator[Draft]]]] = {
+    "cluster-api": cluster_api.read,
+    "kops": kops.read,
+}
+"""Formats whose objects refer to each other, across files too."""
+
+
+class Gathering:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.imported: list[Draft] = []
+        self.declared: list[Declared] = []
+        self.errors: list[InputError] = []
+        self.used: set[str] = set()
+        """The files that were read for pools, or for values that pools are made from."""
+        self._waiting: defaultdict[str, list[Field]] = defaultdict(list)
+
+    def read(self, tree: Tree, texts: Mapping[str, str], named: Collection[str]) -> None:
+        hcl = [
+            f
+            for f, text in texts.items()
+            if f.endswith(configuration.SUFFIXES) or (f in named and is_hcl(text))
+        ]
+        sources = Sources(tree, texts)
+        for found in configuration.read(sources, hcl, named):
+            self._take(found)
+        # A manifest that Terraform applies has been read, with its placeholders filled in.
+        done = self.used & sources.data_files
+        self.used.update(hcl, sources.data_files)
+        for file in (file for file in texts if file not in hcl and file not in done):
+            try:
+                for document in _documents(file, texts):
+                    self._take(document, vouched=file in sources.data_files)
+            except InputError as error:
+                if file not in sources.data_files:
+                    self.errors.append(error)
+        self._read_waiting()
+
+    def _take(self, found: Draft | Field | InputError, *, vouched: bool = False) -> None:
+        if isinstance(found, Draft):
+            self.imported.append(found)
+        elif isinstance(found, InputError):
+            self.errors.append(found)
+        else:
+            for one in members(found):
+                try:
+                    self._dispatch(one, vouched)
+                except InputError as error:
+                    self.errors.append(error)
+
+    def _dispatch(self, document: Field, vouched: bool) -> None:
+        format = format_of(document.value)
+        if format is None:
+            if not vouched:
+                _refuse_suspect(document)
+            return
+        self.used.add(document.place.file)
+        if format == NATIVE:
+            self.declared.append(read_pool(document, self.catalog))
+        elif format in _ALONE:
+            if format in ("karpenter", "config-connector"):
+                _require_name(document)
+            for found in _ALONE[format](document):
+                self._take(found)
+        else:
+            self._waiting[format].append(document)
+
+    def _read_waiting(self) -> None:
+        for format, objects in self._waiting.items():
+            for document in objects[:1] if format == NODES else objects:
+                try:
+                    if format == NODES:
+                        self.imported += node_list.read(objects, self.catalog)
+                    else:
+                        self.imported += _TOGETHER[format](document, objects)
+                except InputError as error:
+                    self.errors.append(error)
+
+
+def _documents(file: str, texts: Mapping[str, str]) -> list[Field]:
+    text = texts[file]
+    stem, suffix = posixpath.splitext(file)
+    if suffix in _PROGRAMS:
+        printed = any(f"{stem}{ending}" in texts for ending in (".json", ".yaml", ".yml"))
+        if not printed and (suffix == ".jsonnet" or POOL_WORDS.search(text)):
+            raise InputError(
+                f"this may make pools, and poolsync runs nothing. Save what {_PROGRAMS[suffix]} "
+                f"prints as {posixpath.basename(stem)}.json beside it, or pipe that in and list "
+                '"-" under pools instead.',
+                Place(file),
+            )
+        return []
+    try:
+        return documents(text, Place(file))
+    except InputError as error:
+        other_kinds = suffix in _TEMPLATES or re.search(r"(?m)^kind: *\w+\s*$", text)
+        unrelated = not POOL_WORDS.search(text) and "poolsync.dev" not in text
+        if unrelated and (other_kinds or _helm_takes(text, file)):
+            return []
+        if re.search(r"(?m)^\s*(?:\{\{|\{%|%\{|\$\{)", text):
+            way_out = 'It is a template: render it, and list the result or "-" under pools.'
+            raise InputError(
+                f"this is not YAML until it is filled in. {way_out}", error.place
+            ) from None
+        raise
+
+
+def _helm_takes(text: str, file: str) -> bool:
+    """Values files get away with a key that is set twice."""
+    try:
+        return not any(document.has(("metadata",)) for document in parse_text(text, file))
+    except InputError:
+        return False
+
+
+def _require_name(document: Field) -> None:
+    if not document["metadata.name"]:
+        raise document["metadata.name"].error("is missing. Add it.")
+
+
+def _refuse_suspect(document: Field) -> None:
+    value, file = document.value, document.place.file
+    if not isinstance(value, dict):
+        if file.endswith(_TEMPLATES) and not POOL_WORDS.search(document.written):
+            return
+        raise InputError(
+            "this is not a pool in any format that poolsync reads. " + _leave_out(file),
+            document.place,
+        )
+    kind = value["kind"] if isinstance(value.get("kind"), str) else ""
+    if (suspect := may_be_pool(document, kind)) is None:
+        return
+    if kind in ("Kustomization", "Component") or "op" in value:
+        problem = (
+            'this patches taints. List what `kustomize build` prints instead, as a file or as "-".'
+        )
+    elif list(value) == ["nodegroups"]:
+        problem = (
+            "these are only the names of node groups. Save `aws eks describe-nodegroup` for each."
+        )
+    else:
+        what = f'kind "{kind}" of {value.get("apiVersion") or "no apiVersion"}' if kind else "this"
+        problem = (
+            f"{what} may describe a pool, in a format that poolsync does not read. "
+            f"If it does, write a Pool for it. {_leave_out(file)}"
+        )
+    raise InputError(problem, suspect.place)
+
+
+def _leave_out(file: str) -> str:
+    return f'To leave the file out, add "!{file}" under pools.'

@@ -1,0 +1,184 @@
+"""Reads the pools of Terraform folders, with the variable files that go with them."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import partial
+from typing import Any, Final
+
+from gitops.inventory.draft import Draft
+from gitops.inventory.field import Field, Unknown
+from gitops.inventory.suspects import POOL_TYPE, POOL_WORDS
+from gitops.inventory.terraform.modules import Inputs, Instance, Module
+from gitops.inventory.terraform.published import known_module, read_call
+from gitops.inventory.terraform.resources import (
+    LAUNCH_TYPES,
+    MANIFEST_TYPES,
+    READERS,
+    Resource,
+    read_resource,
+)
+from gitops.inventory.terraform.sources import CODE_SUFFIXES, Sources
+from gitops.inventory.terraform.syntax import Block
+from gitops.inventory.terraform.values import as_field
+from gitops.model.errors import InputError, Place
+from gitops.model.wording import listed
+
+VARIABLE_SUFFIXES: Final = (".tfvars", ".tfvars.json")
+SUFFIXES: Final = (*CODE_SUFFIXES, *VARIABLE_SUFFIXES)
+_AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
+_WORTH_PARSING: Final = re.compile(
+    rf"\bmodule\b|{'|'.join((*READERS, *MANIFEST_TYPES))}|taint|(?:node|worker)_?(?:pool|group)"
+)
+_MAY_MAKE_POOLS: Final = re.compile(r"(?i)taint|(?:node|agent|worker)[_-]?(?:pool|group)")
+_CONTEXT: Final = [(type,) for type in LAUNCH_TYPES]
+
+Found = Iterator[Draft | Field | InputError]
+
+
+def read(sources: Sources, files: list[str], named: Collection[str]) -> Found:
+    """`named` are those of the files that were named outright, and not by a folder or a glob."""
+    folders: defaultdict[str, list[str]] = defaultdict(list)
+    for file in files:
+        if not file.endswith(VARIABLE_SUFFIXES):
+            folders[_folder(file)].append(file)
+    variable_files = [file for file in files if file.endswith(VARIABLE_SUFFIXES)]
+    roots, used = [], set()
+    for folder, own in folders.items():
+        if any(_WORTH_PARSING.search(sources.text(file)) for file in own):
+            try:
+                roots.append(root := _root(sources, folder, own))
+                theirs = [file for file in variable_files if _is_for(file, root, folders)]
+                root.inputs = _inputs(root, theirs, named)
+                used.update(theirs)
+            except InputError as error:
+                used.update(variable_files)
+                yield error
+    called = {folder for root in roots for folder in _called_folders(root, folders[root.folder])}
+    for root in roots:
+        if root.folder not in called:
+            yield from _module(root, folders[root.folder], ())
+    for file in variable_files:
+        if file not in used and (found := POOL_WORDS.search(text := sources.text(file))):
+            yield InputError(
+                "these variables may describe pools, but only the module that takes them can say "
+                "with which taints. List its folder under pools too.",
+                Place(file, text.count("\n", 0, found.start()) + 1),
+            )
+
+
+def _folder(file: str) -> str:
+    return posixpath.dirname(file) or "."
+
+
+def _root(sources: Sources, folder: str, own: list[str]) -> Module:
+    """The rest of a folder gives values to the files of it that are listed."""
+    beside = sources.code(folder) if own[0].endswith(CODE_SUFFIXES) else own
+    module = Module(sources, folder, beside, {})
+    module.blocks  # noqa: B018 - a mistake in any of its files is reported once, here
+    return module
+
+
+def _is_for(file: str, root: Module, folders: Collection[str]) -> bool:
+    """A variable file is for the nearest folder of code above it, or else for any that it fits."""
+    folder = _folder(file)
+    while folder not in folders and folder != _folder(folder):
+        folder = _folder(folder)
+    if folder in folders:
+        return folder == root.folder
+    return any(root.declared("variable", name) for name in root.sources.parsed(file).attributes)
+
+
+def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> Inputs:
+    beside = root.sources.files(root.folder, VARIABLE_SUFFIXES)
+    automatic = sorted(filter(_AUTOMATIC.search, beside), key=lambda file: ".auto." in file)
+    chosen = [file for file in listed_files if file in named and file not in automatic]
+    possible = [] if chosen else sorted({*listed_files, *beside} - {*automatic})
+
+    def inputs_of(files: list[str]) -> Inputs:
+        written = {k: v for f in files for k, v in root.sources.parsed(f).attributes.items()}
+        return {name: partial(root.scope.evaluate, written[name]) for name in written}
+
+    if not possible:
+        return inputs_of(automatic + chosen)
+    # Git does not say which of these is passed to Terraform, so only what they agree on is known.
+    worlds = [
+        Module(root.sources, root.folder, root.code, inputs_of([*automatic, f])) for f in possible
+    ]
+
+    def agreed(name: str) -> Any:
+        first, *others = (world.root("var").member(name) for world in worlds)
+        if all(first == other for other in others):
+            return first
+        why = f"var.{name} differs between {listed(possible, 3)}"
+        return Unknown(why, f"${{var.{name}}}")
+
+    return {name: partial(agreed, name) for world in worlds for name in world.inputs}
+
+
+def _called_folders(module: Module, files: Collection[str]) -> Iterator[str]:
+    calls = (b for b in module.blocks if b.type == "module" and b.place.file in files)
+    return filter(None, map(module.local_folder, calls))
+
+
+def _module(module: Module, only: Collection[str] | None, path: tuple[str, ...]) -> Found:
+    """`only` limits it to the blocks of some files. `path` holds the calls that led here."""
+    resources: list[Resource] = []
+    for block in module.blocks:
+        if only is not None and block.place.file not in only and block.labels[:1] not in _CONTEXT:
+            continue
+        try:
+            if block.type == "module" and block.labels:
+                yield from _call(module, block, path)
+            elif block.type == "resource" and len(block.labels) > 1 and _matters(block):
+                resources += [_resource(one, path) for one in module.instances(block)]
+        except (InputError, RecursionError) as error:
+            yield _blamed(error, block.place)
+    for resource in resources:
+        try:
+            yield from read_resource(resource, resources)
+        except InputError as error:
+            yield error
+
+
+def _matters(resource: Block) -> bool:
+    type = resource.labels[0]
+    known = type in (*READERS, *LAUNCH_TYPES, *MANIFEST_TYPES)
+    return known or bool(POOL_TYPE.search(type)) or "taint" in resource.text.lower()
+
+
+def _call(module: Module, block: Block, path: tuple[str, ...]) -> Found:
+    source, folder = module.source(block), module.local_folder(block)
+    if not (
+        folder
+        or known_module(source)
+        or source.startswith(".")
+        or _MAY_MAKE_POOLS.search(block.text)
+    ):
+        return
+    for instance in module.instances(block):
+        if folder:
+            name = (
+                instance.key if instance.key and not instance.key.isdecimal() else block.labels[0]
+            )
+            yield from _module(module.called(instance, folder), None, (*path, name))
+        else:
+            yield from read_call(_resource(instance, path), source)
+
+
+def _resource(instance: Instance, path: tuple[str, ...]) -> Resource:
+    block, key = instance.block, instance.key
+    name = block.labels[-1]
+    label = "-".join(filter(None, [*path[-1:], name if not path or name != "this" else "", key]))
+    label = re.sub(r"[\s,]+", "-", label)
+    values = as_field(instance.values, block.place)
+    return Resource(block.labels[0], name, key, "/".join(path), values, label, block.text)
+
+
+def _blamed(error: InputError | RecursionError, place: Place) -> InputError:
+    if isinstance(error, InputError):
+        return error.at(place)
+    return InputError(
+        "this is nested too deeply. List the output of `terraform show -json` instead.", place
+    )

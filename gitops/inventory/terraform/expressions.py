@@ -1,0 +1,286 @@
+"""Evaluates HCL expressions. What cannot be known comes out as an `Unknown` that says why."""
+
+import operator
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Final, Protocol
+
+from gitops.inventory.field import Unknown
+from gitops.inventory.terraform import functions
+from gitops.inventory.terraform.syntax import (
+    Expression,
+    Literal,
+    Node,
+    as_template,
+    branches,
+    has_token,
+    parse_expression,
+    unescaped,
+    word,
+)
+from gitops.inventory.terraform.templates import Part, parse_template
+from gitops.inventory.terraform.values import (
+    REST,
+    Namespace,
+    Object,
+    after_apply,
+    joined,
+    member,
+    number,
+    opaque,
+    pairs,
+    string,
+    text_at,
+    truth,
+    unknowns,
+)
+from gitops.model.errors import Place
+
+_ARITHMETIC: Final[dict[str, Callable[[Any, Any], Any]]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%": operator.mod,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_UNDECIDED: Final = "\n%{...}\n"
+"""Marks the text of a directive that may or may not be there. No YAML parser takes it."""
+
+
+class Surroundings(Protocol):
+    """The module in which an expression stands."""
+
+    def root(self, name: str) -> Any: ...
+    def files(self, folder: str, pattern: str) -> Any: ...
+    def file(self, path: str) -> Any: ...
+    def spend(self, effort: int) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    module: Surroundings
+    names: Mapping[str, Any] = field(default_factory=dict)
+    file: str = ""
+
+    def binding(self, names: Mapping[str, Any]) -> "Scope":
+        return replace(self, names={**self.names, **names})
+
+    def evaluate(self, expression: Expression) -> Any:
+        scope = replace(self, file=expression.place.file)
+        if isinstance(literal := expression.node, Literal):
+            return scope._from_json(literal.value) if literal.templated else literal.value
+        return scope._value(expression.node)
+
+    def _value(self, node: Node) -> Any:
+        value = self._reach(node)
+        return after_apply(value.name) if isinstance(value, Namespace) else value
+
+    def _reach(self, node: Node) -> Any:
+        self.module.spend(1)
+        try:
+            return _RULES[node.data](self, node, *branches(node))
+        except (TypeError, ValueError, ArithmeticError, KeyError):
+            return Unknown(f"the expression at {self.file}:{node.meta.line} cannot be evaluated")
+
+    def _name(self, node: Node) -> Any:
+        name = word(node)
+        return self.names[name] if name in self.names else self.module.root(name)
+
+    def _step(self, value: Any, step: Node) -> Any:
+        if step.data == "braces_index":
+            return member(value, self._value(branches(step)[0]))
+        return member(value, word(step).lstrip("."))
+
+    def _splat(self, _: Node, subject: Node, splat: Node) -> Any:
+        if isinstance(value := self._value(subject), Unknown):
+            return value
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        for step in branches(splat):
+            items = [self._step(item, step) for item in items]
+        return list(items)
+
+    def _object(self, _: Node, *elements: Node) -> Object:
+        result = Object()
+        for element in elements:
+            written, value = branches(element)
+            (name,) = branches(written)
+            bare = name.data == "keyword" or getattr(name.children[0], "data", "") in _BARE_KEYS
+            key = word(name) if bare else self._value(name)
+            if isinstance(key, Unknown):
+                result[REST] = opaque(key)
+            else:
+                result[string(key)] = self._value(value)
+                result.places[string(key)] = Place(self.file, element.meta.line)
+        return result
+
+    def _conditional(self, _: Node, condition: Node, then: Node, otherwise: Node) -> Any:
+        if not isinstance(answer := self._value(condition), Unknown):
+            return self._value(then if truth(answer) else otherwise)
+        either = self._value(then)
+        return either if either == self._value(otherwise) else opaque(answer)
+
+    def _binary(self, _: Node, first: Node, term: Node) -> Any:
+        written, second = branches(term)
+        sign, operands = word(written).split()[-1], [self._value(first), self._value(second)]
+        sign = sign.rpartition("*/")[2]
+        known = [operand for operand in operands if not isinstance(operand, Unknown)]
+        if sign in ("&&", "||") and (sign == "||") in map(truth, known):
+            return sign == "||"
+        if sign in ("==", "!=") and len(known) == len(operands) and None in known:
+            return (operands[0] is operands[1]) == (sign == "==")
+        if unknown := next(unknowns(operands), None):
+            return opaque(unknown)
+        if sign in ("==", "!="):
+            return (operands[0] == operands[1]) == (sign == "==")
+        return sign == "&&" if sign in ("&&", "||") else _ARITHMETIC[sign](*map(number, operands))
+
+    def _unary(self, node: Node, operand: Node) -> Any:
+        if isinstance(value := self._value(operand), Unknown):
+            return opaque(value)
+        return not truth(value) if has_token(node, "!") else -number(value)
+
+    def _rounds(self, names: list[str], collection: Any) -> Iterator["Scope | Unknown"]:
+        known, rest = pairs(collection)
+        for pair in known:
+            yield self.binding(dict(zip(names, pair[-len(names) :], strict=True)))
+        if rest:
+            yield opaque(rest)
+
+    def _loop(self, node: Node, intro: Node, *parts: Node) -> Any:
+        *names, collection = branches(intro)
+        condition = branches(parts[-1])[0] if parts[-1].data == "for_cond" else None
+        rows: list[list[Any]] = []
+        rest = None
+        for scope in self._rounds(list(map(word, names)), self._value(collection)):
+            if isinstance(scope, Unknown):
+                rest = scope
+            elif isinstance(kept := scope._value(condition) if condition else True, Unknown):
+                rest = opaque(kept)
+            elif truth(kept):
+                rows.append([scope._value(part) for part in parts if part.data != "for_cond"])
+        if node.data == "for_tuple_expr":
+            return rest or [value for (value,) in rows]
+        return _collected(rows, rest, grouped=has_token(node, "..."))
+
+    def _call(self, _: Node, *parts: Node) -> Any:
+        name = "::".join(word(part) for part in parts if part.data == "identifier")
+        given = parts[-1] if parts[-1].data == "arguments" else None
+        arguments = [self._value(argument) for argument in branches(given)] if given else []
+        if given and has_token(given, "..."):
+            if isinstance(spread := arguments.pop(), Unknown):
+                return opaque(spread)
+            arguments += spread
+        if name not in ("file", "fileset", "templatefile"):
+            return functions.call(name, arguments)
+        if unknown := next(unknowns(arguments[: 2 if name == "fileset" else 1]), None):
+            return opaque(unknown)
+        path, *more = arguments
+        if name == "fileset":
+            return self.module.files(path, *more)
+        text = self.module.file(path)
+        if name == "file" or isinstance(text, Unknown):
+            return text
+        (names,) = more
+        inner = Scope(self.module, names if isinstance(names, dict) else {}, text.origin.file)
+        return inner._document(text, text.origin)
+
+    def _string(self, node: Node, *parts: Node) -> Any:
+        pieces = [part.children[0] for part in parts]
+        if any(getattr(piece, "data", "").startswith("template_") for piece in pieces):
+            return self._template(as_template(pieces))
+        values = [
+            unescaped(piece) if isinstance(piece, str) else self._value(branches(piece)[0])
+            for piece in pieces
+        ]
+        return values[0] if len(values) == 1 else self._joined(values)
+
+    def _heredoc(self, node: Node) -> Any:
+        body = "".join(node.children[0].splitlines(keepends=True)[1:-1])
+        body = textwrap.dedent(body) if node.data.endswith("trim") else body
+        return self._document(body, Place(self.file, node.meta.line + 1))
+
+    def _document(self, template: str, origin: Place) -> Any:
+        result = self._template(template)
+        if isinstance(result, Unknown):
+            return replace(result, text=text_at(result.text, origin))
+        return text_at(result, origin) if isinstance(result, str) else result
+
+    def _template(self, template: str) -> Any:
+        try:
+            values = [v for v in self._rendered(parse_template(template)) if v != ""]
+            return values[0] if len(values) == 1 else self._joined(values)
+        except (TypeError, ValueError):
+            return Unknown(f"a template in {self.file} cannot be evaluated", _UNDECIDED + template)
+
+    def _rendered(self, parts: list[Part]) -> Iterator[Any]:
+        for part in parts:
+            value = (
+                part.source if part.kind == "text" else self._value(parse_expression(part.source))
+            )
+            if part.kind in ("text", "value"):
+                yield value
+            elif part.kind == "if" and not isinstance(value, Unknown):
+                yield from self._rendered(part.body if truth(value) else part.otherwise)
+            else:
+                for scope in self._rounds(list(part.names), value):
+                    if isinstance(scope, Unknown):
+                        yield replace(scope, text=_UNDECIDED)
+                        scope = self.binding(dict.fromkeys(part.names, scope))
+                    yield from scope._rendered(part.body + part.otherwise)
+
+    def _joined(self, values: list[Any]) -> Any:
+        self.module.spend(sum(len(string(value)) for value in values) // 100)
+        return joined(values)
+
+    def _from_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            if "dynamic" in value:
+                value = {**value, REST: Unknown("a dynamic block in JSON is not evaluated")}
+            return {key: self._from_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._from_json(item) for item in value]
+        return self._template(value) if isinstance(value, str) else value
+
+
+def _collected(rows: list[list[Any]], rest: Unknown | None, *, grouped: bool) -> Object:
+    result = Object()
+    for key, value in rows:
+        if isinstance(key, Unknown):
+            rest = opaque(key)
+        elif grouped:
+            result.setdefault(string(key), []).append(value)
+        else:
+            result[string(key)] = value
+    if rest:
+        result[REST] = rest
+    return result
+
+
+_BARE_KEYS: Final = ("identifier", "literal_value")
+_RULES: Final[dict[str, Callable[..., Any]]] = {
+    "attr_splat_expr_term": Scope._splat,
+    "binary_op": Scope._binary,
+    "conditional": Scope._conditional,
+    "expr_term": lambda scope, _, inner: scope._reach(inner),
+    "float_lit": lambda _, node: number(word(node)),
+    "for_object_expr": Scope._loop,
+    "for_tuple_expr": Scope._loop,
+    "full_splat_expr_term": Scope._splat,
+    "function_call": Scope._call,
+    "get_attr_expr_term": lambda scope, _, subject, step: scope._step(scope._reach(subject), step),
+    "heredoc_template": Scope._heredoc,
+    "heredoc_template_trim": Scope._heredoc,
+    "identifier": Scope._name,
+    "index_expr_term": lambda scope, _, subject, step: scope._step(scope._reach(subject), step),
+    "int_lit": lambda _, node: int(word(node)),
+    "literal_value": lambda _, node: {"true": True, "false": False, "null": None}[word(node)],
+    "object": Scope._object,
+    "string": Scope._string,
+    "tuple": lambda scope, _, *items: [scope._value(item) for item in items],
+    "unary_op": Scope._unary,
+}

@@ -1,0 +1,278 @@
+"""A Terraform module: the files of one folder, and the values that it was called with."""
+
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property, partial
+from typing import Any, Final
+
+from gitops.files.tree import join
+from gitops.inventory.field import Unknown
+from gitops.inventory.terraform.expressions import Scope
+from gitops.inventory.terraform.sources import Sources
+from gitops.inventory.terraform.syntax import Block, Expression, word
+from gitops.inventory.terraform.values import (
+    Namespace,
+    Object,
+    Set,
+    after_apply,
+    joined,
+    member,
+    opaque,
+    pairs,
+    string,
+    text_at,
+)
+from gitops.inventory.terraform.variables import converted
+from gitops.model.errors import InputError, Place
+
+_META_ARGUMENTS: Final = ("count", "for_each", "depends_on", "provider", "providers", "lifecycle")
+_MOST_EFFORT: Final = 5_000_000
+_MOST_INSTANCES: Final = 1000
+
+Inputs = Mapping[str, Callable[[], Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """One of the objects that a block's `count` or `for_each` makes."""
+
+    block: Block
+    key: str | None
+    scope: Scope
+
+    @property
+    def values(self) -> Object:
+        return _values(self.block, self.scope, _META_ARGUMENTS)
+
+
+class Module:
+    def __init__(
+        self,
+        sources: Sources,
+        folder: str,
+        files: list[str],
+        inputs: Inputs,
+        caller: "Module | None" = None,
+    ) -> None:
+        self.sources = sources
+        self.folder = folder
+        self.inputs = inputs
+        self.callers: tuple[Module, ...] = (*caller.callers, caller) if caller else ()
+        self.scope = Scope(self)
+        self.code = files
+        self._known: dict[str, Any] = {}
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """With the override files applied."""
+        blocks: list[Block] = []
+        overrides: list[Block] = []
+        for file in self.code:
+            stem = posixpath.basename(file).partition(".")[0]
+            into = overrides if f"_{stem}".endswith("_override") else blocks
+            into += self.sources.parsed(file).blocks
+        for override in overrides:
+            same = (b for b in blocks if (b.type, b.labels) == (override.type, override.labels))
+            base = next(same, None) if override.labels else None
+            if base is None:
+                blocks.append(override)
+            else:
+                blocks[blocks.index(base)] = _overridden(base, override)
+        return blocks
+
+    def declared(self, type: str, *labels: str) -> Block | None:
+        return self._by_name.get((type, *labels))
+
+    def instances(self, block: Block) -> Iterator[Instance]:
+        """Where it is not known how many there are, one stands for them."""
+        if "for_each" in block.attributes:
+            known, rest = pairs(self.scope.evaluate(block.attributes["for_each"]))
+            for key, value in known:
+                each = {"each": {"key": key, "value": value}}
+                yield Instance(block, string(key), self.scope.binding(each))
+            if rest:
+                each = {"each": {"key": Unknown(rest.why, "${each.key}"), "value": opaque(rest)}}
+                yield Instance(block, None, self.scope.binding(each))
+        elif "count" in block.attributes:
+            count = self.scope.evaluate(block.attributes["count"])
+            if isinstance(count, dict | list) or not string(count).isdecimal():
+                why = count.why if isinstance(count, Unknown) else "count is not a number"
+                index = Unknown(why, "${count.index}")
+                yield Instance(block, None, self.scope.binding({"count": {"index": index}}))
+                return
+            for at in range(many := min(int(count), _MOST_INSTANCES)):
+                scope = self.scope.binding({"count": {"index": at}})
+                yield Instance(block, str(at) if many > 1 else None, scope)
+        else:
+            yield Instance(block, None, self.scope)
+
+    def source(self, call: Block) -> str:
+        written = call.attributes.get("source")
+        return string(self.scope.evaluate(written)) if written else ""
+
+    def local_folder(self, call: Block) -> str | None:
+        """The folder of the module that is called, if it is in this repository."""
+        if not (source := self.source(call)).startswith("."):
+            return None
+        try:
+            folder = self.sources.tree.resolve(join(self.folder, source))
+        except InputError:
+            return None
+        circular = folder in (module.folder for module in (*self.callers, self))
+        return folder if not circular and self.sources.code(folder) else None
+
+    def called(self, instance: Instance, folder: str) -> "Module":
+        attributes = instance.block.attributes
+        inputs = {name: partial(instance.scope.evaluate, attributes[name]) for name in attributes}
+        return Module(self.sources, folder, self.sources.code(folder), inputs, self)
+
+    def root(self, name: str) -> Any:
+        top = (*self.callers, self)[0].folder
+        paths = {"module": posixpath.relpath(f"/{self.folder}", f"/{top}"), "root": ".", "cwd": "."}
+        members: dict[str, Callable[[str], Any]] = {
+            "var": self._variable,
+            "local": self._local,
+            "module": partial(self._reference, "module"),
+            "data": lambda type: Namespace(f"data.{type}", partial(self._reference, "data", type)),
+            "path": paths.get,
+        }
+        find = members.get(name, partial(self._reference, "resource", name))
+        return Namespace(name, lambda key: self._once(f"{name}.{key}", partial(find, key)))
+
+    def file(self, path: str) -> Any:
+        try:
+            name = self.sources.tree.resolve(self._from_root(path))
+            text = text_at(self.sources.text(name), Place(name, 1))
+        except InputError:
+            return Unknown(f"the file {path} is not in the repository", f"${{{path}}}")
+        self.sources.data_files.add(name)
+        return text
+
+    def files(self, folder: str, pattern: str) -> Any:
+        try:
+            start = self.sources.tree.resolve(self._from_root(folder))
+            found = [posixpath.relpath(f"/{f}", f"/{start}") for f in self.sources.tree.walk(start)]
+        except InputError:
+            return Unknown(f"the folder {folder} is not in the repository")
+        if "{" in pattern:
+            return Unknown("poolsync does not evaluate braces in fileset()")
+        deep = "**" in pattern
+        glob = pattern.replace("**/", "*")
+        return Set(
+            f for f in found if fnmatchcase(f, glob) and (deep or f.count("/") == glob.count("/"))
+        )
+
+    def spend(self, effort: int) -> None:
+        self.sources.effort += effort
+        if self.sources.effort > _MOST_EFFORT:
+            raise InputError(
+                "this takes too long to evaluate. List what `terraform show -json` prints instead."
+            )
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, ...], Block]:
+        return {(block.type, *block.labels): block for block in self.blocks}
+
+    @cached_property
+    def _locals(self) -> dict[str, Expression]:
+        return {k: v for b in self.blocks if b.type == "locals" for k, v in b.attributes.items()}
+
+    def _from_root(self, path: str) -> str:
+        return join((*self.callers, self)[0].folder, path)
+
+    def _once(self, name: str, find: Callable[[], Any]) -> Any:
+        if name not in self._known:
+            self._known[name] = Unknown(f"{name} depends on itself")
+            self._known[name] = find()
+        return self._known[name]
+
+    def _variable(self, name: str) -> Any:
+        attributes = block.attributes if (block := self.declared("variable", name)) else {}
+        value = self.inputs[name]() if name in self.inputs else None
+        refuses_null = "nullable" in attributes and not self.scope.evaluate(attributes["nullable"])
+        if name not in self.inputs or (value is None and refuses_null):
+            if "default" not in attributes:
+                return Unknown(f"var.{name} has no value", f"${{var.{name}}}")
+            value = self.scope.evaluate(attributes["default"])
+        return converted(value, attributes["type"], self.scope) if "type" in attributes else value
+
+    def _local(self, name: str) -> Any:
+        if name not in self._locals:
+            return Unknown(f"local.{name} is not defined in this folder", f"${{local.{name}}}")
+        return self.scope.evaluate(self._locals[name])
+
+    def _reference(self, *address: str) -> Namespace:
+        """A resource, a data source or a module call, as an expression refers to it."""
+        block = self.declared(*address)
+        name = ".".join(address).removeprefix("resource.")
+        if block is None:
+            return Namespace(name, lambda key: after_apply(f"{name}.{key}"))
+        if not block.attributes.keys() & {"count", "for_each"}:
+            return self._members(name, Instance(block, None, self.scope))
+
+        def pick(key: str) -> Any:
+            instances = list(self.instances(block))
+            if not instances:
+                return Unknown(f"there is no {name}", failed=True)
+            alike = [i for i in instances if i.key == key or (i.key is None and key == "0")]
+            return self._members(name, alike[0], key) if alike else after_apply(name)
+
+        return Namespace(name, pick)
+
+    def _members(self, name: str, instance: Instance, index: str = "") -> Namespace:
+        block, own = instance.block, f"{name}[{index}]"
+
+        def find(key: str) -> Any:
+            if block.type == "module" and (folder := self.local_folder(block)):
+                called = self._once(own, partial(self.called, instance, folder))
+                if (output := called.declared("output", key)) and "value" in output.attributes:
+                    return called.scope.evaluate(output.attributes["value"])
+            elif block.type == "resource" and key in block.attributes:
+                return instance.scope.evaluate(block.attributes[key])
+            elif key == "rendered" and block.labels[0].endswith("cloudinit_config"):
+                parts = instance.values.get("part", [])
+                return joined(line for part in parts for line in (member(part, "content"), "\n"))
+            return after_apply(f"{name}.{key}")
+
+        return Namespace(name, lambda key: self._once(f"{own}.{key}", partial(find, key)))
+
+
+def _overridden(base: Block, override: Block) -> Block:
+    def kind(block: Block) -> str:
+        return block.labels[0] if block.type == "dynamic" and block.labels else block.type
+
+    kept = [block for block in base.blocks if kind(block) not in map(kind, override.blocks)]
+    attributes, text = base.attributes | override.attributes, base.text + override.text
+    return Block(base.type, base.labels, base.place, text, attributes, kept + override.blocks)
+
+
+def _values(block: Block, scope: Scope, without: tuple[str, ...] = ()) -> Object:
+    """A block as `terraform show -json` has it: nested blocks of one type make a list."""
+    values = Object()
+    for name, expression in block.attributes.items():
+        if name not in without:
+            values[name], values.places[name] = scope.evaluate(expression), expression.place
+    for nested in block.blocks:
+        dynamic = nested.type == "dynamic" and nested.labels
+        name = nested.labels[0] if dynamic else nested.type
+        if name not in without and isinstance(values.setdefault(name, []), list):
+            values[name] = [
+                *values[name],
+                *(_expanded(nested, scope) if dynamic else [_values(nested, scope)]),
+            ]
+            values.places.setdefault(name, nested.place)
+    return values
+
+
+def _expanded(dynamic: Block, scope: Scope) -> Iterator[Any]:
+    collection = dynamic.attributes.get("for_each")
+    known, rest = pairs(scope.evaluate(collection) if collection else None)
+    iterator = dynamic.attributes.get("iterator")
+    name = word(iterator.node) if iterator else dynamic.labels[0]
+    for key, value in known:
+        for content in dynamic.nested("content"):
+            yield _values(content, scope.binding({name: {"key": key, "value": value}}))
+    if rest:
+        yield opaque(rest)

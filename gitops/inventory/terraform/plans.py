@@ -1,0 +1,61 @@
+"""The output of `terraform show -json`, for a plan or a state, and a state file itself."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gitops.inventory.draft import Draft
+from gitops.inventory.field import Field, Unknown
+from gitops.inventory.terraform.resources import Resource, read_resource
+
+
+def read(document: Field) -> Iterator[Draft | Field]:
+    resources = list(_resources(document))
+    for resource in resources:
+        yield from read_resource(resource, resources)
+
+
+def _resources(document: Field) -> Iterator[Resource]:
+    changes = document["resource_changes"].entries()
+    pending = {
+        change["address"].written: change["change.after_unknown"].value for change in changes
+    }
+    for module, entry, values, index in _entries(document):
+        if entry["mode"].word == "data" or not values:
+            continue
+        name, key = entry["name"].written, index.written or None
+        # In a module's instance the resource is often just `this`, and the instance has the name.
+        outer = re.findall(r'\["([^"]+)"\]', module)
+        label = key if key and not key.isdecimal() else "-".join(filter(None, [name, key]))
+        label = outer[-1] if outer and label in (name, f"{name}-0") else label
+        marked = _marked(
+            values.value, pending.get(entry["address"].written), entry["address"].written
+        )
+        yield Resource(entry["type"].written, name, key, module, values.holding(marked), label)
+
+
+def _entries(document: Field) -> Iterator[tuple[str, Field, Field, Field]]:
+    """Each instance's module, its resource, its values and its key."""
+    modules = [(document["planned_values"] | document["values"])["root_module"]]
+    for module in modules:
+        modules += module["child_modules"].entries()
+        for entry in module["resources"].entries():
+            yield module["address"].written, entry, entry["values"], entry["index"]
+    if not modules[0]:
+        for entry in document["resource_changes"].entries():
+            yield entry["module_address"].written, entry, entry["change.after"], entry["index"]
+    for entry in document["resources"].entries():
+        for instance in entry["instances"].entries():
+            yield entry["module"].written, entry, instance["attributes"], instance["index_key"]
+
+
+def _marked(value: Any, pending: Any, name: str) -> Any:
+    """The value, with an `Unknown` wherever the plan's `after_unknown` is true."""
+    if pending in (True, "true"):
+        return Unknown(f"the plan leaves {name} open until it is applied")
+    if isinstance(pending, dict) and isinstance(value, dict | None) and pending:
+        known = value or {}
+        return known | {k: _marked(known.get(k), v, f"{name}.{k}") for k, v in pending.items()}
+    if isinstance(pending, list) and isinstance(value, list) and len(value) == len(pending):
+        return [_marked(item, inner, name) for item, inner in zip(value, pending, strict=True)]
+    return value

@@ -1,0 +1,224 @@
+"""Reads pools from the inputs of well-known modules, whose code is not in the repository."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Final
+
+from gitops.inventory.draft import Draft, Read
+from gitops.inventory.field import Field
+from gitops.inventory.formats import aks, eks, gke
+from gitops.inventory.suspects import takes_pools
+from gitops.inventory.terraform.resources import (
+    FORMAT,
+    Resource,
+    gke_pool,
+    made_by,
+    self_managed,
+    start_up_script,
+    unsupported,
+)
+from gitops.inventory.terraform.values import merge
+from gitops.model.pools import Gpu
+from gitops.model.selectors import Label
+
+_EKS: Final = r"terraform-aws-modules/(eks/aws|terraform-aws-eks)"
+_GKE: Final = (
+    r"terraform-google-modules/(kubernetes-engine/google|terraform-google-kubernetes-engine)"
+)
+_POOL_SOURCE: Final = re.compile(r"(?i)(node|agent|worker)[_-]?(pool|group)s?(/\w+)?$")
+_KUBELET_ARGUMENTS: Final = ("bootstrap_extra_args", "kubelet_extra_args")
+_SCRIPTS: Final = (
+    "cloudinit_pre_nodeadm",
+    "cloudinit_post_nodeadm",
+    "pre_bootstrap_user_data",
+    "post_bootstrap_user_data",
+)
+
+Reader = Callable[[Resource], Read]
+
+
+def read_call(call: Resource, source: str) -> Read:
+    inputs = call.values
+    reader = known_module(source) or (_by_inputs(inputs) if source.startswith(".") else None)
+    if reader:
+        if inputs["create"].flag is not False and inputs["enabled"].flag is not False:
+            yield from made_by(call, reader(call))
+    elif _POOL_SOURCE.search(_bare(source)) or takes_pools(inputs):
+        # A source may hold a token, in its user part or its query.
+        shown = re.sub(r"//[^/@]*@", "//", _bare(source))
+        yield unsupported(
+            call, f"module {shown} is not in the repository, nor one that poolsync knows"
+        )
+
+
+def known_module(source: str) -> Reader | None:
+    return next(
+        (reader for name, reader in _READERS if re.search(f"(?i)(?:{name})$", _bare(source))), None
+    )
+
+
+def _bare(source: str) -> str:
+    return re.sub(r"\.git(?=/|$)", "", source.partition("?")[0]).rstrip("/")
+
+
+def _by_inputs(inputs: Field) -> Reader | None:
+    """A copy of one of these modules that is not checked in is known by its own inputs."""
+    if inputs["eks_managed_node_groups"] or inputs["self_managed_node_groups"]:
+        return _eks
+    return _gke if inputs["ip_range_pods"] else None
+
+
+def _groups(call: Resource, groups: Field, defaults: Field) -> Iterator[tuple[str, Field]]:
+    """Each group over the defaults. Where there may be more, one unknown stands for them."""
+    if isinstance(groups.value, list):
+        named = [(f"{call.label}-{index}", group) for index, group in enumerate(groups.entries())]
+    else:
+        named = list(groups.items())
+    if rest := groups.further_keys:
+        named.append((call.label, groups.holding(rest)))
+    for key, group in named:
+        if group["create"].flag is not False:
+            yield key, group.holding(merge(defaults.value, group.unknown or group.value))
+
+
+def _eks(call: Resource) -> Read:
+    inputs = call.values
+    for key, defaults, read in (
+        ("eks_managed_node_groups", "eks_managed_node_group_defaults", _managed),
+        ("self_managed_node_groups", "self_managed_node_group_defaults", _self_managed),
+        ("node_groups", "node_groups_defaults", _managed),
+        ("worker_groups", "workers_group_defaults", _self_managed),
+        ("worker_groups_launch_template", "workers_group_defaults", _self_managed),
+    ):
+        for name, group in _groups(call, inputs[key], inputs[defaults]):
+            yield read(name, group)
+    yield from eks.auto_mode(inputs["compute_config"] | inputs["cluster_compute_config"], FORMAT)
+
+
+def _eks_draft(key: str, group: Field) -> Draft:
+    draft = Draft.named(group["name"] | group.holding(key), key, FORMAT, "eks")
+    if group["use_name_prefix"].flag is not False:
+        draft.set(generated_name=True)
+    for name in _KUBELET_ARGUMENTS:
+        start_up_script(draft, group[name])
+    for name in _SCRIPTS:
+        draft.user_data(group[name])
+    return draft
+
+
+def _managed(key: str, group: Field) -> Draft:
+    draft = _eks_draft(key, group)
+    eks.node_group(draft, group)
+    draft.labels(group["k8s_labels"])
+    if group["max_capacity"].count is not None:
+        draft.size(group["min_capacity"], group["max_capacity"])
+    draft.autoscaler_tags(group["tags"])
+    return draft
+
+
+def _self_managed(key: str, group: Field) -> Draft:
+    draft = _eks_draft(key, group)
+    draft.set(platforms=())
+    types = group["override_instance_types"] | group["instance_type"]
+    self_managed(draft, group, types | types.holding("m6i.large"))
+    if group["instance_market_options.market_type"].word == "spot" or group["spot_price"].text:
+        draft.set(capacities=("spot",))
+    eks.image(draft, group["ami_type"] | group["platform"])
+    draft.autoscaler_tags(group["autoscaling_group_tags"] | group["tags"])
+    return draft
+
+
+def _cloudposse(call: Resource) -> Read:
+    group = call.values
+    draft = Draft.named(group.holding(None), call.label, FORMAT, "eks")
+    draft.taints(group["kubernetes_taints"])
+    draft.labels(group["kubernetes_labels"])
+    draft.user_data(group["kubelet_additional_options"])
+    eks.node_group(draft, group)
+    yield draft
+
+
+def _gke(call: Resource) -> Read:
+    inputs = call.values
+    pools = inputs["node_pools"]
+    if pools.value is None:
+        pools = pools.holding([{"name": "default-node-pool"}])
+    for pool in pools.entries():
+        yield _gke_pool(call, pool)
+    for pool in inputs["windows_node_pools"].entries():
+        draft = _gke_pool(call, pool)
+        draft.set(os="windows")
+        yield draft
+    if inputs["initial_node_count"].count and not inputs["remove_default_node_pool"].flag:
+        draft = call.draft(inputs.holding("default-pool"), "gke")
+        gke.machine(draft, (pools.entries() or [pools])[0])
+        yield draft
+
+
+def _gke_pool(call: Resource, pool: Field) -> Draft:
+    inputs, name = call.values, pool["name"]
+    draft = call.draft(name, "gke")
+    draft.label("cluster_name", inputs["name"].text or Label())
+    draft.label("node_pool", name.text or Label())
+    taints, labels = inputs["node_pools_taints"], inputs["node_pools_labels"]
+    for key in filter(None, ["all", name.text]):
+        draft.taints(taints.key(key))
+        draft.labels(labels.key(key))
+    if name.unknown and (pool.unknown or any(key != "all" and v for key, v in taints.items())):
+        draft.doubt(name.unknown.why, name.place)
+    if (pool["sandbox_enabled"] | inputs["sandbox_enabled"]).flag:
+        draft.label(gke.SANDBOX_LABEL, "gvisor")
+    gke.machine(draft, pool)
+    if (count := pool["accelerator_count"]).count:
+        draft.set(gpu=Gpu("nvidia", pool["accelerator_type"].text, count.count))
+    elif count.unknown:
+        draft.set(gpu_unknown=True)
+    if pool["autoscaling"].flag is False:
+        least = most = pool["node_count"] | pool.holding(1)
+    else:
+        least = pool["total_min_count"] | pool["min_count"] | pool.holding(1)
+        most = pool["total_max_count"] | pool["max_count"] | pool.holding(100)
+    draft.size(least, most)
+    if "update-variant" in inputs["source"].written:
+        draft.set(generated_name=True)
+    return draft
+
+
+def _aks(call: Resource) -> Read:
+    inputs = call.values
+    default = {
+        "vm_size": (inputs["agents_size"] | inputs.holding("Standard_D2s_v3")).value,
+        "only_critical_addons_enabled": inputs["only_critical_addons_enabled"].value,
+        "node_count": inputs["agents_count"].value,
+        **{f"node_{key}": inputs[f"agents_{key}"].value for key in ("taints", "labels")},
+        **{key: inputs[f"agents_{key}"].value for key in ("min_count", "max_count")},
+    }
+    draft = call.draft(inputs["agents_pool_name"] | inputs.holding("nodepool"), "aks")
+    aks.agent_pool(draft, inputs.holding(default), "system")
+    yield draft
+    for key, pool in _groups(call, inputs["node_pools"], inputs.holding(None)):
+        draft = Draft.named(pool["name"], key, FORMAT, "aks")
+        if pool["create_before_destroy"].flag is not False:
+            draft.set(generated_name=True)
+        aks.agent_pool(draft, pool)
+        yield draft
+
+
+_READERS: Final[tuple[tuple[str, Reader], ...]] = (
+    (_EKS, _eks),
+    (
+        f"{_EKS}//modules/eks-managed-node-group",
+        lambda call: iter([_managed(call.label, call.values)]),
+    ),
+    (
+        f"{_EKS}//modules/self-managed-node-group",
+        lambda call: iter([_self_managed(call.label, call.values)]),
+    ),
+    ("cloudposse/(eks-node-group/aws|terraform-aws-eks-node-group)", _cloudposse),
+    (
+        f"{_GKE}(//modules/(beta-private|beta-public|private|safer)-cluster(-update-variant)?)?",
+        _gke,
+    ),
+    (f"{_GKE}//modules/gke-node-pool", gke_pool),
+    ("azure/(aks/azurerm|terraform-azurerm-aks)(//v4)?", _aks),
+)

@@ -1,0 +1,41 @@
+"""The files that Terraform's modules are made of."""
+
+from collections.abc import Mapping
+from typing import Final
+
+from gitops.files.source import decode
+from gitops.files.tree import Kind, Tree, join
+from gitops.inventory.terraform.syntax import Block, parse_file
+
+CODE_SUFFIXES: Final = (".tf", ".tofu", ".tf.json", ".tofu.json")
+
+
+class Sources:
+    """Parses each file once, and keeps track of what evaluation has read and cost."""
+
+    def __init__(self, tree: Tree, texts: Mapping[str, str]) -> None:
+        self.tree = tree
+        self.texts = dict(texts)
+        self.data_files: set[str] = set()
+        self.effort = 0
+        self._parsed: dict[str, Block] = {}
+
+    def text(self, file: str) -> str:
+        if file not in self.texts:
+            self.texts[file] = decode(self.tree.read(file), file)
+        return self.texts[file]
+
+    def parsed(self, file: str) -> Block:
+        if file not in self._parsed:
+            self._parsed[file] = parse_file(self.text(file), file)
+        return self._parsed[file]
+
+    def files(self, folder: str, suffixes: tuple[str, ...]) -> list[str]:
+        names = self.tree.children(folder) if self.tree.kind(folder) is Kind.FOLDER else []
+        return [join(folder, n) for n in names if n.endswith(suffixes) and not n.startswith(".")]
+
+    def code(self, folder: str) -> list[str]:
+        """As in OpenTofu, `x.tofu` stands in for `x.tf`."""
+        files = self.files(folder, CODE_SUFFIXES)
+        replaced = {".tf".join(file.rsplit(".tofu", 1)) for file in files if ".tofu" in file}
+        return [file for file in files if file not in replaced]

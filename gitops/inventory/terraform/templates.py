@@ -1,0 +1,81 @@
+"""Splits a heredoc or a template file into text, `${...}` and `%{...}`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+_OPENING: Final = re.compile(r"\$\$\{|%%\{|[$%]\{")
+_INSIDE: Final = re.compile(r"\\.|[$%]?\{|[}\"]", re.DOTALL)
+_LOOP: Final = re.compile(r"for\s+([\w-]+)(?:\s*,\s*([\w-]+))?\s+in\b(.*)", re.DOTALL)
+
+
+@dataclass(slots=True)
+class Part:
+    kind: str
+    """`text`, `value`, `if` or `for`."""
+    source: str
+    names: tuple[str, ...] = ()
+    body: list["Part"] = field(default_factory=list)
+    otherwise: list["Part"] = field(default_factory=list)
+
+
+def parse_template(text: str) -> list[Part]:
+    """Raises ValueError where its braces or directives do not pair up."""
+    top: list[Part] = []
+    open_lists = [top]
+    for mark, source in _pieces(text):
+        if mark != "%":
+            open_lists[-1].append(Part("value" if mark else "text", source))
+        elif source in ("else", "endif", "endfor") and len(open_lists) > 1:
+            open_lists.pop()
+            if source == "else":
+                open_lists.append(open_lists[-1][-1].otherwise)
+        else:
+            open_lists[-1].append(directive := _directive(source))
+            open_lists.append(directive.body)
+    if len(open_lists) > 1:
+        raise ValueError("a directive has no end")
+    return top
+
+
+def _directive(source: str) -> Part:
+    if loop := _LOOP.fullmatch(source):
+        return Part("for", loop[3], tuple(filter(None, loop.groups()[:2])))
+    if re.match(r"if\b", source):
+        return Part("if", source[2:])
+    raise ValueError("a directive is not known")
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    at = 0
+    while opening := _OPENING.search(text, at):
+        before = text[at : opening.start()]
+        if len(opening[0]) == len("$${"):
+            yield "", before + opening[0][1:]
+            at = opening.end()
+            continue
+        at = _closing(text, opening.end())
+        source = text[opening.end() : at - 1]
+        # Terraform scans a template by lines, so `~` strips no further than one line's end.
+        if source.startswith("~"):
+            before = re.sub(r"[ \t]+\Z|[ \t]*\r?\n\Z", "", before)
+        if source.endswith("~") and (space := re.compile(r"[ \t]*\r?\n?").match(text, at)):
+            at = space.end()
+        yield "", before
+        yield opening[0][0], source.strip("~").strip()
+    yield "", text[at:]
+
+
+def _closing(text: str, start: int) -> int:
+    """The offset after the brace that ends an expression, which may hold strings and braces."""
+    nesting = ["{"]
+    for token in _INSIDE.finditer(text, start):
+        quoted = nesting[-1] == '"'
+        if token[0] == ('"' if quoted else "}"):
+            nesting.pop()
+        elif token[0] in ("${", "%{") or (not quoted and token[0] in '{"'):
+            nesting.append(token[0][-1])
+        if not nesting:
+            return token.end()
+    raise ValueError("a brace is not closed")

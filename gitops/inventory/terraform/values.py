@@ -1,0 +1,137 @@
+"""Terraform's values: plain data, any part of which may be `Unknown`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Final
+
+from gitops.inventory.field import Field, Unknown
+from gitops.model.edits import KeyPath
+from gitops.model.errors import Place
+from gitops.model.taints import as_text
+
+REST: Final = "${...}"
+"""The key under which an object keeps the reason why it may have more keys."""
+
+
+class Object(dict[str, Any]):
+    """An object that remembers where its keys were written."""
+
+    def __init__(self, values: Mapping[str, Any] = {}, places: Mapping[str, Place] = {}) -> None:
+        super().__init__(values)
+        self.places = dict(places)
+
+
+class Set(list[Any]):
+    """In a loop, its keys are its values."""
+
+
+class Text(str):
+    """A string whose lines are those of a file, from `origin` on."""
+
+    origin: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Namespace:
+    """`var`, `local`, a resource or the like. Only the members that are asked for are evaluated."""
+
+    name: str
+    member: Callable[[str], Any]
+
+
+def text_at(text: str, origin: Place) -> Text:
+    placed = Text(text)
+    placed.origin = origin
+    return placed
+
+
+def after_apply(name: str) -> Unknown:
+    return Unknown(f"{name} is only known once Terraform has run", f"${{{name}}}")
+
+
+def unknowns(value: Any) -> Iterator[Unknown]:
+    if isinstance(value, Unknown):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from unknowns(item)
+
+
+def opaque(unknown: Unknown) -> Unknown:
+    """The result of working on an unknown. What was known of its text no longer holds."""
+    return Unknown(unknown.why, failed=unknown.failed)
+
+
+def string(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise TypeError("a string is needed")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value.text if isinstance(value, Unknown) else as_text(value)
+
+
+def number(value: Any) -> int | float:
+    exact = float(value)
+    return int(exact) if exact.is_integer() else exact
+
+
+def truth(value: Any) -> bool:
+    if string(value) not in ("true", "false"):
+        raise TypeError("true or false is needed")
+    return string(value) == "true"
+
+
+def joined(parts: Iterable[Any]) -> str | Unknown:
+    parts = list(parts)
+    text = "".join(map(string, parts))
+    unknown = next(unknowns(parts), None)
+    return Unknown(unknown.why, text, unknown.failed) if unknown else text
+
+
+def pairs(collection: Any) -> tuple[list[tuple[Any, Any]], Unknown | None]:
+    """The known keys and values, in Terraform's order, and why there may be more."""
+    if isinstance(collection, dict):
+        return [(k, collection[k]) for k in sorted(collection) if k != REST], collection.get(REST)
+    if isinstance(collection, Set):
+        return [(item, item) for item in collection], None
+    if isinstance(collection, list):
+        return list(enumerate(collection)), None
+    return [], collection if isinstance(collection, Unknown) else Unknown("this is no collection")
+
+
+def member(value: Any, key: Any) -> Any:
+    if isinstance(value, Unknown):
+        return value
+    if isinstance(key, Unknown):
+        return after_apply(value.name) if isinstance(value, Namespace) else opaque(key)
+    if isinstance(value, Namespace):
+        return value.member(string(key))
+    if isinstance(value, dict) and (string(key) in value or REST in value):
+        return value.get(string(key), value.get(REST))
+    if isinstance(value, list) and string(key).isdecimal() and int(key) < len(value):
+        return value[int(key)]
+    return Unknown(f'there is no "{string(key)}" to look up', failed=True)
+
+
+def merge(*objects: Any) -> Object:
+    """An unknown object may replace any key that came before it."""
+    merged = Object()
+    for one in objects:
+        if rest := one if isinstance(one, Unknown) else (one or {}).get(REST):
+            merged.update(dict.fromkeys([*merged, REST], opaque(rest)))
+        if isinstance(one, dict):
+            merged.update(one)
+            merged.places.update(getattr(one, "places", {}))
+    return merged
+
+
+def as_field(root: Any, place: Place) -> Field:
+    def locate(path: KeyPath) -> Place:
+        value, nearest = root, place
+        for step in path:
+            if isinstance(value, Object) and isinstance(step, str):
+                nearest = value.places.get(step, nearest)
+            value = member(value, step)
+        return nearest
+
+    return Field(root, locate)

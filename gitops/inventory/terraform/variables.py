@@ -1,0 +1,65 @@
+"""Gives a variable's value the shape of its declared type, with the defaults of `optional`."""
+
+from contextlib import suppress
+from typing import Any
+
+from gitops.inventory.field import Unknown
+from gitops.inventory.terraform.expressions import Scope
+from gitops.inventory.terraform.functions import to_set
+from gitops.inventory.terraform.syntax import (
+    Expression,
+    Literal,
+    Node,
+    branches,
+    parse_expression,
+    word,
+)
+from gitops.inventory.terraform.values import REST, Object, number, string, truth
+
+_PRIMITIVES = {"string": string, "number": number, "bool": truth}
+
+
+def converted(value: Any, declared: Expression, scope: Scope) -> Any:
+    def convert(value: Any, type: Node) -> Any:
+        name, arguments = _constructor(type)
+        if name == "optional":
+            if value is None and arguments[1:]:
+                value = scope.evaluate(Expression(arguments[1], declared.place))
+            return convert(value, arguments[0])
+        if value is None or isinstance(value, Unknown):
+            return value
+        if name in _PRIMITIVES:
+            return _PRIMITIVES[name](value)
+        if name in ("list", "set") and arguments and isinstance(value, list):
+            items = [convert(item, arguments[0]) for item in value]
+            return to_set(items) if name == "set" else items
+        if name in ("map", "object") and arguments and isinstance(value, dict):
+            types = (
+                _attributes(arguments[0])
+                if name == "object"
+                else dict.fromkeys(value, arguments[0])
+            )
+            members = {k: convert(value.get(k, value.get(REST)), t) for k, t in types.items()}
+            return Object(members, getattr(value, "places", {}))
+        return value
+
+    with suppress(TypeError, ValueError, IndexError):
+        node = declared.node
+        return convert(value, parse_expression(node.value) if isinstance(node, Literal) else node)
+    return Unknown(f"a value does not fit the type at {declared.place}")
+
+
+def _unwrapped(node: Node) -> Node:
+    return _unwrapped(branches(node)[0]) if node.data == "expr_term" else node
+
+
+def _constructor(type: Node) -> tuple[str, list[Node]]:
+    type = _unwrapped(type)
+    if type.data != "function_call":
+        return word(type), []
+    name, arguments = branches(type)
+    return word(name), branches(arguments)
+
+
+def _attributes(shape: Node) -> dict[str, Node]:
+    return {word(key): type for key, type in map(branches, branches(_unwrapped(shape)))}
