@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Final
 
 from gitops.catalog.catalog import Catalog
@@ -41,9 +42,9 @@ _ALONE: Final[dict[str, Callable[[Field], Iterator[Draft | Field]]]] = {
     "karpenter": karpenter.read,
     "terraform-json": plans.read,
 }
-_TOGETHER: Final[dict[str, Callable[[Field, Sequence[Field]], Iterator[Draft]]]] = {
-    "cluster-api": cluster_api.read,
-    "kops": kops.read,
+_TOGETHER: Final[dict[str, Callable[[Sequence[Field]], Callable[[Field], Iterator[Draft]]]]] = {
+    "cluster-api": cluster_api.reader,
+    "kops": kops.reader,
 }
 """Formats whose objects refer to each other, across files too."""
 
@@ -86,10 +87,8 @@ class Gathering:
             self.errors.append(found)
         else:
             for one in members(found):
-                try:
+                with self._noting():
                     self._dispatch(one, vouched)
-                except InputError as error:
-                    self.errors.append(error)
 
     def _dispatch(self, document: Field, vouched: bool) -> None:
         format = format_of(document.value)
@@ -98,26 +97,32 @@ class Gathering:
                 _refuse_suspect(document)
             return
         self.used.add(document.place.file)
+        if format in ("karpenter", "config-connector", *_TOGETHER):
+            _require_name(document)
         if format == NATIVE:
             self.declared.append(read_pool(document, self.catalog))
         elif format in _ALONE:
-            if format in ("karpenter", "config-connector"):
-                _require_name(document)
             for found in _ALONE[format](document):
                 self._take(found)
         else:
             self._waiting[format].append(document)
 
     def _read_waiting(self) -> None:
+        with self._noting():
+            self.imported += node_list.read(self._waiting.pop(NODES, []), self.catalog)
         for format, objects in self._waiting.items():
-            for document in objects[:1] if format == NODES else objects:
-                try:
-                    if format == NODES:
-                        self.imported += node_list.read(objects, self.catalog)
-                    else:
-                        self.imported += _TOGETHER[format](document, objects)
-                except InputError as error:
-                    self.errors.append(error)
+            read = _TOGETHER[format](objects)
+            for document in objects:
+                with self._noting():
+                    self.imported += read(document)
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        """One mistake does not hide the next."""
+        try:
+            yield
+        except InputError as error:
+            self.errors.append(error)
 
 
 def _documents(file: str, texts: Mapping[str, str]) -> list[Field]:
@@ -157,7 +162,7 @@ def _helm_takes(text: str, file: str) -> bool:
 
 
 def _require_name(document: Field) -> None:
-    if not document["metadata.name"]:
+    if not document["metadata.name"].written:
         raise document["metadata.name"].error("is missing. Add it.")
 
 

@@ -10,12 +10,13 @@ from typing import Final, TextIO
 from gitops.catalog.catalog import Catalog, matches
 from gitops.config.settings import ClusterConfig, Mention
 from gitops.files.globs import find
+from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.source import decode
-from gitops.files.tree import MAX_FILE_BYTES, Kind, Tree
+from gitops.files.tree import Kind, Tree
 from gitops.inventory.additions import completed
 from gitops.inventory.draft import Draft
 from gitops.inventory.gathering import SUFFIXES, Gathering
+from gitops.inventory.texts import text_of
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unreadable
 from gitops.model.pools import NATIVE, Pool
@@ -84,7 +85,7 @@ def _texts(tree: Tree, files: list[str], errors: list[InputError]) -> dict[str, 
     texts = {}
     for file in files:
         try:
-            texts[file] = decode(
+            texts[file] = text_of(
                 _piped(sys.stdin) if file == _STDIN_NAME else tree.read(file), file
             )
         except InputError as error:
@@ -157,7 +158,11 @@ def _unread(name: str, draft: Draft) -> Iterator[Finding]:
         yield from (replace(finding, pools=(name,)) for finding in unreadable(error))
     for doubt in draft.doubts[:1]:
         way_out = "List them all in a Pool of the same name, which adds to this one"
-        if draft.pool.format == "terraform" and doubt.message.startswith("var."):
+        if (
+            draft.pool.format == "terraform"
+            and doubt.message.startswith("var.")
+            and not doubt.message.endswith("encrypted")
+        ):
             way_out = "Name its .tfvars file under pools, or list them all in a Pool of that name"
         yield Finding(
             Code.UNREADABLE,

@@ -8,6 +8,7 @@ def read_cli(document: Field) -> Read:
     profiles = (document["properties"] | document)["agentPoolProfiles"]
     for pool in profiles.entries() or [document]:
         draft = Draft.named(pool["name"], "agentpool", "az", "aks")
+        draft.maker = document["name"].text if profiles else None
         agent_pool(draft, pool["properties"] | pool)
         yield draft
 

@@ -1,7 +1,9 @@
 """Cluster API, where a pool is spread over a machine, a bootstrap and an infrastructure object."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Final
 
 from gitops.inventory.draft import Draft, Read
@@ -22,26 +24,51 @@ _AUTOSCALER: Final = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size
 _CAPACITY: Final = "capacity.cluster-autoscaler.kubernetes.io/{}"
 
 
-def read(resource: Field, documents: Sequence[Field]) -> Read:
+class _Objects:
+    def __init__(self, documents: Sequence[Field]) -> None:
+        self._named: defaultdict[tuple[str, str], list[Field]] = defaultdict(list)
+        self._used: set[tuple[str, str]] = set()
+        for document in documents:
+            kind, name = str(document.value["kind"]), _name(document)
+            self._named[kind, name].append(document)
+            if kind in (*_WORKERS, "ClusterClass", "KubeadmControlPlane"):
+                refs = (f.value for f in document.descendants() if isinstance(f.value, dict))
+                self._used.update((str(ref.get("kind")), str(ref.get("name"))) for ref in refs)
+
+    def named(self, kind: str, name: str, owner: Field) -> list[Field]:
+        found, namespace = self._named[kind, name], owner["metadata.namespace"].written
+        return [one for one in found if one["metadata.namespace"].written == namespace] or found
+
+    def uses(self, resource: Field) -> bool:
+        return (resource["kind"].written, _name(resource)) in self._used
+
+
+def reader(documents: Sequence[Field]) -> Callable[[Field], Read]:
+    return partial(_read, objects=_Objects(documents))
+
+
+def _name(resource: Field) -> str:
+    return resource["metadata.name"].written
+
+
+def _read(resource: Field, objects: _Objects) -> Read:
     kind, name = resource["kind"].written, resource["metadata.name"]
     if kind == "Cluster":
-        yield from _topology(resource, documents)
+        yield from _topology(resource, objects)
         return
     draft = Draft.named(name, name.written, _FORMAT)
     if kind in _WORKERS and not (kind == "MachineSet" and resource["metadata.ownerReferences"]):
         machine = resource["spec.template.spec"]
         _machine(draft, resource["spec.template.metadata"], machine)
-        _bootstrap(draft, _follow(draft, machine["bootstrap.configRef"], resource, documents))
-        _infrastructure(draft, machine["infrastructureRef"], resource, documents)
+        _bootstrap(draft, _follow(draft, machine["bootstrap.configRef"], resource, objects))
+        _infrastructure(draft, machine["infrastructureRef"], resource, objects)
         _scaling(draft, resource["metadata.annotations"], resource["spec.replicas"])
     elif kind == "KubeadmControlPlane":
         machine = resource["spec.machineTemplate"]
         _control_plane(draft, resource["spec"])
-        _infrastructure(
-            draft, (machine["spec"] | machine)["infrastructureRef"], resource, documents
-        )
+        _infrastructure(draft, (machine["spec"] | machine)["infrastructureRef"], resource, objects)
         draft.size(resource["spec.replicas"], resource["spec.replicas"])
-    elif _is_used(resource, documents):
+    elif objects.uses(resource):
         return
     elif _MANAGED.fullmatch(kind) and not kind.endswith("Template"):
         _managed(draft, kind, resource["spec"])
@@ -52,29 +79,10 @@ def read(resource: Field, documents: Sequence[Field]) -> Read:
     yield draft
 
 
-def _is_used(resource: Field, documents: Sequence[Field]) -> bool:
-    kind, name = resource["kind"].written, resource["metadata.name"].written
-    return not kind.endswith("ControlPlane") and any(
-        isinstance(ref.value, dict)
-        and (ref.value.get("kind"), ref.value.get("name")) == (kind, name)
-        for document in documents
-        if document["kind"].written in (*_WORKERS, "ClusterClass", "KubeadmControlPlane")
-        for ref in document.descendants()
-    )
-
-
-def _named(kind: str, name: str, owner: Field, documents: Sequence[Field]) -> list[Field]:
-    found = [
-        d for d in documents if (d["kind"].written, d["metadata.name"].written) == (kind, name)
-    ]
-    namespace = owner["metadata.namespace"].written
-    return [d for d in found if d["metadata.namespace"].written == namespace] or found
-
-
-def _follow(draft: Draft, ref: Field, owner: Field, documents: Sequence[Field]) -> Field:
+def _follow(draft: Draft, ref: Field, owner: Field, objects: _Objects) -> Field:
     """The spec of the object that `ref` names. It is empty if there is none to read."""
     kind, name = ref["kind"].written, ref["name"].written
-    found = _named(kind, name, owner, documents)
+    found = objects.named(kind, name, owner)
     may_taint = (
         "Config" in kind or "ControlPlane" in kind or _MANAGED.fullmatch(kind) or ref.unknown
     )
@@ -134,8 +142,8 @@ def _control_plane(draft: Draft, spec: Field) -> None:
         draft.set(declined_taints=(_CONTROL_PLANE,))
 
 
-def _infrastructure(draft: Draft, ref: Field, owner: Field, documents: Sequence[Field]) -> None:
-    spec = _follow(draft, ref, owner, documents)
+def _infrastructure(draft: Draft, ref: Field, owner: Field, objects: _Objects) -> None:
+    spec = _follow(draft, ref, owner, objects)
     if spec and _MANAGED.fullmatch(ref["kind"].written):
         _managed(draft, ref["kind"].written, spec)
         return
@@ -189,11 +197,11 @@ def _scaling(draft: Draft, annotations: Field, replicas: Field) -> None:
         draft.compare([told.holding(text) for text in told.written.split(",")], "annotations")
 
 
-def _topology(cluster: Field, documents: Sequence[Field]) -> Read:
+def _topology(cluster: Field, objects: _Objects) -> Read:
     """The workers of a Cluster that is made from a ClusterClass, whose patches are not run."""
     topology = cluster["spec.topology"]
     name = topology["class"] | topology["classRef.name"]
-    classes = _named("ClusterClass", name.written, cluster, documents)
+    classes = objects.named("ClusterClass", name.written, cluster)
     for key in ("machineDeployments", "machinePools"):
         for worker in topology["workers"][key].entries():
             draft = Draft.named(worker["name"], worker["name"].written, _FORMAT)
@@ -208,21 +216,21 @@ def _topology(cluster: Field, documents: Sequence[Field]) -> Read:
                     f"its class in ClusterClass {name.written} is not under pools", name.place
                 )
             else:
-                _from_class(draft, chosen, classes[0], documents)
+                _from_class(draft, chosen, classes[0], objects)
                 draft.set(name=worker["name"].written, generated_name=True)
             _scaling(draft, worker["metadata.annotations"], worker["replicas"])
             yield draft
 
 
-def _from_class(draft: Draft, worker: Field, owner: Field, documents: Sequence[Field]) -> None:
+def _from_class(draft: Draft, worker: Field, owner: Field, objects: _Objects) -> None:
     template = worker["template"] | worker
     bootstrap, infrastructure = (
         template[part]["ref"] | template[part]["templateRef"]
         for part in ("bootstrap", "infrastructure")
     )
     _machine(draft, template["metadata"], worker)
-    _bootstrap(draft, _follow(draft, bootstrap, owner, documents))
-    _infrastructure(draft, infrastructure, owner, documents)
+    _bootstrap(draft, _follow(draft, bootstrap, owner, objects))
+    _infrastructure(draft, infrastructure, owner, objects)
     if patches := owner["spec.patches"]:
         draft.set(instance_types=(), gpu_unknown=True, labels_unknown=True)
         external = next((p for p in patches.entries() if p["external"]), None)

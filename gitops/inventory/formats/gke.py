@@ -11,6 +11,7 @@ SANDBOX_LABEL = "sandbox.gke.io/runtime"
 def read_cli(document: Field) -> Read:
     for pool in document["nodePools"].entries() or [document]:
         draft = Draft.named(pool["name"], "default-pool", "gcloud", "gke")
+        draft.maker = document["name"].text if pool is not document else None
         node_pool(draft, pool)
         yield draft
 

@@ -1,6 +1,7 @@
 """kOps instance groups, with what their Cluster adds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from gitops.inventory.draft import Draft, Read
 from gitops.inventory.field import Field
@@ -9,12 +10,16 @@ from gitops.inventory.formats import eks
 _ROLES = {"master": "control-plane", "controlplane": "control-plane", "apiserver": "api-server"}
 
 
-def read(group: Field, documents: Sequence[Field]) -> Read:
+def reader(documents: Sequence[Field]) -> Callable[[Field], Read]:
+    return partial(_read, clusters=[one for one in documents if one["kind"].text == "Cluster"])
+
+
+def _read(group: Field, clusters: Sequence[Field]) -> Read:
     spec = group["spec"]
     role = spec["role"].word.replace("-", "")
     if group["kind"].text != "InstanceGroup" or role == "bastion":
         return
-    cluster = _cluster(group, documents)
+    cluster = _cluster(group, clusters)
     draft = Draft.named(group["metadata.name"], group["metadata.name"].written, "kops")
     draft.on("kops", *([_ROLES[role]] if role in _ROLES else []))
     if role not in _ROLES:
@@ -33,12 +38,12 @@ def read(group: Field, documents: Sequence[Field]) -> Read:
     yield draft
 
 
-def _cluster(group: Field, documents: Sequence[Field]) -> Field:
+def _cluster(group: Field, clusters: Sequence[Field]) -> Field:
     """The spec of the group's Cluster. It is empty if that is not among the documents."""
     name = group["metadata.labels"].key("kops.k8s.io/cluster").written
-    for document in documents:
-        if document["kind"].text == "Cluster" and name in ("", document["metadata.name"].written):
-            return document["spec"]
+    for cluster in clusters:
+        if name in ("", cluster["metadata.name"].written):
+            return cluster["spec"]
     return group.holding(None)
 
 

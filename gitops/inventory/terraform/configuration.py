@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, Final
 
@@ -22,6 +22,7 @@ from gitops.inventory.terraform.resources import (
 from gitops.inventory.terraform.sources import CODE_SUFFIXES, Sources
 from gitops.inventory.terraform.syntax import Block
 from gitops.inventory.terraform.values import as_field
+from gitops.inventory.texts import is_encrypted
 from gitops.model.errors import InputError, Place
 from gitops.model.wording import listed
 
@@ -87,7 +88,7 @@ def _is_for(file: str, root: Module, folders: Collection[str]) -> bool:
         folder = _folder(folder)
     if folder in folders:
         return folder == root.folder
-    return any(root.declared("variable", name) for name in root.sources.parsed(file).attributes)
+    return any(root.declared("variable", name) for name in _assignments(root, file))
 
 
 def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> Inputs:
@@ -97,8 +98,10 @@ def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> In
     possible = [] if chosen else sorted({*listed_files, *beside} - {*automatic})
 
     def inputs_of(files: list[str]) -> Inputs:
-        written = {k: v for f in files for k, v in root.sources.parsed(f).attributes.items()}
-        return {name: partial(root.scope.evaluate, written[name]) for name in written}
+        inputs: dict[str, Callable[[], Any]] = {}
+        for file in files:
+            inputs |= _assignments(root, file)
+        return inputs
 
     if not possible:
         return inputs_of(automatic + chosen)
@@ -115,6 +118,18 @@ def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> In
         return Unknown(why, f"${{var.{name}}}")
 
     return {name: partial(agreed, name) for world in worlds for name in world.inputs}
+
+
+def _assignments(root: Module, file: str) -> dict[str, Callable[[], Any]]:
+    """An encrypted file may set any variable."""
+    if is_encrypted(root.sources.text(file)):
+        names = (
+            block.labels[0] for block in root.blocks if block.type == "variable" and block.labels
+        )
+        why = "var.{} may be set in {}, which is encrypted"
+        return {n: partial(Unknown, why.format(n, file), f"${{var.{n}}}") for n in names}
+    written = root.sources.parsed(file).attributes
+    return {name: partial(root.scope.evaluate, written[name]) for name in written}
 
 
 def _called_folders(module: Module, files: Collection[str]) -> Iterator[str]:

@@ -25,6 +25,7 @@ from gitops.inventory.terraform.values import (
     Namespace,
     Object,
     after_apply,
+    either,
     joined,
     member,
     number,
@@ -121,8 +122,7 @@ class Scope:
     def _conditional(self, _: Node, condition: Node, then: Node, otherwise: Node) -> Any:
         if not isinstance(answer := self._value(condition), Unknown):
             return self._value(then if truth(answer) else otherwise)
-        either = self._value(then)
-        return either if either == self._value(otherwise) else opaque(answer)
+        return either([self._value(then), self._value(otherwise)], answer)
 
     def _binary(self, _: Node, first: Node, term: Node) -> Any:
         written, second = branches(term)

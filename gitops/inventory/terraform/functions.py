@@ -13,6 +13,7 @@ from gitops.inventory.field import Unknown
 from gitops.inventory.terraform.values import (
     REST,
     Set,
+    either,
     joined,
     member,
     merge,
@@ -72,6 +73,8 @@ def _can(value: Any) -> Any:
 
 
 def _lookup(mapping: Any, key: Any, *default: Any) -> Any:
+    if isinstance(key, Unknown) and isinstance(mapping, dict):
+        return either([*mapping.values(), *default], key)
     found = member(mapping, key)
     absent = isinstance(found, Unknown) and found.failed and isinstance(mapping, dict)
     return default[0] if absent and default else found

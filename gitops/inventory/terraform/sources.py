@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Final
 
-from gitops.files.source import decode
 from gitops.files.tree import Kind, Tree, join
 from gitops.inventory.terraform.syntax import Block, parse_file
+from gitops.inventory.texts import text_of
 
 CODE_SUFFIXES: Final = (".tf", ".tofu", ".tf.json", ".tofu.json")
 
@@ -22,7 +22,7 @@ class Sources:
 
     def text(self, file: str) -> str:
         if file not in self.texts:
-            self.texts[file] = decode(self.tree.read(file), file)
+            self.texts[file] = text_of(self.tree.read(file), file)
         return self.texts[file]
 
     def parsed(self, file: str) -> Block:

@@ -113,6 +113,18 @@ def member(value: Any, key: Any) -> Any:
     return Unknown(f'there is no "{string(key)}" to look up', failed=True)
 
 
+def either(choices: list[Any], reason: Unknown) -> Any:
+    """What holds whichever of these it is."""
+    first = choices[0] if choices else opaque(reason)
+    if all(choice == first for choice in choices) and not getattr(first, "failed", False):
+        return first
+    if not all(isinstance(choice, dict) for choice in choices):
+        return opaque(reason)
+    keys = dict.fromkeys(key for choice in choices for key in choice)
+    common = {key: either([c.get(key, opaque(reason)) for c in choices], reason) for key in keys}
+    return Object(common, merge(*choices).places)
+
+
 def merge(*objects: Any) -> Object:
     """An unknown object may replace any key that came before it."""
     merged = Object()

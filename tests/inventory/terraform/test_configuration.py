@@ -71,6 +71,24 @@ def test_of_rival_variable_files_one_must_be_named(tmp_path):
     assert read_files(tmp_path, {}, [".", "prod.tfvars"]).taints == {"batch": ["a:NoSchedule"]}
 
 
+@pytest.mark.parametrize("content", [b"\0GITCRYPT\0\xff", b'{"data": "ENC[AES256_GCM,data:x]"}'])
+def test_an_encrypted_variable_file_may_set_anything(tmp_path, content):
+    files = {"main.tf": BATCH + 'variable "taints" { default = [] }', "terraform.tfvars": content}
+    assert (
+        "may be set in terraform.tfvars, which is encrypted" in read_files(tmp_path, files).finding
+    )
+    assert read_files(tmp_path, {"p.yaml": native("batch", "{taints: []}")}).pool.taints == ()
+
+
+def test_two_resources_may_use_one_name(tmp_path):
+    tainted = BATCH.replace("var.taints", '["a:NoSchedule"]')
+    other = BATCH.replace("var.taints", "[]").replace('"batch" {', '"other" {')
+    assert list(read_files(tmp_path, {"a.tf": tainted + other}).pools) == [
+        "batch/batch",
+        "other/batch",
+    ]
+
+
 def test_a_file_gets_values_from_its_folder(tmp_path):
     files = {"main.tf": BATCH, "variables.tf": 'variable "taints" { default = ["a:NoExecute"] }'}
     assert read_files(tmp_path, files, ["main.tf"]).taints == {"batch": ["a:NoExecute"]}
