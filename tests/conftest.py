@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.control_plane import ControlPlane
 from tests.support.fleet import Fleet
 
 ROOT = Path(__file__).parent.parent
@@ -17,7 +18,10 @@ os.environ["PATH"] = os.pathsep.join(
 def _own_surroundings(tmp_path_factory, monkeypatch):
     """No test reads or fills the cache of whoever runs it, or follows their settings."""
     for name in list(os.environ):
-        if name.startswith(("POOLSYNC_", "HELM_")) or name in ("NO_COLOR", "FORCE_COLOR"):
+        if name.startswith(("POOLSYNC_", "HELM_", "KUBERNETES_")) or name in (
+            "NO_COLOR",
+            "FORCE_COLOR",
+        ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("POOLSYNC_CACHE_DIR", str(home / "cache"))
@@ -38,3 +42,27 @@ def sample(fleet):
         shutil.copytree(ROOT / folder, fleet.root / folder)
     shutil.copy(ROOT / "poolsync.yaml", fleet.root)
     return fleet
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    """One for all tests that ask, which run in one worker. Each removes what it creates."""
+    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
+        yield plane
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "control_plane" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("control-plane"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A failure comes with the logs of each control plane among the test's fixtures."""
+    report = yield
+    if report.failed:
+        planes = {v for v in getattr(item, "funcargs", {}).values() if isinstance(v, ControlPlane)}
+        report.sections += [("control plane", plane.logs(10)) for plane in planes]
+    return report

@@ -79,6 +79,22 @@ def resource(api_version, kind, name, **spec):
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
+def definition(group, kind, version="v1", scope="Namespaced"):
+    """A CustomResourceDefinition that takes any fields."""
+    plural = f"{kind.lower()}s".replace("ys", "ies")
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True}
+    return resource(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        f"{plural}.{group}",
+        group=group,
+        scope=scope,
+        names={"kind": kind, "plural": plural},
+        versions=[served | {"schema": {"openAPIV3Schema": schema}}],
+    )
+
+
 def from_value(expression):
     """The usual template for a pod's tolerations."""
     return "{{- with " + expression + " }}\ntolerations: {{- toYaml . | nindent 8 }}\n{{- end }}"
