@@ -1,6 +1,5 @@
 """`matrix`, `explain`, `pools` and `schema`."""
 
-import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -64,15 +63,17 @@ def pools(
     where: Where,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Files, folders or globs. Default: the config's."),
+        typer.Argument(
+            metavar="[PATH]...",
+            help="Files, folders, globs, or - for standard input. Default: the config's.",
+        ),
     ] = None,
     output: Output = Format.TEXT,
 ) -> int:
     """Show the pools as they were read, with what their providers add."""
     tree = where.tree()
     start = (where.directory or Path()).resolve()
-    named = [os.path.relpath(start / path, tree.folder) for path in paths or ()]
-    plan = plan_pools(tree, where.cluster, named)
+    plan = plan_pools(tree, where.cluster, paths or (), start)
     if output is Format.JSON:
         sys.stdout.write(as_json(plan, pools=pools_data(plan)))
     else:

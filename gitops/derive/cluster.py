@@ -85,7 +85,9 @@ def _blocked(verdict: Verdict, pools: PoolNames, labellers: list[Workload]) -> V
 
 def untainted(pools: Iterable[Pool]) -> Iterator[Finding]:
     for pool in pools:
-        if not pool.dedicated or not pool.conditional_taints.issuperset(pool.hard_taints):
+        if pool.taints_unknown or not pool.dedicated:
+            continue
+        if not pool.conditional_taints.issuperset(pool.hard_taints):
             continue
         advice = (
             f"Its provider adds {listed(pool.hard_taints)} only in some clusters, so write it down."

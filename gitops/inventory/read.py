@@ -51,7 +51,7 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
     for name, draft in sorted(drafts.items()):
         findings += (
             *_unread(name, draft),
-            *draft.warnings,
+            *(replace(warning, pools=(name,)) for warning in draft.warnings),
             *_misdeclared(draft.pool, config.catalog),
         )
         pool = completed(draft.pool, config.catalog, config.dedicated_from)

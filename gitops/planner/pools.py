@@ -1,34 +1,50 @@
 """A plan that stops after the pools, for those who only want to see them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from gitops.config.load import load_config
 from gitops.config.settings import Mention
 from gitops.derive.cluster import untainted
+from gitops.files.elsewhere import reaching
 from gitops.files.tree import Tree
-from gitops.inventory.read import read_inventory
+from gitops.inventory.read import STDIN, read_inventory
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, in_order, unreadable
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.planner.plan import chosen_clusters
 
 
-def plan_pools(tree: Tree, cluster: str | None = None, paths: Sequence[str] = ()) -> Plan:
-    """The pools of the config, or else those at `paths`."""
+def plan_pools(
+    tree: Tree, cluster: str | None = None, paths: Sequence[str] = (), start: Path | None = None
+) -> Plan:
+    """The pools of the config, or else those at `paths`, as they were typed in `start`."""
     findings: list[Finding] = []
-    clusters = []
+    clusters, source = [], tree
     try:
         configs = chosen_clusters(load_config(tree), cluster)
     except InputError as error:
         configs, findings = [], unreadable(error)
     if paths:
-        mentions = tuple(map(Mention, paths))
+        folder = start or tree.folder
+        mentions = tuple(_mention(path, folder, tree) for path in paths)
+        source = reaching(tree, [folder / path for path in paths])
         configs = [replace(c, name=cluster, pools=mentions, place=None) for c in configs[:1]]
     for config in configs:
-        inventory = read_inventory(tree, config)
+        inventory = read_inventory(source, config)
         clusters.append(ClusterPlan(config.name, inventory.pools))
         found = (*inventory.findings, *untainted(inventory.pools))
         findings += [replace(finding, cluster=config.name) for finding in found]
     ordered = in_order(findings)
     return Plan(tuple(clusters), ordered, remaining=ordered, prefix=tree.prefix)
+
+
+def _mention(typed: str, start: Path, tree: Tree) -> Mention:
+    if typed in (STDIN, "/dev/stdin"):
+        return Mention(STDIN)
+    if (start / typed).is_fifo():
+        raise InputError(f"{typed} is a pipe. Send it to standard input, and name that as -.")
+    sign, path = ("!", typed[1:]) if typed.startswith("!") else ("", typed)
+    return Mention(sign + os.path.relpath(start / path, tree.folder))

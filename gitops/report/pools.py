@@ -1,9 +1,10 @@
 """The pools as they were read, with what their providers add."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gitops.model.plan import Plan
-from gitops.model.pools import Pool, money
+from gitops.model.pools import NATIVE, Pool, money
+from gitops.model.selectors import ARCH_LABEL
 from gitops.model.taints import Taint
 from gitops.model.wording import counted
 from gitops.report.data import Data
@@ -20,10 +21,12 @@ def pools_text(page: Page, plan: Plan) -> None:
         for pool in cluster.pools:
             page.gap()
             name = f"{pool.name} in {cluster.name}" if cluster.name else pool.name
-            page.line((name, STRONG), "  ", (str(pool.place or ""), QUIET))
+            origin = "" if pool.format == NATIVE else f" ({pool.format})"
+            page.line((name, STRONG), "  ", (f"{pool.place or ''}{origin}", QUIET))
             page.paragraph(", ".join(_facts(pool)), indent=2)
-            _rows(page, "taints", [_taint(pool, taint) for taint in pool.taints])
-            _rows(page, "startup", [str(taint) for taint in pool.startup_taints])
+            unknown = ["(not all known: see below)"] if pool.taints_unknown else []
+            _rows(page, "taints", [*(_taint(pool, taint) for taint in pool.taints), *unknown])
+            _rows(page, "startup", [_taint(pool, taint) for taint in pool.startup_taints])
             # Every node has the kubelet's labels, and they only repeat the line above.
             labels = (f"{key}={value}" for key, value in pool.labels.items())
             _rows(page, "labels", [label for label in labels if not label.startswith(_KUBELET)])
@@ -40,17 +43,28 @@ def _pool_data(pool: Pool) -> Data:
     return {
         "name": pool.name,
         "provider": pool.provider,
+        "format": pool.format,
         "instanceType": pool.instance_type,
+        "instanceTypes": [*pool.instance_types],
+        "instanceFamilies": [*pool.instance_families],
         "capacity": pool.capacity,
+        "capacities": [*pool.capacities],
+        "maxPrice": pool.max_price and float(pool.max_price),
         "os": pool.os,
         "arch": pool.arch,
-        "taints": [str(taint) for taint in pool.taints],
+        "architectures": _architectures(pool),
+        # An empty list would say that it has none.
+        "taints": None if pool.taints_unknown else [str(taint) for taint in pool.taints],
         "addedTaints": [str(taint) for taint in sorted(pool.added_taints)],
         "conditionalTaints": [str(taint) for taint in sorted(pool.conditional_taints)],
         "startupTaints": [str(taint) for taint in pool.startup_taints],
         "labels": dict(pool.labels),
+        "openLabels": _open_labels(pool),
+        "labelsUnknown": pool.labels_unknown,
         "gpu": gpu
         and {"vendor": gpu.vendor, "model": gpu.model, "count": gpu.count, "opens": [*gpu.opens]},
+        "gpuUnknown": pool.gpu_unknown,
+        "gpuFromType": pool.gpu_from_type,
         "size": {"min": pool.min_size, "max": pool.max_size},
         "cost": cost and {"hourly": float(cost.hourly), "currency": cost.currency},
         "dedicated": bool(pool.dedicated),
@@ -59,13 +73,40 @@ def _pool_data(pool: Pool) -> Data:
     }
 
 
+def _architectures(pool: Pool) -> list[str]:
+    label = pool.label(ARCH_LABEL)
+    return sorted(label.values or ()) if label else []
+
+
+def _open_labels(pool: Pool) -> dict[str, list[str]]:
+    """Those that have one of several values, or that only some of its nodes have."""
+    keys = sorted({key for key, _ in pool.open_labels} - pool.labels.keys())
+    labels = ((key, pool.label(key)) for key in keys)
+    return {
+        k: sorted(label.values)
+        for k, label in labels
+        if label and label.values and not label.labeller
+    }
+
+
+def _any_of(choices: Sequence[str]) -> str:
+    more = f"{len(choices) - 2:,} more"
+    return f"{', '.join(choices[:2])} or {more}" if len(choices) > 3 else " or ".join(choices)
+
+
 def _facts(pool: Pool) -> Iterator[str]:
-    yield from filter(None, (pool.provider, pool.instance_type, pool.capacity, pool.os, pool.arch))
+    machines = _any_of(pool.instance_families or pool.instance_types)
+    hardware = (machines, _any_of(pool.capacities), pool.os, _any_of(_architectures(pool)))
+    yield from filter(None, (pool.provider, *hardware))
+    if pool.gpu_unknown:
+        yield "may have an accelerator"
     if gpu := pool.gpu:
         count = f"{gpu.count} x " if gpu.count else ""
-        yield f"{count}{gpu.vendor} {gpu.model or 'accelerator'}"
+        model = (gpu.model or "accelerator").removeprefix(f"{gpu.vendor}-")
+        yield f"{count}{gpu.vendor} {model}"
     if pool.max_size is not None:
-        yield f"{pool.min_size or 0} to {counted(pool.max_size, 'node')}"
+        least = "" if pool.min_size == pool.max_size else f"{pool.min_size or 0} to "
+        yield f"{least}{counted(pool.max_size, 'node')}"
     if pool.cost:
         yield f"{money(pool.cost.hourly, pool.cost.currency, 2)} an hour"
     roles = {

@@ -7,12 +7,12 @@ from gitops.inventory.draft import Draft, Read
 from gitops.inventory.field import Field
 from gitops.inventory.nodes import group_nodes
 from gitops.model.findings import Code, Finding, Severity
-from gitops.model.taints import EFFECTS
+from gitops.model.taints import EFFECTS, as_text
 from gitops.model.wording import listed
 
 
 def read(nodes: Sequence[Field], catalog: Catalog) -> Read:
-    by_name = {_checked(node)["metadata.name"].written: node for node in nodes}
+    by_name = {as_text(_checked(node)["metadata.name"].value): node for node in nodes}
     for group in group_nodes((node.value for node in nodes), catalog):
         draft, name = Draft(group.pool), group.pool.name
         draft.set(place=by_name[group.nodes[0]].place)
@@ -38,6 +38,8 @@ def _checked(node: Field) -> Field:
     ):
         if field and not isinstance(field.value, dict):
             raise field.error("must be a mapping. Check its indentation.")
+    if not isinstance(node.value.get("metadata"), dict) or not node.value["metadata"].get("name"):
+        raise node["metadata.name"].error("is missing. Add it.")
     taints = node["spec.taints"]
     for entry in taints.entries():
         whole = isinstance(taints.value, list) and isinstance(entry.value, dict)

@@ -47,15 +47,21 @@ def read(sources: Sources, files: list[str], named: Collection[str]) -> Found:
     variable_files = [file for file in files if file.endswith(VARIABLE_SUFFIXES)]
     roots, used = [], set()
     for folder, own in folders.items():
-        if any(_WORTH_PARSING.search(sources.text(file)) for file in own):
-            try:
-                roots.append(root := _root(sources, folder, own))
-                theirs = [file for file in variable_files if _is_for(file, root, folders)]
-                root.inputs = _inputs(root, theirs, named)
-                used.update(theirs)
-            except InputError as error:
-                used.update(variable_files)
-                yield error
+        if not any(_WORTH_PARSING.search(sources.text(file)) for file in own):
+            used.update(file for file in variable_files if _home(file, folders) == folder)
+            continue
+        try:
+            root = _root(sources, folder, own)
+            theirs = [
+                f for f in variable_files if _home(f, folders) in (folder, None) and _fits(f, root)
+            ]
+            root.inputs = _inputs(root, theirs, named)
+        except InputError as error:
+            used.update(variable_files)
+            yield error
+        else:
+            used.update(theirs)
+            roots.append(root)
     called = {folder for root in roots for folder in _called_folders(root, folders[root.folder])}
     for root in roots:
         if root.folder not in called:
@@ -74,21 +80,32 @@ def _folder(file: str) -> str:
 
 
 def _root(sources: Sources, folder: str, own: list[str]) -> Module:
-    """The rest of a folder gives values to the files of it that are listed."""
-    beside = sources.code(folder) if own[0].endswith(CODE_SUFFIXES) else own
-    module = Module(sources, folder, beside, {})
-    module.blocks  # noqa: B018 - a mistake in any of its files is reported once, here
-    return module
+    """The rest of a folder gives values to the files of it that are listed, as far as it parses."""
+    beside = []
+    for file in sources.code(folder) if own[0].endswith(CODE_SUFFIXES) else own:
+        try:
+            sources.parsed(file)
+            beside.append(file)
+        except InputError:
+            if file in own or "override" in file:
+                raise
+    return Module(sources, folder, sorted(beside, key=own.__contains__), {})
 
 
-def _is_for(file: str, root: Module, folders: Collection[str]) -> bool:
-    """A variable file is for the nearest folder of code above it, or else for any that it fits."""
+def _home(file: str, folders: Collection[str]) -> str | None:
+    """The nearest folder of code at or above a variable file. Without one, it is for any."""
     folder = _folder(file)
     while folder not in folders and folder != _folder(folder):
         folder = _folder(folder)
-    if folder in folders:
-        return folder == root.folder
-    return any(root.declared("variable", name) for name in _assignments(root, file))
+    return folder if folder in folders else None
+
+
+def _fits(file: str, root: Module) -> bool:
+    code = "".join(map(root.sources.text, root.code))
+    return any(
+        root.declared("variable", name) or f"var.{name}" in code
+        for name in _assignments(root, file)
+    )
 
 
 def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> Inputs:

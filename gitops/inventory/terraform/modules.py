@@ -110,7 +110,8 @@ class Module:
 
     def source(self, call: Block) -> str:
         written = call.attributes.get("source")
-        return string(self.scope.evaluate(written)) if written else ""
+        source = self.scope.evaluate(written) if written else ""
+        return string(source) if isinstance(source, str | Unknown) else ""
 
     def local_folder(self, call: Block) -> str | None:
         """The folder of the module that is called, if it is in this repository."""

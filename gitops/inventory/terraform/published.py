@@ -96,8 +96,10 @@ def _eks(call: Resource) -> Read:
 
 
 def _eks_draft(key: str, group: Field) -> Draft:
-    draft = Draft.named(group["name"] | group.holding(key), key, FORMAT, "eks")
-    if group["use_name_prefix"].flag is not False:
+    draft = Draft.named(
+        group["name"] if group["name"].text else group.holding(key), key, FORMAT, "eks"
+    )
+    if group["name"].unknown or group["use_name_prefix"].flag is not False:
         draft.set(generated_name=True)
     for name in _KUBELET_ARGUMENTS:
         start_up_script(draft, group[name])

@@ -89,6 +89,16 @@ def test_two_resources_may_use_one_name(tmp_path):
     ]
 
 
+def test_variables_that_the_module_does_not_take_are_not_passed_over(tmp_path):
+    files = {"main.tf": BATCH.replace("var.taints", "[]"), "a.tfvars": "pools = { taints = [1] }"}
+    assert read_files(tmp_path, files).finding.startswith("unreadable a.tfvars:1")
+
+
+def test_the_variables_of_a_folder_without_pools_are_passed_over(tmp_path):
+    files = {"db/main.tf": 'variable "instance_type" {}', "db/a.tfvars": 'instance_type = "x"'}
+    assert read_files(tmp_path, files | {"p.yaml": node_pool()}).findings == []
+
+
 def test_a_file_gets_values_from_its_folder(tmp_path):
     files = {"main.tf": BATCH, "variables.tf": 'variable "taints" { default = ["a:NoExecute"] }'}
     assert read_files(tmp_path, files, ["main.tf"]).taints == {"batch": ["a:NoExecute"]}
