@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.builders import daemonset, pool
 from tests.support.control_plane import ControlPlane
 from tests.support.fleet import Fleet
+from tests.support.git import Clone, isolated_git  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 os.environ["PATH"] = os.pathsep.join(
@@ -33,6 +35,15 @@ def _own_surroundings(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def fleet(tmp_path):
     return Fleet(tmp_path / "fleet")
+
+
+@pytest.fixture
+def checkout(fleet):
+    """`fleet` as a git repository: one agent, in sync with one untainted pool."""
+    fleet.pools(pool()).manifests(daemonset())
+    clone = Clone.new(fleet.root)
+    clone.commit_all("Start the fleet")
+    return clone
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def subject(plan: Plan) -> str:
 def commit_message(plan: Plan) -> str:
     pools = [pool for cluster in plan.clusters for pool in cluster.pools]
     paragraphs = [
-        "\n".join(_lines(edit.file, change, pools))
+        "\n".join(_lines(plan.in_repository(edit.file), change, pools))
         for edit in plan.edits
         for change in edit.changes
     ]
@@ -46,11 +46,14 @@ def commit_message(plan: Plan) -> str:
 def _lines(file: str, change: Change, pools: list[Pool]) -> Iterator[str]:
     yield _one_line(f"In {file}, {change.label}:")
     gained = {pool for outcome in change.outcomes for pool in outcome.gains}
-    for entry in change.added:
-        causes = sorted({p.name for p in pools if p.name in gained and _opens(entry, p)})
-        yield _item(f"add {entry}" + (f", for {_named(causes)}" if causes else ""))
-    for entry in change.removed:
-        yield _item(f"remove {entry}")
+    lost = {pool for outcome in change.outcomes for pool in outcome.loses}
+    for verb, entries, why, moved in (
+        ("remove", change.removed, "which opened", lost),
+        ("add", change.added, "for", gained),
+    ):
+        for entry in entries:
+            causes = sorted({p.name for p in pools if p.name in moved and _opens(entry, p)})
+            yield _item(f"{verb} {entry}" + (f", {why} {_named(causes)}" if causes else ""))
     for outcome in change.outcomes:
         effects = [f"gains {_named(outcome.gains)}"] * bool(outcome.gains)
         effects += [f"leaves {_named(outcome.loses)}"] * bool(outcome.loses)

@@ -86,6 +86,7 @@ class Written:
     """The commit that holds the plan's edits, if it has any."""
     moved: bool = False
     """Whether this run changed the branch."""
+    deleted: bool = False
     pending: bool = False
     """Whether a side branch now holds anything that its base lacks."""
     request: "Request | None" = None
@@ -109,6 +110,9 @@ def push_from_here(fleet: Fleet, checkout: Checkout, upstream: RemoteBranch) -> 
     tip = upstream.tip()
     tracking = upstream.remote.tracking_ref(upstream.name)
     draft = fleet.draft(checkout.on_top_of(tip, tracking) if tip else checkout.head)
+    if not draft.plan.complete and not draft.plan.clusters:
+        # Nothing could be judged, so nothing goes out.
+        return Written(draft.plan)
     commit = draft.commit()
     head = commit or draft.parent
     checkout.check_move(head)
@@ -148,9 +152,10 @@ def keep_branch(fleet: Fleet, branch: Branch, base: str | RemoteBranch) -> Writt
     if commit is None and not draft.plan.complete:
         # What could not be read may be just what the branch mends.
         return Written(draft.plan, pending=tip is not None)
-    if commit != tip:
-        branch.replace(commit, tip, start)
-    return Written(draft.plan, commit, moved=commit != tip, pending=commit is not None)
+    if commit is None and tip is None:
+        return Written(draft.plan)
+    branch.replace(commit, tip, start)
+    return Written(draft.plan, commit, moved=True, deleted=not commit, pending=bool(commit))
 
 
 def _add_to(fleet: Fleet, branch: Branch, tip: str, base: str) -> Written:

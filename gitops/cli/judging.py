@@ -7,11 +7,14 @@ from typing import Annotated
 import typer
 
 from gitops.apply.files import write_edits
-from gitops.cli.arguments import OUTPUT, Format, Output, Planning, Prune
+from gitops.cli.arguments import OUTPUT, Planning, Prune
+from gitops.cli.comparing import compared, merge_base
 from gitops.cli.exits import exit_code
-from gitops.cli.terminal import page_on
+from gitops.cli.formats import ReportFormat, judged_report, synced_report
+from gitops.cli.git_options import BaseRef, Comment, Committing
+from gitops.cli.terminal import page_on, say
 from gitops.model.findings import Code
-from gitops.report.data import as_json
+from gitops.report.change_text import change_text
 from gitops.report.patch import patch
 from gitops.report.text import check_text, diff_text, findings_text, sync_text
 
@@ -20,6 +23,12 @@ class DiffFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     PATCH = "patch"
+    MARKDOWN = "markdown"
+    GITHUB = "github"
+    SARIF = "sarif"
+
+
+Report = Annotated[ReportFormat, OUTPUT]
 
 
 def diff(
@@ -29,44 +38,78 @@ def diff(
     fail_on_edits: Annotated[
         bool, typer.Option("--exit-code", help="Exit 1 if there are edits.")
     ] = False,
+    base_ref: BaseRef = None,
+    comment: Comment = False,
 ) -> int:
     """Show the findings, the edits that sync would write, and what they restart."""
-    plan = planning.plan(planning.tree(), prune=prune)
-    if output is DiffFormat.JSON:
-        sys.stdout.write(as_json(plan))
-    elif output is DiffFormat.PATCH:
+    tree = planning.tree()
+    base = merge_base(tree, base_ref)
+    plan, comparison = compared(planning, tree, planning.plan(tree, prune=prune), base)
+    if comment:
+        from gitops.cli.commenting import keep_comment
+
+        keep_comment(planning, plan, comparison)
+    if output is DiffFormat.PATCH:
         sys.stdout.buffer.write(patch(plan))
         with page_on(sys.stderr) as page:
             findings_text(page, (f for f in plan.findings if f.code is Code.UNREADABLE))
+    elif output is not DiffFormat.TEXT:
+        sys.stdout.write(judged_report(output, plan, comparison))
     else:
         with page_on() as page:
-            diff_text(page, plan, planning.repeated + " --prune" * prune)
+            options = planning.repeated + " --prune" * prune
+            if comparison:
+                change_text(page, plan, comparison, options, edits=True)
+            else:
+                diff_text(page, plan, options)
     return exit_code(plan, failed=fail_on_edits and bool(plan.edits))
 
 
 def check(
     planning: Planning,
-    output: Output = Format.TEXT,
+    output: Report = ReportFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    base_ref: BaseRef = None,
 ) -> int:
     """Exit 1 if there are errors: the gate for hooks and CI."""
-    plan = planning.plan(planning.tree())
-    if output is Format.JSON:
-        sys.stdout.write(as_json(plan))
-    else:
-        with page_on() as page:
-            check_text(page, plan, planning.repeated)
-    return exit_code(plan, failed=any(strict or finding.is_error for finding in plan.findings))
-
-
-def sync(planning: Planning, output: Output = Format.TEXT, prune: Prune = False) -> int:
-    """Write the edits. Exit 1 if errors remain."""
     tree = planning.tree()
-    plan = planning.plan(tree, prune=prune)
-    write_edits(plan, tree)
-    if output is Format.JSON:
-        sys.stdout.write(as_json(plan))
+    base = merge_base(tree, base_ref)
+    plan, comparison = compared(planning, tree, planning.plan(tree), base)
+    if output is not ReportFormat.TEXT:
+        sys.stdout.write(judged_report(output, plan, comparison))
     else:
         with page_on() as page:
-            sync_text(page, plan, planning.repeated + " --prune" * prune)
+            if comparison:
+                change_text(page, plan, comparison, planning.repeated)
+            else:
+                check_text(page, plan, planning.repeated)
+    counting = comparison.new if comparison else plan.findings
+    return exit_code(plan, failed=any(strict or finding.is_error for finding in counting))
+
+
+def sync(
+    planning: Planning,
+    committing: Committing,
+    output: Report = ReportFormat.TEXT,
+    prune: Prune = False,
+) -> int:
+    """Write the edits, or commit them. Exit 1 if errors remain."""
+    delivery = None
+    if committing.wanted:
+        from gitops.cli.committing import deliver
+
+        delivery = deliver(planning, committing, prune)
+        plan = delivery.plan
+    else:
+        tree = planning.tree()
+        plan = planning.plan(tree, prune=prune)
+        write_edits(plan, tree)
+    if output is not ReportFormat.TEXT:
+        more = {"git": delivery.data()} if delivery else {}
+        sys.stdout.write(synced_report(output, plan, **more))
+        if delivery:
+            say(str(delivery))
+    else:
+        with page_on() as page:
+            sync_text(page, plan, planning.repeated + " --prune" * prune, str(delivery or ""))
     return exit_code(plan, failed=any(finding.is_error for finding in plan.remaining))

@@ -31,6 +31,12 @@ def page_on(stream: TextIO | None = None) -> Iterator[Page]:
         stream.write(str(page))
 
 
+def say(text: str) -> None:
+    """A remark beside the result."""
+    with page_on(sys.stderr) as page:
+        page.paragraph(text)
+
+
 @contextmanager
 def progress_line() -> Iterator[Progress]:
     """One line that is rewritten as charts render, and gone afterwards."""

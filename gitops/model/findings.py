@@ -1,7 +1,7 @@
 """What poolsync has to say about a fleet. `docs/findings.md` explains each code."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gitops.model.errors import Place, PoolsyncError
@@ -50,6 +50,8 @@ class Finding:
     """Whether the plan's edits end it. For `stale`: whether they would, with `--prune`."""
     snippet: str | None = None
     """YAML for the user to write."""
+    inputs: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """For `unreadable`: the files that the source which failed depends on."""
 
     @property
     def is_error(self) -> bool:

@@ -91,5 +91,5 @@ class Plan:
 
     @property
     def complete(self) -> bool:
-        """Whether everything could be judged."""
-        return all(finding.code is not Code.UNREADABLE for finding in self.findings)
+        """Whether everything could be judged, aside from what `--base` has excused."""
+        return not any(f.code is Code.UNREADABLE and f.is_error for f in self.findings)

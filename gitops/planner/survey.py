@@ -111,7 +111,7 @@ class Survey:
         """What could not be read in one cluster, and what is amiss with its pools."""
         readings = (self.readings[source] for source in cluster.discovered.sources)
         found = [*cluster.inventory.findings, *cluster.discovered.problems]
-        found += [problem for reading in readings for problem in reading.problems]
+        found += [replace(one, inputs=r.inputs) for r in readings for one in r.problems]
         found += self.judgements[cluster.name].pool_findings
         return [replace(finding, cluster=cluster.name) for finding in found]
 

@@ -34,10 +34,11 @@ class Remote:
 
     @classmethod
     def of(cls, repository: Repository, branch: str | None) -> "Remote":
-        """The remote that a branch follows, or else origin, or else the only one."""
+        """The remote that `git push` would use, or else the only one."""
         names = repository.git.run("remote").text.splitlines()
-        followed = repository.setting(f"branch.{branch}.remote") if branch else None
-        for name in (followed, "origin", names[0] if len(names) == 1 else None):
+        keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+        chosen = map(repository.setting, keys) if len(names) > 1 else ()
+        for name in (*chosen, "origin", names[0] if len(names) == 1 else None):
             if name in names:
                 return cls(repository, name)
         if names:

@@ -25,28 +25,21 @@ def check_text(page: Page, plan: Plan, options: str = "") -> None:
 
 def diff_text(page: Page, plan: Plan, options: str = "") -> None:
     findings_text(page, plan.findings)
-    for edit in plan.edits:
-        edit_text(page, edit)
-        for line in shown_hunks(edit):
-            for part in line.lstrip("\ufeff").rstrip("\r\n").split("\n"):
-                page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
-    if caused := _caused(plan):
-        page.gap()
-        page.line(("The edits would bring:", STRONG))
-        findings_text(page, caused)
+    edits_text(page, plan)
     _summary(page, plan, plan.findings, _forecast(plan))
     if plan.edits:
         next_step(page, f"poolsync sync{options}", "writes the edits")
     _further_steps(page, plan, plan.findings, options)
 
 
-def sync_text(page: Page, plan: Plan, options: str = "") -> None:
+def sync_text(page: Page, plan: Plan, options: str = "", committed: str = "") -> None:
+    """`committed` says where the edits went, if they were not just written."""
     for edit in plan.edits:
-        edit_text(page, edit, "Wrote")
+        edit_text(page, edit, "Edited" if committed else "Wrote")
     findings_text(page, plan.remaining)
     done = f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "Nothing was written."
-    _summary(page, plan, plan.remaining, "", done)
-    if plan.edits:
+    _summary(page, plan, plan.remaining, "", committed or done)
+    if plan.edits and not committed:
         next_step(page, "git diff", "shows what to commit")
     _further_steps(page, replace(plan, edits=()), plan.remaining, options)
 
@@ -68,6 +61,19 @@ def findings_text(page: Page, findings: Iterable[Finding]) -> None:
             )
         for finding in group:
             _finding(page, finding, indent=2 if ref or names else 0)
+
+
+def edits_text(page: Page, plan: Plan) -> None:
+    """Each edit with its diff, and the findings that they would cause."""
+    for edit in plan.edits:
+        edit_text(page, edit)
+        for line in shown_hunks(edit):
+            for part in line.lstrip("\ufeff").rstrip("\r\n").split("\n"):
+                page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
+    if caused := _caused(plan):
+        page.gap()
+        page.line(("The edits would bring:", STRONG))
+        findings_text(page, caused)
 
 
 def edit_text(page: Page, edit: Edit, verb: str = "Edit") -> None:

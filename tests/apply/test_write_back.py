@@ -23,7 +23,7 @@ from gitops.repo.forges.connect import connect
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
 from tests.support.forge import PROJECT, TOKEN, LocalGitHub, LocalGitLab
-from tests.support.git import Clone, isolated_git  # noqa: F401
+from tests.support.git import Clone
 
 OURS = "Update tolerations"
 

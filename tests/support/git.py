@@ -18,13 +18,13 @@ _AMBIENT = ("GIT_", "GITHUB_", "GH_", "GITLAB_", "CI_", "POOLSYNC_FORGE", "POOLS
 
 @pytest.fixture(autouse=True)
 def isolated_git(monkeypatch):
-    """Import this into a test module: no identity, no helpers, no CI and no forge token."""
+    """No identity, no helpers, no CI and no forge token."""
     for name in list(os.environ):
         if name.startswith(_AMBIENT) or name in ("CI", "EMAIL"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
 
 
 @dataclass
@@ -67,6 +67,11 @@ class Clone:
         self.write(files)
         self.git("add", "--", *files)
         self.git("commit", "-q", "-m", message, "--", *files)
+        return self.head()
+
+    def commit_all(self, message="Change the fleet"):
+        self.git("add", "--all")
+        self.git("commit", "-q", "-m", message)
         return self.head()
 
     def push(self, files, message="Change the fleet"):

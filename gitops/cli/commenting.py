@@ -1,0 +1,55 @@
+"""`diff --comment`: one comment on the current request, or the job summary where none can be."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from gitops.cli.arguments import Where
+from gitops.cli.terminal import say
+from gitops.model.comparison import Comparison
+from gitops.model.plan import Plan
+from gitops.repo.errors import ForgeDeniedError, ForgeError
+from gitops.repo.forges.surroundings import Surroundings
+from gitops.repo.remote import Remote
+from gitops.repo.repository import Repository
+from gitops.report.markdown import markdown
+
+
+class _NoRequestError(ForgeError):
+    pass
+
+
+def keep_comment(where: Where, plan: Plan, comparison: Comparison | None) -> None:
+    try:
+        say(_on_request(where, plan, comparison))
+    except (ForgeDeniedError, _NoRequestError) as error:
+        # A fork's token may only read, and that must not fail its pull request.
+        if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+            raise
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(f"{markdown(plan, comparison)}\n")
+        say(f"The report is in the job summary, and not in a comment: {error}")
+
+
+def _on_request(where: Where, plan: Plan, comparison: Comparison | None) -> str:
+    surroundings, repository = Surroundings(os.environ), Repository.containing(where.tree().folder)
+    job, branch = surroundings.job, repository.branch()
+    forge = surroundings.forge(Remote.of(repository, branch).address)
+    if job and job.request:
+        forge, number = replace(forge, project=job.request_project or forge.project), job.request
+    elif not (branch := branch or (job.branch if job else None)):
+        raise _NoRequestError(
+            "HEAD is detached and this is no request's job, so there is nothing to comment on. "
+            "Check out the request's branch."
+        )
+    elif request := forge.find_request(branch):
+        number = request.number
+    else:
+        raise _NoRequestError(f"{branch} has no open request to comment on. Open one first.")
+
+    # A change that does nothing to the fleet gets no comment, but an earlier one must not stand.
+    wanted = comparison is None or not comparison.quiet
+    key, body = f"{plan.prefix}:{where.cluster or ''}", markdown(plan, comparison, forge.room)
+    if forge.keep_comment(number, key, body, create=wanted):
+        return f"The comment on request {number} is up to date."
+    return f"Request {number} does not affect the fleet, so it gets no comment."

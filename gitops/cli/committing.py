@@ -1,0 +1,138 @@
+"""`sync --commit`, `--push`, `--branch` and `--pull-request`: where the commit goes."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+from gitops.apply import write_back
+from gitops.apply.write_back import Fleet, Written
+from gitops.cli.arguments import Planning
+from gitops.cli.git_options import Committing
+from gitops.cli.terminal import say
+from gitops.model.plan import Plan
+from gitops.model.wording import counted, listed
+from gitops.repo.branches import NAMESPACE, Branch, LocalBranch, RemoteBranch
+from gitops.repo.checkout import Checkout, uncommitted
+from gitops.repo.credentials import Credentials
+from gitops.repo.errors import GitError
+from gitops.repo.remote import Remote
+from gitops.repo.repository import Repository
+from gitops.report.markdown import edits_markdown
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    written: Written
+    branch: str
+    remote: Remote | None = None
+    """Where the branch is, unless it is here."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.written.plan
+
+    def data(self) -> dict[str, object]:
+        written, request = self.written, self.written.request
+        return {
+            "commit": written.commit,
+            "branch": self.branch,
+            "remote": str(self.remote) if self.remote else None,
+            "moved": written.moved,
+            "request": request
+            and {"number": request.number, "url": request.url, "open": written.pending},
+        }
+
+    def __str__(self) -> str:
+        written = self.written
+        where = self.branch + (f" on {self.remote}" if self.remote else "")
+        if written.commit:
+            what = f"{written.commit[:10]} ({counted(len(self.plan.edits), 'file')})"
+            verb = "Pushed" if self.remote else "Committed"
+            said = f"{verb} {what} to {where}." if written.moved else f"{where} already has {what}."
+        elif written.deleted:
+            said = f"Nothing is left to commit, so {where} was deleted."
+        else:
+            said = "Nothing to commit." + f" Pushed your commits to {where}." * written.moved
+        if written.request:
+            said += f" {'Open' if written.pending else 'Closed'}: {written.request.url}"
+        return said
+
+
+def deliver(planning: Planning, options: Committing, prune: bool) -> Delivery:
+    tree = planning.tree()
+    repository = Repository.containing(tree.folder)
+    fleet = Fleet(repository, tree.prefix, partial(planning.plan, prune=prune))
+    head, current = repository.resolve("HEAD"), repository.branch()
+    if options.branch is not None:
+        repository.branch_ref(options.branch)
+    remote = _remote(repository, current) if options.push or options.pull_request else None
+
+    if remote and options.pull_request:
+        delivery = _request(fleet, remote, options.branch, planning.cluster)
+    elif options.branch is not None and options.branch != current:
+        name = options.branch
+        branch: Branch = RemoteBranch(remote, name) if remote else LocalBranch(repository, name)
+        delivery = Delivery(write_back.keep_branch(fleet, branch, head), name, remote)
+    else:
+        checkout = Checkout.of(repository)
+        if remote:
+            upstream = RemoteBranch(remote, _pushed_as(repository, checkout.branch))
+            written = write_back.push_from_here(fleet, checkout, upstream)
+            delivery = Delivery(written, upstream.name, remote)
+        else:
+            delivery = Delivery(write_back.commit_here(fleet, checkout), checkout.branch)
+    _mention_uncommitted(repository, delivery.plan)
+    return delivery
+
+
+def _request(fleet: Fleet, remote: Remote, name: str | None, cluster: str | None) -> Delivery:
+    from gitops.repo.forges.surroundings import Surroundings
+
+    surroundings, current = Surroundings(os.environ), fleet.repository.branch()
+    job = surroundings.job
+    target = _pushed_as(fleet.repository, current) if current else job.branch if job else None
+    if target is None:
+        raise GitError(
+            "HEAD is detached, so there is no branch for the request to lead to. Check one out."
+        )
+    # Each fleet and cluster has a branch of its own, or one would close another's request.
+    words = "-".join(filter(None, ["sync", target, fleet.prefix, cluster]))
+    name = name or NAMESPACE + re.sub(r"[^\w-]+", "-", words)
+    forge = surroundings.forge(remote.address)
+    branches = RemoteBranch(remote, name), RemoteBranch(remote, target)
+    describe = partial(edits_markdown, most_bytes=forge.room)
+    written = write_back.keep_request(fleet, *branches, forge, describe)
+    if not fleet.repository.contains(remote.tracking_ref(target), "HEAD"):
+        say(f"The request starts from {target} on {remote}, without your unpushed commits.")
+    return Delivery(written, name, remote)
+
+
+def _remote(repository: Repository, branch: str | None) -> Remote:
+    credentials = Credentials(token=os.environ.get("POOLSYNC_GIT_TOKEN"))
+    return replace(Remote.of(repository, branch), credentials=credentials)
+
+
+def _pushed_as(repository: Repository, branch: str) -> str:
+    """A branch made from origin/main follows main, and yet `git push` does not go there."""
+    followed = repository.setting(f"branch.{branch}.merge")
+    if followed and repository.setting("push.default") in ("upstream", "tracking"):
+        return followed.removeprefix("refs/heads/")
+    return branch
+
+
+def _mention_uncommitted(repository: Repository, plan: Plan) -> None:
+    """Someone who has just written a pool would wonder why it made no difference."""
+    inputs = set(map(plan.in_repository, plan.inputs))
+    kinds = {(posixpath.dirname(path), posixpath.splitext(path)[1]) for path in inputs}
+    left_out = [
+        path
+        for path in uncommitted(repository)
+        if (posixpath.dirname(path), posixpath.splitext(path)[1]) in kinds or not plan.clusters
+    ]
+    if left_out:
+        say(
+            f"The plan was made from what is committed, so without your changes to "
+            f"{listed(left_out)}. Commit them and run this again, or use plain `poolsync sync`."
+        )

@@ -1,0 +1,45 @@
+"""The outputs that `diff`, `check` and `sync` share beside text: for programs and for CI."""
+
+from enum import StrEnum
+from typing import Any
+
+from gitops.model.comparison import Comparison
+from gitops.model.findings import Code
+from gitops.model.plan import Plan
+from gitops.report import comparison as changes
+from gitops.report.annotations import annotations
+from gitops.report.data import as_json, finding_data
+from gitops.report.markdown import edits_markdown, markdown
+from gitops.report.sarif import sarif
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    GITHUB = "github"
+    SARIF = "sarif"
+
+
+def judged_report(output: str, plan: Plan, comparison: Comparison | None) -> str:
+    """Of the files as they stand."""
+    if output == ReportFormat.MARKDOWN:
+        return markdown(plan, comparison)
+    if output == ReportFormat.SARIF:
+        return sarif(plan.findings, plan.in_repository, comparison)
+    if output == ReportFormat.GITHUB:
+        old = {f for f in comparison.old if f.code is not Code.UNREADABLE} if comparison else set()
+        return annotations((f for f in plan.findings if f not in old), plan.in_repository)
+    more = {"base": changes.as_data(comparison, finding_data)} if comparison else {}
+    return as_json(plan, **more)
+
+
+def synced_report(output: str, plan: Plan, **more: Any) -> str:
+    """Of the files once the edits are made."""
+    if output == ReportFormat.MARKDOWN:
+        return edits_markdown(plan)
+    if output == ReportFormat.SARIF:
+        return sarif(plan.remaining, plan.in_repository)
+    if output == ReportFormat.GITHUB:
+        return annotations(plan.remaining, plan.in_repository)
+    return as_json(plan, **more)

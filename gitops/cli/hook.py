@@ -1,0 +1,98 @@
+"""`hook install`, and `hook run`, which the installed hook calls."""
+
+import os
+import posixpath
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gitops.cli.arguments import Planning, Where, spread
+from gitops.cli.comparing import compared
+from gitops.cli.exits import OK, exit_code
+from gitops.cli.terminal import page_on
+from gitops.files.root import CONFIG_NAMES
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError
+from gitops.planner.base import Base
+from gitops.repo import hook
+from gitops.repo.repository import Repository
+from gitops.report.change_text import change_text
+from gitops.report.page import BAD
+from gitops.report.text import check_text
+
+app = typer.Typer(no_args_is_help=True, help="Guard pushes with a git hook.")
+
+
+def install(where: Where) -> int:
+    """Install a pre-push hook that refuses commits which bring new errors."""
+    if where.cluster:
+        raise InputError("the hook checks every cluster. Drop --cluster.")
+    tree = where.tree()
+    path, written = hook.install(Repository.containing(tree.folder), tree.prefix)
+    with page_on() as page:
+        page.line(f"Installed {path}" if written else f"{path} is installed already.")
+        if not _has_fleet(tree):
+            page.paragraph("There is no poolsync.yaml or pools/ here yet, so every push passes.")
+    return OK
+
+
+def run(
+    planning: Planning,
+    remote: Annotated[str, typer.Argument(help="As git gives it.")] = "origin",
+    _url: Annotated[str, typer.Argument(metavar="[URL]", help="As git gives it.")] = "",
+    fleet: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="A fleet's folder, from the repository's root."),
+    ] = None,
+) -> int:
+    """Check the commits that git names on standard input. For a pre-push hook."""
+    here = planning.tree()
+    repository = Repository.containing(here.folder)
+    remote, lines = hook.from_pre_commit(os.environ) or (remote, _given_by_git())
+    prefixes = [posixpath.normpath(f"/{folder}").strip("/") for folder in fleet or [here.prefix]]
+    pushes = list(hook.pushes(repository, remote, lines))
+    codes = [_check(planning, repository, push, prefix) for push in pushes for prefix in prefixes]
+    return max(codes, default=OK)
+
+
+def _given_by_git() -> list[str]:
+    if sys.stdin.isatty():
+        raise InputError("`hook run` takes its input from `git push`. Use `poolsync check`.")
+    return os.fsdecode(sys.stdin.buffer.read()).split("\n")
+
+
+def _check(planning: Planning, repository: Repository, push: hook.Push, prefix: str) -> int:
+    """Silent unless it has something new to say."""
+    if push.commit == push.base or not _has_fleet(tree := repository.tree(push.commit, prefix)):
+        return OK
+    base = (
+        Base(push.base[:10], push.base, repository.tree(push.base, prefix)) if push.base else None
+    )
+    plan, comparison = compared(planning, tree, planning.plan(tree), base)
+    counting = comparison.new if comparison else plan.findings
+    code = exit_code(plan, failed=any(finding.is_error for finding in counting))
+    if not counting:
+        return code
+    folder = os.path.relpath(repository.git.folder / prefix, os.environ.get("GIT_PREFIX") or ".")
+    options = replace(planning, directory=None if folder == "." else Path(folder)).repeated
+    with page_on(sys.stderr) as page:
+        if comparison:
+            change_text(page, plan, comparison, options)
+        else:
+            check_text(page, plan, options)
+        if code != OK:
+            refusal = f"poolsync refuses the push to {push.branch}."
+            page.paragraph(f"{refusal} `git push --no-verify` skips this check.", BAD)
+    return code
+
+
+def _has_fleet(tree: Tree) -> bool:
+    """A hook sees every branch, and with a shared core.hooksPath every repository."""
+    return any(tree.kind(name) for name in (*CONFIG_NAMES, "pools"))
+
+
+app.command()(spread(install))
+app.command()(spread(run))

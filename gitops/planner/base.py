@@ -1,0 +1,99 @@
+"""Plans the base of a change, and compares that with the plan of its head."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gitops.config.load import load_config
+from gitops.files.root import CONFIG_NAMES
+from gitops.files.tree import Kind, Store, Tree
+from gitops.model.comparison import Comparison, compare
+from gitops.model.errors import InputError, Place
+from gitops.model.findings import Code, Finding
+from gitops.model.plan import Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    ref: str
+    commit: str
+    tree: Tree
+
+    def against(self, head: Tree, plan: Plan, planner: Callable[[Tree], Plan]) -> Comparison:
+        tree = _configured(self.tree, head)
+        before = planner(tree)
+        inputs_then = {
+            (finding.cluster, finding.message, _inputs(finding))
+            for finding in before.findings
+            if finding.code is Code.UNREADABLE
+        }
+
+        def inputs_changed(finding: Finding) -> bool:
+            # With no config or no pools nothing is judged, and any new gap would pass unseen.
+            if not (plan.clusters and before.clusters):
+                return True
+            files = _inputs(finding)
+            return (
+                (finding.cluster, finding.message, files) not in inputs_then
+                or any(_contents(tree, file) != _contents(head, file) for file in files)
+                or finding.place in _changed_releases(tree, head)
+            )
+
+        return compare(before, plan, self.ref, self.commit, inputs_changed)
+
+
+def _inputs(finding: Finding) -> frozenset[str]:
+    """Without the config, of which only the finding's own release counts."""
+    blamed = [finding.place.file] if finding.place else []
+    return finding.inputs.union(blamed).difference(CONFIG_NAMES)
+
+
+def _contents(tree: Tree, file: str) -> bytes | None:
+    try:
+        # A work tree may have other line ends than the commit that it was checked out from.
+        return tree.read(file).replace(b"\r\n", b"\n")
+    except InputError:
+        return None
+
+
+def _changed_releases(base: Tree, head: Tree) -> set[Place | None]:
+    """The lines of the releases that the head's config lists differently."""
+    known = {release for cluster in load_config(base).clusters for release in cluster.releases}
+    return {
+        place
+        for cluster in load_config(head).clusters
+        for release in cluster.releases
+        if release not in known
+        for place in (release.place, *(one.place for one in (release.chart, *release.values)))
+    }
+
+
+def _configured(base: Tree, head: Tree) -> Tree:
+    """The change that brings poolsync.yaml has not caused the gaps that it uncovers."""
+    try:
+        names = [name for name in CONFIG_NAMES if head.kind(name)]
+        if not names or any(base.kind(name) for name in CONFIG_NAMES):
+            return base
+        lent = _WithFile(base.store, head.in_repository(names[0]), head.read(names[0]))
+    except InputError:
+        return base
+    return Tree(lent, base.prefix)
+
+
+class _WithFile(Store):
+    """Another store, and one file that it does not list."""
+
+    def __init__(self, store: Store, path: str, contents: bytes) -> None:
+        self.root = store.root
+        self._store, self._path, self._contents = store, path, contents
+
+    def kind(self, path: str) -> Kind | None:
+        return Kind.FILE if path == self._path else self._store.kind(path)
+
+    def names(self, folder: str) -> list[str]:
+        return self._store.names(folder)
+
+    def target(self, link: str) -> str:
+        return self._store.target(link)
+
+    def read(self, path: str, most: int) -> bytes:
+        return self._contents[:most] if path == self._path else self._store.read(path, most)

@@ -1,0 +1,78 @@
+"""What a command can tell from its environment: the forge, its token, and the CI job's request."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from gitops.repo.errors import ForgeDeniedError, ForgeError
+from gitops.repo.forges.connect import Hosted, checked_kind, connect
+from gitops.repo.forges.forge import Forge
+
+_TOKENS = {"github": ("GITHUB_TOKEN", "GH_TOKEN"), "gitlab": ("GITLAB_TOKEN",)}
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A job of GitHub Actions or GitLab CI."""
+
+    kind: str
+    api_url: str
+    host: str | None
+    project: str | None
+    branch: str | None
+    request: int | None
+    request_project: str | None = None
+    """Where the request is, if the job runs in a fork."""
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    env: Mapping[str, str] = field(repr=False)
+
+    @property
+    def job(self) -> Job | None:
+        get = self.env.get
+        if api_url := get("GITHUB_API_URL"):
+            ref = get("GITHUB_REF", "")
+            pull = re.fullmatch(r"refs/pull/(\d+)/\w+", ref)
+            pushed = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+            host = urlsplit(get("GITHUB_SERVER_URL", "")).hostname
+            number = int(pull[1]) if pull else None
+            return Job("github", api_url, host, get("GITHUB_REPOSITORY"), pushed, number)
+        if api_url := get("CI_API_V4_URL"):
+            iid = get("CI_MERGE_REQUEST_IID", "")
+            return Job(
+                "gitlab",
+                api_url,
+                get("CI_SERVER_HOST"),
+                get("CI_PROJECT_PATH"),
+                get("CI_COMMIT_BRANCH"),
+                int(iid) if iid.isdecimal() else None,
+                get("CI_MERGE_REQUEST_PROJECT_PATH"),
+            )
+        return None
+
+    def forge(self, url: str) -> Forge:
+        """The forge of a remote. The job's, unless the remote is plainly on another."""
+        hosted, job = None, self.job
+        with contextlib.suppress(ForgeError):
+            hosted = Hosted.at(url)
+        if job and hosted and hosted.kind and hosted.host != job.host:
+            job = None
+        kind = checked_kind(
+            self.env.get("POOLSYNC_FORGE") or (job.kind if job else Hosted.at(url).kind)
+        )
+        names = ("POOLSYNC_FORGE_TOKEN", *_TOKENS[kind])
+        if not (token := next(filter(None, map(self.env.get, names)), None)):
+            raise ForgeDeniedError(
+                f"there is no token for the forge. Set {names[1]} or {names[0]}."
+            )
+        return connect(
+            url,
+            token,
+            kind=kind,
+            api_url=self.env.get("POOLSYNC_FORGE_API") or (job.api_url if job else None),
+            project=job.project if job and not hosted else None,
+        )

@@ -1,0 +1,59 @@
+"""What a change does to the fleet, for a terminal."""
+
+from collections.abc import Iterable
+
+from gitops.model.comparison import Comparison
+from gitops.model.findings import Code
+from gitops.model.plan import Plan
+from gitops.model.wording import counted, listed
+from gitops.report import comparison as words
+from gitops.report.page import BAD, DOUBTFUL, GOOD, STRONG, Page
+from gitops.report.text import edits_text, findings_text, next_step
+
+_MOST_LINES = 20
+
+
+def change_text(
+    page: Page, plan: Plan, comparison: Comparison, options: str = "", *, edits: bool = False
+) -> None:
+    """Of the findings it shows the new ones, and what stays unread. The others are counted."""
+    at = "" if comparison.commit.startswith(comparison.ref) else f" ({comparison.commit[:10]})"
+    page.paragraph(f"Against {comparison.ref}{at}: {words.summary(comparison)}", STRONG)
+    _list(page, "Pools", words.pool_lines(comparison))
+    _list(page, "Workloads", words.shift_lines(comparison))
+    _list(page, "Pods restart", words.restart_lines(comparison))
+    _list(page, "Fixed", words.fixed_lines(comparison))
+    findings_text(
+        page, [*comparison.new, *(f for f in comparison.old if f.code is Code.UNREADABLE)]
+    )
+    if edits:
+        edits_text(page, plan)
+
+    page.gap()
+    errors = sum(finding.is_error for finding in comparison.new)
+    warnings = len(comparison.new) - errors
+    tally = [counted(errors, "new error") if errors else "No new errors"]
+    tally += [counted(warnings, "new warning")] if warnings else []
+    page.paragraph(
+        f"{', '.join(tally)}.", BAD if errors else DOUBTFUL if warnings else f"bold {GOOD}"
+    )
+    if old := comparison.old:
+        errors = sum(finding.is_error for finding in old)
+        kinds = ((errors, "error"), (len(old) - errors, "warning"))
+        page.paragraph(
+            f"The base already has {listed(counted(*kind) for kind in kinds if kind[0])}."
+        )
+        next_step(page, f"poolsync check{options.replace(' --prune', '')}", "lists them")
+    if plan.edits and (edits or any(finding.fixable for finding in comparison.new)):
+        next_step(page, f"poolsync sync{options} --commit", "commits the edits")
+
+
+def _list(page: Page, title: str, lines: Iterable[str]) -> None:
+    if not (items := list(lines)):
+        return
+    page.gap()
+    page.line((title, STRONG))
+    for item in items[:_MOST_LINES]:
+        page.paragraph(item, indent=2, label="- ")
+    if rest := items[_MOST_LINES:]:
+        page.paragraph(f"and {len(rest):,} more, which -o json lists", indent=4)

@@ -1,0 +1,144 @@
+"""Words for what a change does to the fleet, shared by the terminal, Markdown and JSON."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
+
+from gitops.model.comparison import Comparison, PoolChange
+from gitops.model.findings import Finding
+from gitops.model.pools import Pool
+from gitops.model.wording import counted, listed
+from gitops.model.workloads import Ref
+
+Quote = Callable[[object], str]
+"""Sets a name from the repository, as the output needs it."""
+
+_MOST_NAMES = 8
+_SETTINGS = {
+    "instance_type": "instance type",
+    "os": "OS",
+    "gpu": "accelerator",
+    "min_size": "size",
+    "max_size": "size",
+    **{name: name for name in ("provider", "capacity", "arch", "labels", "cost", "dedicated")},
+}
+
+
+def summary(comparison: Comparison) -> str:
+    """Counts alone, so it needs no quoting."""
+    pools, shifts = comparison.pools, comparison.shifts
+    counts = [
+        (sum(pool.before is None for pool in pools), "pool added", "pools added"),
+        (sum(pool.after is None for pool in pools), "pool removed", "pools removed"),
+        (sum(bool(pool.before and pool.after) for pool in pools), "pool changed", "pools changed"),
+        (sum(bool(s.gains) for s in shifts), "workload gains a pool", "workloads gain a pool"),
+        (sum(bool(s.loses) for s in shifts), "workload loses a pool", "workloads lose a pool"),
+        (sum(s.restarts for s in shifts), "workload restarts", "workloads restart"),
+        (len(comparison.new), "new finding", "new findings"),
+        (len(comparison.fixed), "finding fixed", "findings fixed"),
+    ]
+    parts = [counted(*count) for count in counts if count[0]]
+    said = f"{', '.join(parts)}." if parts else "no pool or workload is affected."
+    unjudged = " The base has no readable config and pools, so everything counts as new."
+    return said + unjudged * (not comparison.base_judged)
+
+
+def pool_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+    for change in comparison.pools:
+        name = quote(change.name) + in_cluster(change.cluster, quote)
+        added, removed = (names(t, quote) for t in (change.taints_added, change.taints_removed))
+        if change.before is None:
+            yield f"Adds {name}, {f'tainted {added}' if added else 'with no taint'}."
+        elif change.after is None:
+            yield f"Removes {name}{f', which was tainted {removed}' if removed else ''}."
+        else:
+            parts = [f"adds taint {added}"] * bool(added)
+            parts += [f"removes taint {removed}"] * bool(removed)
+            parts += [f"new {listed(what, 9)}"] if (what := _settings(change)) else []
+            yield f"Changes {name}{': ' if parts else ''}{'; '.join(parts)}."
+
+
+def shift_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+    """Workloads that fare alike share a line, and losses come first."""
+    groups: dict[tuple[str | None, tuple[str, ...], tuple[str, ...]], list[Ref]] = defaultdict(list)
+    for shift in sorted(comparison.shifts, key=lambda shift: not shift.loses):
+        if shift.gains or shift.loses:
+            groups[shift.cluster, shift.gains, shift.loses].append(shift.workload)
+    for (cluster, gains, loses), workloads in groups.items():
+        what = moves(gains, loses, quote, several=len(workloads) > 1)
+        yield f"{names(workloads, quote)}{in_cluster(cluster, quote)} {what}."
+
+
+def restart_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+    return (
+        quote(s.workload) + in_cluster(s.cluster, quote) for s in comparison.shifts if s.restarts
+    )
+
+
+def fixed_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+    """Without their messages, which are no longer true."""
+    for finding in comparison.fixed:
+        subject = finding.workload or (finding.place.file if finding.place else None)
+        about = f": {quote(subject)}" if subject else ""
+        pools = f", on {names(finding.pools, quote)}" if finding.pools else ""
+        yield f"{finding.code}{about}{in_cluster(finding.cluster, quote)}{pools}"
+
+
+def moves(gains: Sequence[str], loses: Sequence[str], quote: Quote, several: bool = False) -> str:
+    ending = "" if several else "s"
+    parts = [f"gain{ending} {names(gains, quote)}"] * bool(gains)
+    return ", and ".join(parts + [f"lose{ending} {names(loses, quote)}"] * bool(loses))
+
+
+def names(items: Iterable[object], quote: Quote) -> str:
+    return listed(map(quote, items), _MOST_NAMES)
+
+
+def in_cluster(cluster: str | None, quote: Quote = str) -> str:
+    return f" in {quote(cluster)}" if cluster else ""
+
+
+def as_data(comparison: Comparison, finding: Callable[[Finding], object]) -> dict[str, object]:
+    pools = [
+        {
+            "cluster": pool.cluster,
+            "name": pool.name,
+            "change": "changed"
+            if pool.before and pool.after
+            else "added"
+            if pool.after
+            else "removed",
+            "taintsAdded": list(map(str, pool.taints_added)),
+            "taintsRemoved": list(map(str, pool.taints_removed)),
+        }
+        for pool in comparison.pools
+    ]
+    workloads = [
+        {
+            "cluster": shift.cluster,
+            "kind": shift.workload.kind,
+            "namespace": shift.workload.namespace,
+            "name": shift.workload.name,
+            "gains": list(shift.gains),
+            "loses": list(shift.loses),
+            "restarts": shift.restarts,
+        }
+        for shift in comparison.shifts
+    ]
+    return {
+        "ref": comparison.ref,
+        "commit": comparison.commit,
+        "pools": pools,
+        "workloads": workloads,
+        "new": list(map(finding, comparison.new)),
+        "fixed": list(map(finding, comparison.fixed)),
+    }
+
+
+def _settings(change: PoolChange) -> list[str]:
+    differing = (
+        _SETTINGS.get(field.name)
+        for field in fields(Pool)
+        if getattr(change.before, field.name) != getattr(change.after, field.name)
+    )
+    return list(dict.fromkeys(filter(None, differing)))

@@ -1,0 +1,121 @@
+"""A plan for a pull request or a job summary: the verdict first, and the details folded."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from gitops.model.comparison import Comparison
+from gitops.model.findings import Code, Finding
+from gitops.model.plan import Edit, Plan
+from gitops.model.wording import counted, listed
+from gitops.report import comparison as words
+from gitops.report.markup import Section, code, fenced, page, prose
+from gitops.report.patch import shown_hunks
+
+MOST_BYTES: Final = 65_000
+"""Within GitHub's limit for a comment, which is the lowest of the places that this goes."""
+
+_MOST_OPEN = 5
+
+
+def markdown(plan: Plan, comparison: Comparison | None = None, most_bytes: int = MOST_BYTES) -> str:
+    counting = comparison.new if comparison else plan.findings
+    new = "new " if comparison else ""
+    calm = "No new errors" if comparison else "In sync"
+    lines = [_verdict(counting, calm, new)]
+    sections = _finding_sections(plan, counting, new)
+    if comparison:
+        lines.append(f"Against {code(comparison.ref)}: {words.summary(comparison)}")
+        sections += _change_sections(plan, comparison)
+    if plan.edits:
+        fixes = sum(finding.fixable and finding.is_error for finding in counting)
+        fixing = f", which fixes {counted(fixes, f'{new}error')}" if fixes else ""
+        lines.append(
+            f"`poolsync sync --commit` edits {counted(len(plan.edits), 'file')}{fixing}. "
+            + _restarts(plan)
+        )
+        sections.append(_section("edit", "", [_edit(plan, edit) for edit in plan.edits]))
+    return page("\n\n".join(lines) + "\n", sections, most_bytes)
+
+
+def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
+    """For edits that are made: a request's description, or what `sync` did."""
+    done = f"Tolerations updated in {counted(len(plan.edits), 'file')}"
+    lines = [_verdict(plan.remaining, done if plan.edits else "In sync", "remaining ")]
+    if plan.edits:
+        fixed = sum(finding.fixable and finding.is_error for finding in plan.findings)
+        lines.append(f"The edits fix {counted(fixed, 'error')}. {_restarts(plan)}")
+    outcomes = [line for edit in plan.edits for line in _outcomes(edit)]
+    sections = [
+        Section("Workloads", outcomes, folded=len(outcomes) > 2 * _MOST_OPEN),
+        *_finding_sections(plan, plan.remaining, "remaining "),
+        _section("edit", "", [_edit(plan, edit) for edit in plan.edits]),
+    ]
+    return page("\n\n".join(lines) + "\n", sections, most_bytes)
+
+
+def _verdict(findings: Sequence[Finding], calm: str, adjective: str) -> str:
+    errors = [finding for finding in findings if finding.is_error]
+    warnings = len(findings) - len(errors)
+    parts = [counted(len(errors), f"{adjective}error") if errors else calm]
+    parts += [counted(warnings, f"{adjective}warning")] if warnings else []
+    if any(finding.code is Code.UNREADABLE for finding in errors):
+        parts[0] = f"Not everything could be judged: {parts[0]}"
+    return f"### {'❌' if errors else '⚠️' if warnings else '✅'} poolsync: {', '.join(parts)}"
+
+
+def _finding_sections(plan: Plan, findings: Sequence[Finding], adjective: str) -> list[Section]:
+    errors = [_finding(plan, finding) for finding in findings if finding.is_error]
+    warnings = [_finding(plan, finding) for finding in findings if not finding.is_error]
+    return [
+        _section("error", adjective, errors, folded=len(errors) > _MOST_OPEN),
+        _section("warning", adjective, warnings),
+    ]
+
+
+def _change_sections(plan: Plan, comparison: Comparison) -> list[Section]:
+    pools = list(words.pool_lines(comparison, code))
+    shifts = list(words.shift_lines(comparison, code))
+    restarts = list(words.restart_lines(comparison, code))
+    unread = [_finding(plan, one) for one in comparison.old if one.code is Code.UNREADABLE]
+    old = [_finding(plan, one) for one in comparison.old if one.code is not Code.UNREADABLE]
+    return [
+        Section("Pools", pools, folded=len(pools) > _MOST_OPEN),
+        Section("Workloads that gain or lose a pool", shifts, folded=len(shifts) > _MOST_OPEN),
+        Section(f"The pods of {counted(len(restarts), 'workload')} restart", restarts),
+        _section("finding", "fixed ", list(words.fixed_lines(comparison, code))),
+        Section("Still unreadable, and so not checked", unread, folded=len(unread) > _MOST_OPEN),
+        _section("finding", "older ", old),
+    ]
+
+
+def _section(noun: str, adjective: str, items: Sequence[str], folded: bool = True) -> Section:
+    return Section(counted(len(items), f"{adjective}{noun}"), items, folded)
+
+
+def _finding(plan: Plan, finding: Finding) -> str:
+    parts = [f"**{finding.code}**"]
+    parts += [code(finding.workload)] if finding.workload else []
+    parts += [f"in {code(finding.cluster)}"] if finding.cluster else []
+    if place := finding.place:
+        line = f":{place.line}" if place.line else ""
+        parts.append(f"at {code(plan.in_repository(place.file) + line)}")
+    parts += ["(fixable)"] if finding.fixable else []
+    snippet = fenced(finding.snippet, "yaml") if finding.snippet else ""
+    return f"{' '.join(parts)}: {prose(finding.message)}{snippet}"
+
+
+def _edit(plan: Plan, edit: Edit) -> str:
+    lists = listed(dict.fromkeys(code(change.label) for change in edit.changes))
+    diff = "".join(shown_hunks(edit)).replace("\ufeff", "")
+    return f"{code(plan.in_repository(edit.file))}: {lists}{fenced(diff, 'diff')}"
+
+
+def _outcomes(edit: Edit) -> Iterator[str]:
+    for outcome in (outcome for change in edit.changes for outcome in change.outcomes):
+        what = words.moves(outcome.gains, outcome.loses, code) or "keeps its pools"
+        yield f"{code(outcome.workload)}{words.in_cluster(outcome.cluster, code)} {what}."
+
+
+def _restarts(plan: Plan) -> str:
+    restarts = {(o.cluster, o.workload) for edit in plan.edits for o in edit.restarts}
+    return f"That restarts the pods of {counted(len(restarts), 'workload')}."

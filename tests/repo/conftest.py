@@ -1,1 +1,0 @@
-from tests.support.git import isolated_git  # noqa: F401
