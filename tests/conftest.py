@@ -26,6 +26,8 @@ def _own_surroundings(tmp_path_factory, monkeypatch):
         ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
+    # Without bytecode, each poolsync that a test starts would spend a second compiling.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("POOLSYNC_CACHE_DIR", str(home / "cache"))
     monkeypatch.setenv("HELM_CONFIG_HOME", str(home / "helm"))
     monkeypatch.setenv("DOCKER_CONFIG", str(home / "docker"))

@@ -6,6 +6,7 @@ import pytest
 
 from gitops.repo.errors import ForgeBusyError, ForgeDeniedError, ForgeError
 from gitops.repo.forges.connect import connect
+from gitops.repo.forges.surroundings import Surroundings
 from tests.support.forge import PROJECT, STRANGER, TOKEN, LocalGitHub, LocalGitLab
 from tests.support.git import QuietHandler, serving
 
@@ -44,6 +45,16 @@ def test_the_api_follows_from_the_remote(url, api, project):
     forge = connect(url, TOKEN)
     assert (forge.api.url, forge.project) == (api, project)
     assert TOKEN not in repr(forge)
+
+
+def test_a_remote_on_another_forge_is_not_taken_for_the_jobs():
+    api = "https://code.example.com/api/v3"
+    job = {"GITHUB_API_URL": api, "GITHUB_SERVER_URL": "https://code.example.com"}
+    surroundings = Surroundings(job | {"GITHUB_TOKEN": "for-github", "GITLAB_TOKEN": "for-gitlab"})
+    own = surroundings.forge("git@code.example.com:a/b.git").api
+    other = surroundings.forge("git@gitlab.example.com:a/b.git").api
+    assert (own.url, own.token) == (api, "for-github")
+    assert (other.url, other.token) == ("https://gitlab.example.com/api/v4", "for-gitlab")
 
 
 def test_gitlab_below_a_path():
