@@ -6,6 +6,7 @@ from dataclasses import replace
 from gitops.derive.spelling import without
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
+from gitops.model.placement import PoolNames
 from gitops.model.rules import Scope
 from gitops.model.slots import Slot
 from gitops.model.taints import Taint, Toleration
@@ -48,35 +49,41 @@ def dead_value(slot: Slot, indexes: Iterable[int]) -> Finding:
     return Finding(Code.DEAD_VALUE, Severity.WARNING, message, place=slot.place)
 
 
-def hidden_default(verdict: Verdict, slot: Slot | None) -> Finding | None:
-    """Whether an agent would be better off without its list. No slot means its operator's list."""
-    workload, coverage = verdict.workload, verdict.coverage
-    if workload.role is not Role.AGENT or coverage.policy.run_on not in (Scope.ALL, Scope.GPU):
-        return None
-    default = slot.hides if slot else workload.when_empty if workload.declared else ()
-    if not default:
-        return None
-    rest = without(workload.declared, slot.tolerations) if slot else []
-    restored = verdict.context.fleet.reach(coverage.pod.declaring((*default, *rest))).stays
-    regained = restored & coverage.gaps
-    lasting = coverage.reached & coverage.belongs <= restored
-    hidden = [entry for entry in default if not _has(workload.tolerations, entry)]
-    if not regained and not (lasting and any(entry.keyless for entry in hidden)):
-        return None
+def hidden_default(holders: Sequence[Verdict], slot: Slot | None) -> Iterator[Finding]:
+    """Whether agents would be better off without a list. No slot means an operator's own."""
+    agents = [v for v in holders if v.coverage.policy.run_on in (Scope.ALL, Scope.GPU)]
+    agents = [v for v in agents if v.workload.role is Role.AGENT and v.coverage.belongs]
+    if not agents or not agents[0].workload.declared:
+        return
+    default = slot.hides if slot else agents[0].workload.when_empty
 
-    whose = "the chart's" if slot else "its operator's"
-    covers = f"covers {pools_named(regained)}" if regained else "also covers pools yet to come"
+    def restored(verdict: Verdict) -> PoolNames:
+        rest = without(verdict.workload.declared, slot.tolerations) if slot else []
+        return verdict.context.fleet.reach(verdict.coverage.pod.declaring((*default, *rest))).stays
+
+    regained = {verdict.member: restored(verdict) & verdict.coverage.gaps for verdict in agents}
+    agent = max(agents, key=lambda verdict: len(regained[verdict.member]))
+    pools = regained[agent.member]
+    hidden = [entry for entry in default if not _has(agent.workload.tolerations, entry)]
+    # A service that shares the list would be given the wide default too.
+    lasting = all(v.workload.role is Role.AGENT or v.workload.hook for v in holders) and all(
+        v.coverage.reached & v.coverage.belongs <= restored(v) for v in agents
+    )
+    if not pools and not (lasting and any(e.keyless and e.seconds is None for e in hidden)):
+        return
+
+    covers = f"covers {pools_named(pools)}" if pools else "also covers pools yet to come"
     advice = (
         "Deleting the list is the lasting fix."
         if lasting
         else "A list replaces the default and does not add to it."
     )
-    message = (
-        f"{slot.label if slot else 'Its list'} hides {whose} default, "
-        f"{listed(map(_in_words, hidden), 3)}, which {covers}. {advice}"
+    whose = (
+        f"The list at {slot.label} hides the chart's" if slot else "Its list hides its operator's"
     )
-    finding = verdict.finding(Code.HIDDEN_DEFAULT, Severity.WARNING, message, regained)
-    return replace(finding, place=slot.place) if slot else finding
+    message = f"{whose} default, {listed(map(_in_words, hidden), 3)}, which {covers}. {advice}"
+    finding = agent.finding(Code.HIDDEN_DEFAULT, Severity.WARNING, message, pools)
+    yield replace(finding, place=slot.place) if slot else finding
 
 
 def _has(entries: Sequence[Toleration], entry: Toleration) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from gitops.derive.amendments import pruned
 from gitops.derive.lists import dead_value, hidden_default, needed_by, stale
@@ -81,12 +82,16 @@ class WrittenLists:
                 yield Stale(slot, unneeded, tuple(holders))
 
     def _hidden_defaults(self) -> Iterator[Finding]:
-        found = {
-            verdict.member: hidden_default(verdict, None)
-            for verdict in self._survey.verdicts.values()
-            if verdict.workload.when_empty
-        }
-        for source, slot in (view for views in self._views.values() for view in views):
-            for verdict in self._survey.verdicts_on(source, slot.reaches if slot.hides else ()):
-                found[verdict.member] = hidden_default(verdict, slot) or found.get(verdict.member)
-        return filter(None, found.values())
+        survey = self._survey
+        for verdict in survey.verdicts.values():
+            if verdict.workload.when_empty:
+                yield from hidden_default([verdict], None)
+        for source, reading in survey.readings.items():
+            for slot in (slot for slot in reading.lists if slot.hides):
+                # A workload that holds a longer list with the same entries has that one instead.
+                longer = (
+                    s.reaches for s in reading.lists if {*s.tolerations} > {*slot.tolerations}
+                )
+                holders = survey.verdicts_on(source, slot.reaches.difference(*longer))
+                for _, in_cluster in groupby(holders, lambda verdict: verdict.context.name):
+                    yield from hidden_default(list(in_cluster), slot)

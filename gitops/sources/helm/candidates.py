@@ -19,6 +19,7 @@ _REFERENCE = re.compile(r"\.Values((?:\)?\.\w+)+)")
 _INDEXED = re.compile(r"(?:index|get) \$?\.Values((?:\.\w+)*)((?: \"[^\"]+\")+)\)?((?:\.\w+)*)")
 _AS_TEXT = re.compile(r"tpl \$?\.Values((?:\.\w+)+)")
 _RELATIVE = re.compile(r"(?:[\s(]|\$\w+)((?:\.(?!Values\b)\w+)*\.\w*olerations)\b")
+_BY_NAME = re.compile(r'"(\w*olerations)"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,8 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
             path for path in (*components, *handed, *members) if path[: len(prefix)] == prefix
         ]
         owners = [path for path in owners if isinstance(dig(values, path), dict)]
-        for relative in sorted(set(_RELATIVE.findall(templates))):
+        named = (f".{key}" for key in _BY_NAME.findall(templates))
+        for relative in sorted({*_RELATIVE.findall(templates), *named}):
             paths += [(*owner, *_steps(relative)) for owner in owners]
     vacant = [path for path in dict.fromkeys(paths) if _is_vacant(values, path)]
     # A guess inside another would change what that one holds.

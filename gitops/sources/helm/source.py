@@ -2,11 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from textwrap import shorten
-from typing import Any
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree, join
@@ -18,11 +16,10 @@ from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.renderer import Renderer
-from gitops.sources.helm.candidates import Candidate, likely, needs_scaffold, unlikely
 from gitops.sources.helm.layering import slots_for, written_lists
 from gitops.sources.helm.output import Output, read_output
-from gitops.sources.helm.probe import Probe, Wire
-from gitops.sources.helm.values import Layer, effective, merged
+from gitops.sources.helm.values import Layer
+from gitops.sources.helm.wiring import Wiring
 from gitops.sources.objects import Objects
 from gitops.sources.source import Reading
 
@@ -48,9 +45,7 @@ class _Rendered:
 
     output: Output
     reading: Reading
-    wires: dict[Candidate, Wire] = field(default_factory=dict)
-    rounds: Iterator[list[Wire]] | None = None
-    """The probes that have not run yet."""
+    wiring: Wiring | None = None
 
 
 class HelmSource(ABC):
@@ -82,32 +77,18 @@ class HelmSource(ABC):
             rendered = self._rendered(tree, installation)
         except InputError:
             return ()
-        values = effective(installation.chart, installation.layers)
-        if rendered.rounds is None:
-            rendered.rounds = self._probes(installation, rendered.output, values)
-            rendered.wires |= {wire.candidate: wire for wire in next(rendered.rounds)}
-        while any(all(ref not in w.reaches for w in rendered.wires.values()) for ref in wanted):
-            if (wires := next(rendered.rounds, None)) is None:
-                break
-            rendered.wires |= {wire.candidate: wire for wire in wires}
+        rendered.wiring = rendered.wiring or Wiring(
+            installation.chart,
+            installation.layers,
+            rendered.output,
+            self.catalog.entries.delimited_values,
+            lambda layer: self._render(installation, layer),
+        )
         return tuple(
             slot
-            for wire in rendered.wires.values()
-            for slot in slots_for(wire, installation.layers, values, self.place)
+            for wire in rendered.wiring.wires(wanted)
+            for slot in slots_for(wire, installation.layers, rendered.wiring.values, self.place)
         )
-
-    def _probes(
-        self, installation: Installation, plain: Output, values: dict[str, Any]
-    ) -> Iterator[list[Wire]]:
-        """Ever wilder guesses. One round is enough for nearly every chart."""
-        probe = Probe(values, plain, lambda layer: self._render(installation, layer))
-        chart = installation.chart
-        own: dict[str, Any] = reduce(merged, (layer.values for layer in installation.layers), {})
-        guesses = likely(chart, values, plain.sites, self.catalog.entries.delimited_values)
-        yield list(probe.wires([guess for guess in guesses if not needs_scaffold(guess, own)]))
-        yield list(probe.wires([guess for guess in guesses if needs_scaffold(guess, own)]))
-        tried = {guess.path for guess in guesses}
-        yield list(probe.wires([g for g in unlikely(chart, values) if g.path not in tried]))
 
     def _rendered(self, tree: Tree, installation: Installation) -> _Rendered:
         # The files that hold the layers are in the key, because slots name their lines.
