@@ -45,7 +45,8 @@ def read(sources: Sources, files: list[str], named: Collection[str]) -> Found:
         if not file.endswith(VARIABLE_SUFFIXES):
             folders[_folder(file)].append(file)
     variable_files = [file for file in files if file.endswith(VARIABLE_SUFFIXES)]
-    roots, used = [], set()
+    roots: list[Module] = []
+    used: set[str] = set()
     for folder, own in folders.items():
         if not any(_WORTH_PARSING.search(sources.text(file)) for file in own):
             used.update(file for file in variable_files if _home(file, folders) == folder)
