@@ -39,10 +39,12 @@ class Draft:
     def named(cls, name: Field, fallback: str, format: str, provider: str | None = None) -> "Draft":
         """A name keeps its placeholders, unless they are all that there is to it."""
         written = name.written
-        usable = re.search(r"\w", PLACEHOLDER.sub("", written)) and not re.search(r"[\s,]", written)
+        chosen = written if re.search(r"\w", PLACEHOLDER.sub("", written)) else fallback
+        # A Pool must be able to take the same name, and a rule to list it.
+        chosen = re.sub(r"[\s,]+", "_", chosen)
         pool = Pool(
-            name=written if usable else fallback,
-            generated_name=not name.text,
+            name=chosen,
+            generated_name=chosen != name.text,
             format=format,
             provider=provider,
             place=name.place,

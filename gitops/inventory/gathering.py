@@ -14,7 +14,7 @@ from gitops.inventory.draft import Draft
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, cluster_api, eks, eksctl, gke, karpenter, kops, node_list
 from gitops.inventory.native import Declared, read_pool
-from gitops.inventory.recognition import format_of, is_hcl
+from gitops.inventory.recognition import format_of, is_hcl, nearest_kind
 from gitops.inventory.suspects import POOL_WORDS, may_be_pool
 from gitops.inventory.terraform import configuration, plans
 from gitops.inventory.terraform.sources import Sources
@@ -176,6 +176,9 @@ def _refuse_suspect(document: Field) -> None:
             document.place,
         )
     kind = value["kind"] if isinstance(value.get("kind"), str) else ""
+    if meant := nearest_kind(str(value.get("apiVersion")), kind):
+        message = f'kind "{kind}" is not known. Did you mean {meant}?'
+        raise InputError(message, document["kind"].place)
     if (suspect := may_be_pool(document, kind)) is None:
         return
     if kind in ("Kustomization", "Component") or "op" in value:

@@ -180,7 +180,8 @@ def _unread(name: str, draft: Draft) -> Iterator[Finding]:
 def _no_pools(config: ClusterConfig) -> InputError:
     where = ", ".join(mention.path for mention in config.pools)
     return InputError(
-        f"there is no pool in {where}. Describe each node pool there in a file of kind Pool."
+        f"there is no pool in {where}. List the files that define the node pools, "
+        "or describe each in a file of kind Pool."
         if where
         else "no pools are listed. Name their files or folders, as in pools: [pools/].",
         config.place,

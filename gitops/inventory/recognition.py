@@ -64,6 +64,15 @@ def is_hcl(text: str) -> bool:
     return bool(_HCL_BLOCK.search(text))
 
 
+def nearest_kind(api_version: str, kind: str) -> str | None:
+    """The pool's kind that this one is a misspelling of."""
+    group = api_version.rpartition("/")[0]
+    kinds = (
+        {known.lower(): known for known in _KINDS[group][1]} if group and group in _KINDS else {}
+    )
+    return next((kinds[near] for near in get_close_matches(kind.lower(), kinds, cutoff=0.85)), None)
+
+
 def format_of(value: Any) -> str | None:
     """The format whose reader takes this object, as a pool or as a part of one."""
     if not isinstance(value, dict):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from glob import has_magic
 from pathlib import Path
 
 from gitops.config.load import load_config
@@ -47,4 +48,5 @@ def _mention(typed: str, start: Path, tree: Tree) -> Mention:
     if (start / typed).is_fifo():
         raise InputError(f"{typed} is a pipe. Send it to standard input, and name that as -.")
     sign, path = ("!", typed[1:]) if typed.startswith("!") else ("", typed)
-    return Mention(sign + os.path.relpath(start / path, tree.folder))
+    as_typed = Path(path).is_absolute() and not has_magic(path)
+    return Mention(sign + (path if as_typed else os.path.relpath(start / path, tree.folder)))

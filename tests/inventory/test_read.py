@@ -87,7 +87,7 @@ def test_what_is_certainly_no_pool_is_passed_over(tmp_path, name, text):
     ("name", "text", "way_out"),
     [
         ("x.yaml", "apiVersion: eks.aws.upbound.io/v1\nkind: NodeGroup", "write a Pool"),
-        ("x.yaml", "apiVersion: karpenter.sh/v1\nkind: Nodepool", "write a Pool"),
+        ("x.yaml", "apiVersion: karpenter.sh/v1\nkind: NodPool", "Did you mean NodePool?"),
         ("x.yaml", "pools: {a: {taints: [x]}}", "write a Pool"),
         ("x.yaml", "- {op: add, path: /spec/template/spec/taints, value: []}", "kustomize build"),
         (

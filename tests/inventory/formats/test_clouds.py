@@ -27,6 +27,11 @@ def test_aws_prints_one_group_after_another(tmp_path):
     assert (found.pools["b"].os, found.pools["b"].place.line) == ("windows", 14)
 
 
+def test_a_name_with_spaces_is_one_that_a_pool_can_take(tmp_path):
+    pool = read(tmp_path, {"nodegroupName": "big, slow"}).pool
+    assert (pool.name, pool.label("eks.amazonaws.com/nodegroup").values) == ("big_slow", None)
+
+
 def test_the_names_of_node_groups_are_not_enough(tmp_path):
     assert "aws eks describe-nodegroup" in read(tmp_path, {"nodegroups": ["a"]}).finding
 

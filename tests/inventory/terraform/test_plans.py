@@ -33,6 +33,15 @@ def test_a_plan_says_what_it_leaves_open(tmp_path, pending, taints):
     assert (found.taints, found.pools["db"].capacity) == ({"db": taints}, None)
 
 
+def test_a_state_file(tmp_path):
+    instance = {"index_key": "db", "attributes": {"node_taints": ["db:NoSchedule"]}}
+    entry = {"type": "azurerm_kubernetes_cluster_node_pool", "name": "x", "instances": [instance]}
+    state = json.dumps({"terraform_version": "1.9.0", "resources": [entry]})
+    assert read_files(tmp_path, {"a.tfstate": state}, ["a.tfstate"]).taints == {
+        "db": ["db:NoSchedule"]
+    }
+
+
 def test_a_state_has_each_pool_once_and_no_data_source(tmp_path):
     pool = {"name": "db", "node_config": [{"taint": [], "effective_taints": [TAINT]}]}
     resources = [
