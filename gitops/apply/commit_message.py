@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gitops.model.plan import Change, Plan
 from gitops.model.pools import Pool
 from gitops.model.taints import Toleration
-from gitops.model.wording import counted, listed, pools_named
+from gitops.model.wording import counted, listed, pools_named, printable
 
 _WIDTH = 72
 _MOST_NAMES = 12
@@ -27,7 +27,7 @@ def subject(plan: Plan) -> str:
         text = ", and ".join(parts)
         return text[0].upper() + text[1:]
 
-    named = _one_line(worded(pools_named(gained), pools_named(lost)))
+    named = printable(worded(pools_named(gained), pools_named(lost)))
     if len(named) <= _WIDTH:
         return named
     return worded(counted(len(gained), "pool"), counted(len(lost), "pool"))
@@ -44,7 +44,8 @@ def commit_message(plan: Plan) -> str:
 
 
 def _lines(file: str, change: Change, pools: list[Pool]) -> Iterator[str]:
-    yield _one_line(f"In {file}, {change.label}:")
+    # A name from the repository must not start a line, where it could pose as a trailer.
+    yield printable(f"In {file}, {change.label}:")
     gained = {pool for outcome in change.outcomes for pool in outcome.gains}
     lost = {pool for outcome in change.outcomes for pool in outcome.loses}
     for verb, entries, why, moved in (
@@ -71,15 +72,10 @@ def _named(pools: list[str] | tuple[str, ...]) -> str:
 
 def _item(text: str) -> str:
     return textwrap.fill(
-        _one_line(text),
+        printable(text),
         _WIDTH,
         initial_indent="- ",
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def _one_line(text: str) -> str:
-    """A name from the repository must not start a line, where it could pose as a trailer."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -19,3 +19,8 @@ def pools_named(names: Iterable[str]) -> str:
     """`pool a`, or `pools a and b`."""
     ordered = sorted(names)
     return f"{'pool' if len(ordered) == 1 else 'pools'} {listed(ordered)}"
+
+
+def printable(text: str) -> str:
+    """On one line, and without controls or the marks that reverse the direction of text."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -47,12 +47,17 @@ class Checkout:
         repository = self.repository
         if repository.contains(tip, self.head):
             return tip
-        # What the remote once had and has dropped since is not ours to bring back.
         fork = repository.git.attempt("merge-base", "--fork-point", tracking_ref, self.head)
         start = fork.text if fork.ok else repository.merge_base(tracking_ref)
-        if repository.contains(self.head, tip) and repository.contains(tip, start):
+        if not repository.contains(tip, start):
+            # Whether to bring those commits back or to drop them is not ours to decide.
+            raise GitError(
+                f"the remote's branch was rewritten, and no longer has {start[:10]}, which "
+                f"{self.branch} has. Run `git pull --rebase`, or push it yourself if it belongs."
+            )
+        if repository.contains(self.head, tip):
             return self.head
-        unpushed = ("--cherry-pick", "--right-only", f"{tip}...{self.head}", f"^{start}")
+        unpushed = ("--cherry-pick", "--right-only", f"{tip}...{self.head}")
         for commit in history(repository, *unpushed):
             moved = replay(repository, commit, tip) if len(commit.parents) == 1 else None
             if moved is None and not is_ours(repository, commit):

@@ -101,6 +101,9 @@ class Git:
                     f"Check the remote and the network, or raise {TIMEOUT_VARIABLE}."
                 ) from None
             except BaseException:
+                # Git may be in the middle of a file in the work tree, and needs but a moment.
+                with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                    process.wait(_GRACE_SECONDS)
                 _end(process)
                 raise
         lines = scrub(said.decode(errors="replace"), secrets).splitlines()

@@ -14,6 +14,7 @@ _OUTRUN = re.compile(
     r"\((fetch first|non-fast-forward|stale info|failed to update ref|incorrect old value.*"
     r"|reference already exists)\)|cannot lock ref '[^']*': (is at|reference already exists|Unable)"
 )
+_CLASH = re.compile(r"'refs/heads/([^']+)' exists; cannot create")
 _DENIED = re.compile(
     r"Authentication failed|could not read (Username|Password)|Permission denied|Access denied"
     r"|returned error: 40[13]|Host key verification failed|Permission to \S+ denied"
@@ -90,9 +91,14 @@ class Remote:
         printed = scrub(result.output.decode(errors="replace"), self._secrets()).splitlines()
         verdicts = [line.split("\t")[-1] for line in printed if line.startswith("!\t")]
         said = "\n".join([result.said, *verdicts])
+        if clash := _CLASH.search(said):
+            raise GitError(
+                f"{self} cannot hold {branch} beside the branch {clash[1]}. "
+                "Delete or rename that one, or choose another name."
+            )
         if _OUTRUN.search(said):
             raise OutrunError(
-                f"{branch} on {self} kept moving while poolsync pushed. Run it again."
+                f"{branch} on {self} kept moving while poolsync pushed. Run it again.{quoted(said)}"
             )
         if verdicts:
             raise DeniedError(

@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Final
 from urllib.parse import quote
 
-MASK: Final = "***"
+from gitops.model.secrets import HIDDEN
 
 _USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
 _HEADER = re.compile(r"(?i)\b((?:proxy-)?authorization|(?:private|job)-token)(\s*:\s*)[^\r\n]+")
@@ -22,11 +21,11 @@ def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     known = [*secrets, *(value for name, value in os.environ.items() if name.endswith("_TOKEN"))]
     for secret in sorted((secret.strip() for secret in known), key=len, reverse=True):
         if len(secret) >= _SHORTEST:
-            text = text.replace(secret, MASK).replace(quote(secret, safe=""), MASK)
-    text = _USER_INFO.sub(lambda found: found[0] if found[0] == "git@" else f"{MASK}@", text)
-    text = _HEADER.sub(rf"\1\2{MASK}", text)
-    text = _PARAMETER.sub(rf"\1{MASK}", text)
-    return _FORGE_TOKEN.sub(MASK, text)
+            text = text.replace(secret, HIDDEN).replace(quote(secret, safe=""), HIDDEN)
+    text = _USER_INFO.sub(lambda found: found[0] if found[0] == "git@" else f"{HIDDEN}@", text)
+    text = _HEADER.sub(rf"\1\2{HIDDEN}", text)
+    text = _PARAMETER.sub(rf"\1{HIDDEN}", text)
+    return _FORGE_TOKEN.sub(HIDDEN, text)
 
 
 def secrets_in(url: str) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from gitops.model.findings import Finding
+from gitops.model.wording import printable
 from gitops.report.comparison import in_cluster
-from gitops.report.markup import printable
 
 
 def annotations(findings: Iterable[Finding], in_repository: Callable[[str], str]) -> str:

@@ -8,16 +8,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gitops.model.wording import counted
+from gitops.model.wording import counted, printable
 
 _PLAIN = re.compile(r"[(\"]?[A-Za-z0-9]+(?:[-',][A-Za-z0-9]+)*[)\"]?[.,;:]?")
 _WORD = re.compile(r"`[^`]+`(?=[.,;:]?(?:\s|$))[.,;:]?|\S+")
 _MOST_CHARACTERS = 1500
-
-
-def printable(text: str) -> str:
-    """On one line, and without controls or the marks that reverse the direction of text."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def code(value: object) -> str:

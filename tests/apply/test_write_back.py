@@ -178,12 +178,30 @@ def test_our_unpushed_commit_gives_way_and_the_users_does_not(clone, origin, riv
     assert (clone.state(), origin.head()) == before
 
 
-def test_what_a_forced_push_removed_is_not_brought_back(clone, origin):
+def test_what_a_forced_push_removed_is_neither_brought_back_nor_dropped(clone, origin, tmp_path):
     clone.push({"secret": "oops"}, "Add a secret")
+    fresh = origin.clone(tmp_path / "fresh")
     origin.git("update-ref", "refs/heads/main", "main~")
-    clone.commit({"pools/c": "c"}, "Add c")
-    push(clone)
-    assert origin.subjects() == [OURS, "Add c", "Start the fleet"]
+    for one in (clone, fresh):
+        before = one.state()
+        with pytest.raises(GitError, match="was rewritten"):
+            push(one)
+        assert (one.state(), origin.subjects()) == (before, ["Start the fleet"])
+
+
+def test_a_branch_whose_name_blocks_ours_is_no_race(origin, remote):
+    origin.git("branch", "poolsync", "main")
+    with pytest.raises(GitError, match="beside the branch poolsync"):
+        propose(remote)
+
+
+def test_an_edit_hidden_from_git_status_is_not_lost(clone):
+    clone.git("update-index", "--assume-unchanged", "values")
+    clone.write({"values": "mine, and longer\n"})
+    before = clone.state()
+    with pytest.raises(GitError, match="values"):
+        commit(clone)
+    assert clone.state() == before
 
 
 def test_a_refused_push_leaves_the_repository_as_it_was(clone, origin):
