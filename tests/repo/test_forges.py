@@ -8,7 +8,7 @@ from gitops.repo.errors import ForgeBusyError, ForgeDeniedError, ForgeError
 from gitops.repo.forges.connect import connect
 from gitops.repo.forges.surroundings import Surroundings
 from tests.support.forge import PROJECT, STRANGER, TOKEN, LocalGitHub, LocalGitLab
-from tests.support.git import QuietHandler, serving
+from tests.support.git import QuietHandler, self_signed, serving
 
 on_github = pytest.mark.parametrize("server", [LocalGitHub], indirect=True)
 
@@ -55,6 +55,17 @@ def test_a_remote_on_another_forge_is_not_taken_for_the_jobs():
     other = surroundings.forge("git@gitlab.example.com:a/b.git").api
     assert (own.url, own.token) == (api, "for-github")
     assert (other.url, other.token) == ("https://gitlab.example.com/api/v4", "for-gitlab")
+
+
+def test_a_self_hosted_forge_with_its_own_certificate_authority(tmp_path):
+    with LocalGitLab().running(certificate := self_signed(tmp_path)) as server:
+        url = f"{server.site}/{PROJECT}"
+        with pytest.raises(ForgeError, match="REQUESTS_CA_BUNDLE"):
+            connect(url, TOKEN, kind="gitlab").find_request("x")
+        assert (
+            connect(url, TOKEN, kind="gitlab", ca_file=str(certificate)).find_request("x") is None
+        )
+    assert len(server.calls) == 1
 
 
 def test_gitlab_below_a_path():

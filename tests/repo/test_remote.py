@@ -8,7 +8,7 @@ from gitops.repo.credentials import Credentials
 from gitops.repo.errors import DeniedError, GitError, OutrunError, UnreachableError
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
-from tests.support.git import Clone, git_over_http
+from tests.support.git import Clone, git_over_http, self_signed
 
 TOKEN = "s3cret/token$x"
 
@@ -47,6 +47,16 @@ def test_a_token_serves_one_call_and_is_stored_nowhere(origin, bare, tmp_path):
     assert origin.head() == commit
     assert not any(b"s3cret" in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
     assert TOKEN not in repr(remote)
+
+
+def test_a_private_certificate_authority(origin, bare, tmp_path):
+    certificate = self_signed(tmp_path)
+    trusting = Credentials(token=TOKEN, certificate_authority=certificate.read_text())
+    with git_over_http(tmp_path, TOKEN, certificate) as site:
+        url = f"{site}/origin.git"
+        with pytest.raises(GitError, match="certificate"):
+            Remote(bare, url=url, credentials=Credentials(token=TOKEN)).fetch("main")
+        assert Remote(bare, url=url, credentials=trusting).fetch("main") == origin.head()
 
 
 def test_the_users_credential_helper_is_used(clone, origin, tmp_path):

@@ -24,7 +24,7 @@ class LocalForge:
         self._ids = itertools.count(1000)
 
     @contextmanager
-    def running(self):
+    def running(self, certificate=None):
         forge = self
 
         class Handler(QuietHandler):
@@ -32,7 +32,7 @@ class LocalForge:
                 status, headers, body = forge._handle(self, json.loads(self.body() or "{}"))
                 self.answer(status, b"" if body is None else json.dumps(body).encode(), headers)
 
-        with serving(Handler) as self.site:
+        with serving(Handler, certificate) as self.site:
             self.url = self.site + self.prefix
             yield self
 

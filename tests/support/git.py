@@ -2,6 +2,7 @@
 
 import base64
 import os
+import ssl
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -123,15 +124,27 @@ class Clone:
 
 
 @contextmanager
-def serving(handler):
+def serving(handler, certificate=None):
     """A local HTTP server. Yields its URL."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    if certificate:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+        server.socket = context.wrap_socket(server.socket, server_side=True)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
     finally:
         server.shutdown()
         server.server_close()
+
+
+def self_signed(folder):
+    """A certificate for loopback, with its key beside it."""
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
+    command += " -subj /CN=local -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.pem"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "tls.pem"
 
 
 class QuietHandler(BaseHTTPRequestHandler):
@@ -156,7 +169,7 @@ class QuietHandler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def git_over_http(folder, token):
+def git_over_http(folder, token, certificate=None):
     """Serves the bare repositories in a folder with git's own backend, behind a password."""
 
     class Handler(QuietHandler):
@@ -182,4 +195,4 @@ def git_over_http(folder, token):
             headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
             return self.answer(int(headers.pop("Status", "200")[:3]), content, headers)
 
-    return serving(Handler)
+    return serving(Handler, certificate)
