@@ -1,0 +1,61 @@
+"""Probes a release in rounds of ever wilder guesses. One round is enough for nearly every chart."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property, reduce
+from typing import Any
+
+from gitops.model.workloads import Ref
+from gitops.render.chart import Chart
+from gitops.sources.helm.candidates import Candidate, likely, needs_scaffold, unlikely
+from gitops.sources.helm.output import Output
+from gitops.sources.helm.probe import Probe, Wire
+from gitops.sources.helm.values import Layer, effective, merged
+
+
+class Wiring:
+    def __init__(
+        self,
+        chart: Chart,
+        layers: Sequence[Layer],
+        plain: Output,
+        delimited: Collection[str],
+        render: Callable[[bytes], Output],
+    ) -> None:
+        self.values = effective(chart, layers)
+        self._chart = chart
+        self._own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
+        self._roles = {w.ref: w.role for w in plain.workloads if not w.hook}
+        self._probe = Probe(self.values, plain, render)
+        self._guesses = likely(chart, self.values, plain.sites, delimited)
+
+    def wires(self, wanted: Collection[Ref]) -> list[Wire]:
+        """It stops once each of `wanted` has a value that no agent shares with a service."""
+        wires = [*self._ordinary]
+        if self._unserved(wanted, wires):
+            wires += self._inside_lists
+        if self._unserved(wanted, wires):
+            wires += self._wild
+        return wires
+
+    @cached_property
+    def _ordinary(self) -> list[Wire]:
+        return self._probed(g for g in self._guesses if not needs_scaffold(g, self._own))
+
+    @cached_property
+    def _inside_lists(self) -> list[Wire]:
+        """To use one of these, the user's values must take over a whole list from the chart."""
+        return self._probed(g for g in self._guesses if needs_scaffold(g, self._own))
+
+    @cached_property
+    def _wild(self) -> list[Wire]:
+        tried = {guess.path for guess in self._guesses}
+        return self._probed(g for g in unlikely(self._chart, self.values) if g.path not in tried)
+
+    def _probed(self, guesses: Iterable[Candidate]) -> list[Wire]:
+        return list(self._probe.wires(list(guesses)))
+
+    def _unserved(self, wanted: Collection[Ref], wires: Iterable[Wire]) -> set[Ref]:
+        def of_one_role(refs: frozenset[Ref]) -> bool:
+            return len({self._roles[ref] for ref in refs if ref in self._roles}) <= 1
+
+        return set(wanted).difference(*filter(of_one_role, (wire.reaches for wire in wires)))
