@@ -9,6 +9,7 @@ from tests.support.builders import daemonset, pool
 from tests.support.control_plane import ControlPlane
 from tests.support.fleet import Fleet
 from tests.support.git import Clone, isolated_git  # noqa: F401
+from tests.support.stage import Stage
 
 ROOT = Path(__file__).parent.parent
 os.environ["PATH"] = os.pathsep.join(
@@ -62,6 +63,15 @@ def control_plane(tmp_path_factory):
     """One for all tests that ask, which run in one worker. Each removes what it creates."""
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
         yield plane
+
+
+@pytest.fixture
+def stage(control_plane, monkeypatch):
+    """The shared control plane, as the current context."""
+    monkeypatch.setenv("KUBECONFIG", str(control_plane.kubeconfig))
+    stage = Stage(control_plane)
+    yield stage
+    stage.clear()
 
 
 @pytest.hookimpl(tryfirst=True)

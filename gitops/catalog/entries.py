@@ -103,6 +103,9 @@ class OperatorList(Described):
     node_selector: Many[FieldPath] = Field((), description="The first of these that is set counts.")
     node_affinity: Many[FieldPath] = Field((), description="The first of these that is set counts.")
     selects: dict[str, Scalar] = Field({}, description="Labels that the operator always selects.")
+    makes: Many[Word] | None = Field(
+        None, description="Globs for the names of the workloads that get it. The default is all."
+    )
 
 
 class Operator(Format):
@@ -112,6 +115,10 @@ class Operator(Format):
     kind: Word
     name: Word = Field("*", description="A glob.")
     lists: tuple[OperatorList, ...]
+    owns: bool = Field(True, description="Whether its workloads name it in an ownerReference.")
+    namespaces: Many[Word] = Field(
+        (), description="For a cluster-scoped resource: where its workloads usually run."
+    )
 
 
 class Extension(Format):

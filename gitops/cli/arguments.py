@@ -16,6 +16,7 @@ from gitops.cli.terminal import progress_line
 from gitops.files.root import open_tree
 from gitops.files.tree import Tree
 from gitops.model.plan import Plan
+from gitops.model.taints import Taint
 from gitops.planner import Options, make_plan
 from gitops.render.renderer import RenderOptions
 
@@ -90,9 +91,12 @@ class Planning(Where):
     ] = None
 
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
+        return self.offline(tree, prune)
+
+    def offline(self, tree: Tree, prune: bool, carried: frozenset[Taint] = frozenset()) -> Plan:
         render = RenderOptions(self.helm, self.timeout, tuple(self.chart_host or ()))
         with progress_line() as progress:
-            return make_plan(tree, Options(self.cluster, prune, render, progress))
+            return make_plan(tree, Options(self.cluster, prune, render, progress, carried))
 
 
 def spread(command: Callable[..., int]) -> Callable[..., None]:

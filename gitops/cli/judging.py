@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 
 from gitops.apply.files import write_edits
-from gitops.cli.arguments import OUTPUT, Planning, Prune
+from gitops.cli.arguments import OUTPUT, Prune
 from gitops.cli.comparing import compared, merge_base
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, Comment, Committing
+from gitops.cli.live_options import LivePlanning, RolloutTimeout
 from gitops.cli.terminal import page_on, say
 from gitops.model.findings import Code
+from gitops.model.live import ROLLOUT_TIMEOUT
 from gitops.report.change_text import change_text
 from gitops.report.patch import patch
 from gitops.report.text import check_text, diff_text, findings_text, sync_text
@@ -32,7 +34,7 @@ Report = Annotated[ReportFormat, OUTPUT]
 
 
 def diff(
-    planning: Planning,
+    planning: LivePlanning,
     output: Annotated[DiffFormat, OUTPUT] = DiffFormat.TEXT,
     prune: Prune = False,
     fail_on_edits: Annotated[
@@ -42,9 +44,11 @@ def diff(
     comment: Comment = False,
 ) -> int:
     """Show the findings, the edits that sync would write, and what they restart."""
+    planning.refuse_base(base_ref)
     tree = planning.tree()
     base = merge_base(tree, base_ref)
     plan, comparison = compared(planning, tree, planning.plan(tree, prune=prune), base)
+    plan = planning.rehearsed(plan)
     if comment:
         from gitops.cli.commenting import keep_comment
 
@@ -62,16 +66,17 @@ def diff(
                 change_text(page, plan, comparison, options, edits=True)
             else:
                 diff_text(page, plan, options)
-    return exit_code(plan, failed=fail_on_edits and bool(plan.edits))
+    return exit_code(plan, failed=fail_on_edits and plan.has_work)
 
 
 def check(
-    planning: Planning,
+    planning: LivePlanning,
     output: Report = ReportFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     base_ref: BaseRef = None,
 ) -> int:
     """Exit 1 if there are errors: the gate for hooks and CI."""
+    planning.refuse_base(base_ref)
     tree = planning.tree()
     base = merge_base(tree, base_ref)
     plan, comparison = compared(planning, tree, planning.plan(tree), base)
@@ -88,12 +93,14 @@ def check(
 
 
 def sync(
-    planning: Planning,
+    planning: LivePlanning,
     committing: Committing,
     output: Report = ReportFormat.TEXT,
     prune: Prune = False,
+    rollout_timeout: RolloutTimeout = ROLLOUT_TIMEOUT,
 ) -> int:
     """Write the edits, or commit them. Exit 1 if errors remain."""
+    planning.refuse_audit()
     delivery = None
     if committing.wanted:
         from gitops.cli.committing import deliver
@@ -104,6 +111,7 @@ def sync(
         tree = planning.tree()
         plan = planning.plan(tree, prune=prune)
         write_edits(plan, tree)
+    plan = planning.patched(plan, rollout_timeout)
     if output is not ReportFormat.TEXT:
         more = {"git": delivery.data()} if delivery else {}
         sys.stdout.write(synced_report(output, plan, **more))
@@ -112,4 +120,5 @@ def sync(
     else:
         with page_on() as page:
             sync_text(page, plan, planning.repeated + " --prune" * prune, str(delivery or ""))
-    return exit_code(plan, failed=any(finding.is_error for finding in plan.remaining))
+    refused = plan.live is not None and plan.live.refused
+    return exit_code(plan, failed=refused or any(finding.is_error for finding in plan.remaining))

@@ -7,14 +7,16 @@ from typing import Annotated
 
 import typer
 
-from gitops.cli.arguments import Format, Output, Planning, Where
+from gitops.cli.arguments import Format, Output, Where
 from gitops.cli.exits import OK, exit_code
+from gitops.cli.live_options import LivePlanning
 from gitops.cli.terminal import page_on
 from gitops.config.schemas import json_schema
 from gitops.model.errors import InputError
 from gitops.planner.pools import plan_pools
 from gitops.report.data import as_json
 from gitops.report.explain import explain_data, explain_text, subjects
+from gitops.report.live import as_live
 from gitops.report.matrix import matrix_data, matrix_text
 from gitops.report.pools import pools_data, pools_text
 
@@ -24,9 +26,9 @@ class FileKind(StrEnum):
     POOL = "pool"
 
 
-def matrix(planning: Planning, output: Output = Format.TEXT) -> int:
+def matrix(planning: LivePlanning, output: Output = Format.TEXT) -> int:
     """Show which workload can run on which pool."""
-    plan = planning.plan(planning.tree())
+    plan = as_live(planning.plan(planning.tree()))
     if output is Format.JSON:
         sys.stdout.write(as_json(plan, workloads=matrix_data(plan)))
     else:
@@ -36,7 +38,7 @@ def matrix(planning: Planning, output: Output = Format.TEXT) -> int:
 
 
 def explain(
-    planning: Planning,
+    planning: LivePlanning,
     workload: Annotated[
         str, typer.Argument(help="A name or a glob, also as namespace/name or kind/name.")
     ],
@@ -44,7 +46,7 @@ def explain(
     output: Output = Format.TEXT,
 ) -> int:
     """Give every reason why a workload does or does not run on a pool."""
-    plan = planning.plan(planning.tree())
+    plan = as_live(planning.plan(planning.tree()))
     try:
         chosen = subjects(plan, workload, pool)
     except InputError:

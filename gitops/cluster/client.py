@@ -11,12 +11,12 @@ import urllib3
 
 from gitops import __version__
 from gitops.cluster.errors import ClusterError, GoneError, UnreachableError, refusal
+from gitops.model.live import FIELD_MANAGER
 from gitops.model.secrets import scrubbed
 
 Object = dict[str, Any]
 Query = Mapping[str, str | int]
 
-FIELD_MANAGER: Final = "poolsync"
 MERGE_PATCH: Final = "application/merge-patch+json"
 JSON_PATCH: Final = "application/json-patch+json"
 APPLY_PATCH: Final = "application/apply-patch+yaml"

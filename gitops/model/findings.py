@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gitops.model.errors import Place, PoolsyncError
+from gitops.model.owners import Owner
 from gitops.model.taints import Taint
 from gitops.model.workloads import Ref
 
@@ -20,6 +21,8 @@ class Code(StrEnum):
     UNREADABLE = "unreadable"
     INVALID = "invalid"
     GAP = "gap"
+    DRIFT = "drift"
+    NOT_PROPAGATED = "not-propagated"
     UNSCHEDULABLE = "unschedulable"
     LEAK = "leak"
     NO_PATH = "no-path"
@@ -34,6 +37,8 @@ class Code(StrEnum):
     STARTUP_TAINT = "startup-taint"
     STALE = "stale"
     POOL_DRIFT = "pool-drift"
+    UNKNOWN_POOL = "unknown-pool"
+    REVERTED = "reverted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,8 @@ class Finding:
     """Whether the plan's edits end it. For `stale`: whether they would, with `--prune`."""
     snippet: str | None = None
     """YAML for the user to write."""
+    owner: Owner | None = None
+    """Of the workload in the cluster, if that was read."""
     inputs: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
     """For `unreadable`: the files that the source which failed depends on."""
 

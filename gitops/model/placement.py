@@ -133,6 +133,11 @@ class Fleet:
         lands, stays = self._tolerating(pod.tolerations)
         return Reach(admitted, equipped, equipped & lands, equipped & stays, certain)
 
+    def forget(self) -> None:
+        """Drops what was judged, for a process that outlives the workloads it has seen."""
+        self._admitting.cache_clear()
+        self._tolerating.cache_clear()
+
     def vendor_of(self, resource: str) -> str | None:
         return next((v for glob, v in self._resources.items() if fnmatchcase(resource, glob)), None)
 

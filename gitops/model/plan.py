@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from gitops.model.coverage import Coverage
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, in_order
+from gitops.model.live import Live
 from gitops.model.pools import Pool
 from gitops.model.slots import Slot
 from gitops.model.taints import Toleration
@@ -23,6 +24,8 @@ class Outcome:
     loses: tuple[str, ...] = ()
     hook: bool = False
     """A hook has no pods to restart: it takes the new list at its next run."""
+    pods: int | None = None
+    """How many restart, if the workload was found in the cluster."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +81,7 @@ class Plan:
     """The files that it was made from."""
     prefix: str = ""
     """The folder that file names are relative to, from the repository's root."""
+    live: Live | None = field(default=None, repr=False)
 
     def in_repository(self, file: str) -> str:
         """A file's name as git spells it."""
@@ -88,6 +92,11 @@ class Plan:
         """A plan of nothing but the reasons why there is none."""
         findings = in_order(problems)
         return cls(findings=findings, remaining=findings, prefix=prefix)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether `sync` would write anything."""
+        return bool(self.edits or (self.live and self.live.patches))
 
     @property
     def complete(self) -> bool:

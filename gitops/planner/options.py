@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from gitops.model.taints import Taint
 from gitops.render.renderer import RenderOptions
 
 Progress = Callable[[str, int, int], None]
@@ -16,3 +17,5 @@ class Options:
     prune: bool = False
     render: RenderOptions = field(default_factory=RenderOptions)
     progress: Progress = lambda *_: None
+    carried: frozenset[Taint] = frozenset()
+    """The taints of live nodes. An entry for one is not stale, though no pool has it."""

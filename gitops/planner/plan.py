@@ -69,14 +69,14 @@ class _Planning:
         self._mended_at: dict[Member, Place] = {}
 
     def plan(self) -> Plan:
-        first, written = self._first, WrittenLists(self._first)
+        first, written = self._first, self._written(self._first)
         if self._options.prune and written.stale:
             self._adopt(written.prune(self._options.cluster))
         objections = self._mend()
         last = self._last
         stuck = list(obstacles(last, self._verdicts(last), objections))
         found = self._findings(first, written)
-        remaining = found if last is first else self._findings(last, WrittenLists(last))
+        remaining = found if last is first else self._findings(last, self._written(last))
         left = set(map(_identity, remaining))
         return Plan(
             clusters=tuple(self._cluster_plan(c) for c in first.clusters if self._chosen(c.name)),
@@ -93,6 +93,9 @@ class _Planning:
             ),
             prefix=first.tree.prefix,
         )
+
+    def _written(self, survey: Survey) -> WrittenLists:
+        return WrittenLists(survey, self._options.carried)
 
     def _mend(self) -> dict[Member, str]:
         """Goes on until a pass changes nothing, so that a second plan has no edit.

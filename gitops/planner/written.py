@@ -11,6 +11,7 @@ from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
 from gitops.model.findings import Finding
 from gitops.model.slots import Slot
+from gitops.model.taints import Taint
 from gitops.planner.offers import Offers
 from gitops.planner.survey import Survey
 from gitops.planner.trial import Workbench
@@ -25,8 +26,9 @@ class Stale:
 
 
 class WrittenLists:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, carried: frozenset[Taint] = frozenset()) -> None:
         self._survey = survey
+        self._carried = carried
         self._views: dict[Address, list[tuple[Source, Slot]]] = defaultdict(list)
         for source, reading in survey.readings.items():
             for slot in reading.lists:
@@ -78,7 +80,10 @@ class WrittenLists:
                 # Workloads with equal entries may get them from two lists. Only a probe can tell.
                 reached = {v.member for v in Offers(self._survey).at(slot).reached} or needs.keys()
                 holders = [verdict for verdict in holders if verdict.member in reached]
-            if unneeded := slot.marked.difference(*(needs[v.member] for v in holders)):
+            in_use = (
+                i for i in slot.marked if any(map(slot.tolerations[i].tolerates, self._carried))
+            )
+            if unneeded := slot.marked.difference(in_use, *(needs[v.member] for v in holders)):
                 yield Stale(slot, unneeded, tuple(holders))
 
     def _hidden_defaults(self) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from typing import Any, Final
 from gitops.model.findings import Finding
 from gitops.model.plan import Change, Edit, Plan
 from gitops.model.workloads import Ref
+from gitops.report.live import live_data, owner_data
 from gitops.report.patch import shown_diff
 
 SCHEMA: Final = 1
@@ -23,6 +24,7 @@ def plan_data(plan: Plan) -> Data:
         "findings": [finding_data(finding) for finding in plan.findings],
         "edits": [_edit(plan, edit) for edit in plan.edits],
         "remaining": [finding_data(finding) for finding in plan.remaining],
+        **({"live": live_data(plan.live)} if plan.live else {}),
     }
 
 
@@ -38,6 +40,7 @@ def finding_data(finding: Finding) -> Data:
         "fixable": finding.fixable,
         "message": finding.message,
         "snippet": finding.snippet,
+        "owner": owner_data(finding.owner),
     }
 
 
@@ -64,6 +67,7 @@ def _change(change: Change) -> Data:
         "workloads": [
             workload_data(o.cluster, o.workload)
             | {"gains": list(o.gains), "loses": list(o.loses), "restarts": not o.hook}
+            | {"pods": o.pods}
             for o in change.outcomes
         ],
     }

@@ -8,12 +8,14 @@ from fnmatch import fnmatchcase
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.errors import InputError, suggest
 from gitops.model.findings import Code
+from gitops.model.live import Sighting
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.taints import Toleration
 from gitops.model.wording import listed
 from gitops.model.workloads import Ref
 from gitops.report.data import Data, workload_data
+from gitops.report.live import facts_of, owner_data, sightings
 from gitops.report.matrix import SHORT_KINDS
 from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
 from gitops.report.reasons import Reason, belonging, reasons
@@ -37,6 +39,7 @@ class Subject:
     cluster: ClusterPlan
     coverage: Coverage
     pools: tuple[Pool, ...]
+    sighting: Sighting | None = None
 
 
 def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
@@ -46,12 +49,25 @@ def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
     # Where no name matches whole, a part of one will do.
     for glob in (workload.lower(), f"*{workload.lower()}*"):
         found = found or [(c, row) for c, row in everyone if _called(row.workload.ref, glob)]
+    absent = (
+        [ref for ref in plan.live.absent if _called(ref, workload.lower())] if plan.live else []
+    )
+    if absent and not found:
+        raise InputError(
+            f"{absent[0]} is in git and not in the cluster. Explain it without --live."
+        )
     if not found:
         names = {row.workload.ref.name for _, row in everyone}
         hint = suggest(workload.rpartition("/")[2], names) if names else "None was found at all."
         raise InputError(f'there is no workload "{workload}". {hint}')
+    seen = sightings(plan)
     chosen = [
-        Subject(cluster, row, tuple(p for p in cluster.pools if fnmatchcase(p.name, pool or "*")))
+        Subject(
+            cluster,
+            row,
+            tuple(p for p in cluster.pools if fnmatchcase(p.name, pool or "*")),
+            seen.get(row.workload.ref),
+        )
         for cluster, row in found
     ]
     if not any(subject.pools for subject in chosen):
@@ -65,6 +81,7 @@ def explain_data(subject: Subject) -> Data:
     return workload_data(subject.cluster.name, workload.ref) | {
         "role": workload.role,
         "source": workload.ref.source,
+        "owner": owner_data(subject.sighting.owner if subject.sighting else None),
         "runOn": str(coverage.policy.run_on),
         "because": belonging(coverage),
         "tolerations": [entry.manifest() | {"from": by} for entry, by in _origins(subject)],
@@ -105,8 +122,9 @@ def _origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
         if workload.ref in slot.reaches
         for index, entry in enumerate(slot.tolerations)
     }
+    usual = "the chart" if workload.release else str(workload.place)
     for entry in workload.declared:
-        yield entry, written.get(entry, "the chart" if workload.release else str(workload.place))
+        yield entry, written.get(entry, "the live object" if subject.sighting else usual)
     for entry in (*(() if workload.declared else workload.when_empty), *workload.appended):
         yield entry, "its operator"
     yield from ((addition.entry, addition.by) for addition in subject.coverage.pod.additions)
@@ -119,6 +137,7 @@ def _workload(page: Page, subject: Subject) -> None:
     page.paragraph(f"{workload.ref}{where}", STRONG)
     facts = {
         "from": ", ".join(filter(None, (workload.ref.source, workload.template))),
+        **(facts_of(subject.sighting) if subject.sighting else {}),
         "belongs": belonging(coverage),
         "selects": str(coverage.pod.selector),
         "requests": listed(sorted(workload.resources)),

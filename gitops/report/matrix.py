@@ -1,16 +1,19 @@
 """Workloads against pools. Pools that behave alike share a column."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Final
 
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.findings import Code
+from gitops.model.live import Sighting
+from gitops.model.owners import OwnerKind
 from gitops.model.plan import ClusterPlan, Plan
-from gitops.model.wording import listed
+from gitops.model.wording import counted, listed
 from gitops.model.workloads import Ref
+from gitops.report import live
 from gitops.report.data import Data, workload_data
 from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
 from gitops.report.text import findings_text, next_step
@@ -74,15 +77,30 @@ def matrix_data(plan: Plan) -> list[Data]:
 
 
 def matrix_text(page: Page, plan: Plan, options: str = "") -> None:
+    live.cluster_text(page, plan)
+    seen = live.sightings(plan)
     for cluster in plan.clusters:
         page.gap()
         if cluster.name:
             page.line((f"Cluster {cluster.name}", STRONG))
-        if cluster.coverage:
-            _cluster(page, cluster)
+        if shown := live.worth_a_row(plan, cluster.coverage):
+            _cluster(page, replace(cluster, coverage=shown), seen)
+            if hidden := len(cluster.coverage) - len(shown):
+                page.gap()
+                page.paragraph(
+                    f"Not shown: {counted(hidden, 'service')} with no tolerations.", QUIET
+                )
+        elif plan.live:
+            page.paragraph("No workload was found in the cluster.")
         else:
             page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
-    findings_text(page, (f for f in plan.findings if f.code is Code.UNREADABLE))
+    if plan.live and plan.live.absent:
+        page.gap()
+        live.absent_text(page, plan)
+    unseen = (
+        (Code.UNREADABLE, Code.UNKNOWN_POOL, Code.POOL_DRIFT) if plan.live else (Code.UNREADABLE,)
+    )
+    findings_text(page, (f for f in plan.findings if f.code in unseen))
     amiss = (
         f"{row.workload.ref.name} {min(row.gaps | row.leaks)}"
         for cluster in plan.clusters
@@ -94,7 +112,7 @@ def matrix_text(page: Page, plan: Plan, options: str = "") -> None:
         next_step(page, f"poolsync explain {cell}{options}", "says why")
 
 
-def _cluster(page: Page, cluster: ClusterPlan) -> None:
+def _cluster(page: Page, cluster: ClusterPlan, seen: Mapping[Ref, Sighting]) -> None:
     rows = rows_of(cluster)
     columns = columns_of(cluster, rows)
     labels = [_label(row.workload.ref, page.width // 2) for row in rows]
@@ -103,15 +121,18 @@ def _cluster(page: Page, cluster: ClusterPlan) -> None:
     titles = [c.title if in_words else str(number) for number, c in enumerate(columns, 1)]
     widths = [max(len(t), 5) + 2 if in_words else len(titles[-1]) + 1 for t in titles]
     at_once = len(columns) if in_words else max(1, (page.width - margin) // widths[0])
+    owners = {ref: s.owner.kind for ref, s in seen.items() if s.owner.kind is not OwnerKind.NONE}
 
     for start in range(0, len(columns), at_once):
         shown = range(start, min(start + at_once, len(columns)))
-        page.line(*((titles[i].ljust(widths[i]), STRONG) for i in shown), indent=margin)
+        heads = ((titles[i].ljust(widths[i]), STRONG) for i in shown)
+        page.line(*heads, ("owner" if owners else "", QUIET), indent=margin)
         for namespace, group in groupby(range(len(rows)), lambda r: rows[r].workload.ref.namespace):
             page.line((namespace or "(no namespace)", STRONG))
             for row in group:
                 cells = (_cell(columns[i].cells[row], in_words, widths[i]) for i in shown)
-                page.line(labels[row].ljust(margin - 2), *cells, indent=2)
+                owner = owners.get(rows[row].workload.ref, "")
+                page.line(labels[row].ljust(margin - 2), *cells, (owner, QUIET), indent=2)
         page.gap()
 
     for title, column in zip(titles, columns, strict=True):

@@ -7,6 +7,7 @@ from itertools import groupby
 from gitops.model.findings import Code, Finding
 from gitops.model.plan import Change, Edit, Outcome, Plan
 from gitops.model.wording import counted, listed, pools_named
+from gitops.report import live
 from gitops.report.page import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
 from gitops.report.patch import shown_hunks
 
@@ -16,29 +17,35 @@ _MOST_OUTCOMES = 8
 
 def check_text(page: Page, plan: Plan, options: str = "") -> None:
     """`options` are those that a suggested command must repeat."""
+    live.cluster_text(page, plan)
     findings_text(page, plan.findings)
     _summary(page, plan, plan.findings, _forecast(plan))
-    if plan.edits:
-        next_step(page, f"poolsync diff{options}", "shows the edits")
+    if plan.has_work:
+        next_step(page, f"poolsync diff{options}", f"shows the {_work(plan)}")
     _further_steps(page, plan, plan.findings, options)
 
 
 def diff_text(page: Page, plan: Plan, options: str = "") -> None:
+    live.cluster_text(page, plan)
     findings_text(page, plan.findings)
     edits_text(page, plan)
+    live.patches_text(page, plan)
     _summary(page, plan, plan.findings, _forecast(plan))
-    if plan.edits:
-        next_step(page, f"poolsync sync{options}", "writes the edits")
+    if plan.has_work:
+        next_step(page, f"poolsync sync{options}", f"writes the {_work(plan)}")
     _further_steps(page, plan, plan.findings, options)
 
 
 def sync_text(page: Page, plan: Plan, options: str = "", committed: str = "") -> None:
     """`committed` says where the edits went, if they were not just written."""
+    live.cluster_text(page, plan)
     for edit in plan.edits:
         edit_text(page, edit, "Edited" if committed else "Wrote")
+    live.patches_text(page, plan)
     findings_text(page, plan.remaining)
-    done = f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "Nothing was written."
-    _summary(page, plan, plan.remaining, "", committed or done)
+    wrote = committed or (f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "")
+    done = f"{wrote} {live.patches_made(plan)}".strip() or "Nothing was written."
+    _summary(page, plan, plan.remaining, "", done)
     if plan.edits and not committed:
         next_step(page, "git diff", "shows what to commit")
     _further_steps(page, replace(plan, edits=()), plan.remaining, options)
@@ -50,11 +57,14 @@ def findings_text(page: Page, findings: Iterable[Finding]) -> None:
     for finding in findings:
         shared = clusters.setdefault(replace(finding, cluster=None), [])
         shared += [finding.cluster] if finding.cluster else []
-    for (ref, names), group in groupby(clusters, lambda f: (f.workload, clusters[f])):
+    for (ref, owner, names), group in groupby(
+        clusters, lambda f: (f.workload, f.owner, clusters[f])
+    ):
         where = f"in {listed(names)}" if names else ""
         page.gap()
         if ref:
             page.paragraph(f"{ref} {where}", STRONG)
+            live.owner_text(page, owner)
         elif names:
             page.paragraph(
                 f"In {'cluster' if len(names) == 1 else 'clusters'} {listed(names)}", STRONG
@@ -122,21 +132,35 @@ def _outcome(outcome: Outcome) -> str:
     effects += [f"leaves {pools_named(outcome.loses)}"] if outcome.loses else []
     where = f" in {outcome.cluster}" if outcome.cluster else ""
     then = "at its next run" if outcome.hook else "and restarts"
+    then += "" if outcome.pods is None else f" {counted(outcome.pods, 'pod')}"
     return f"{outcome.workload}{where} {', '.join(effects) or 'keeps its pools'}, {then}."
 
 
 def _caused(plan: Plan) -> list[Finding]:
     known = {(f.cluster, f.code, f.workload) for f in plan.findings if not f.fixable}
-    return [f for f in plan.remaining if (f.cluster, f.code, f.workload) not in known]
+    # That the cluster lacks an edit until it is applied goes without saying.
+    caused = (f for f in plan.remaining if f.code not in (Code.DRIFT, Code.NOT_PROPAGATED))
+    return [f for f in caused if (f.cluster, f.code, f.workload) not in known]
+
+
+def _work(plan: Plan) -> str:
+    patches = plan.live.patches if plan.live else ()
+    return listed(noun for noun, some in (("edits", plan.edits), ("patches", patches)) if some)
 
 
 def _forecast(plan: Plan) -> str:
+    return f"{_edits_forecast(plan)} {live.patches_forecast(plan)}".strip()
+
+
+def _edits_forecast(plan: Plan) -> str:
     if not plan.edits:
         return ""
-    fixed = sum(finding.fixable and finding.is_error for finding in plan.findings)
-    restarts = {(o.cluster, o.workload) for edit in plan.edits for o in edit.restarts}
+    by_edits = (f for f in plan.findings if f.fixable and not live.is_patched(plan, f))
+    fixed = sum(finding.is_error for finding in by_edits)
+    restarts = {(o.cluster, o.workload): o.pods for edit in plan.edits for o in edit.restarts}
+    pods = f" ({counted(sum(filter(None, restarts.values())), 'pod')})" if plan.live else ""
     effects = [f"fix {counted(fixed, 'error')}"] if fixed else []
-    effects.append(f"restart {counted(len(restarts), 'workload')}")
+    effects.append(f"restart {counted(len(restarts), 'workload')}{pods}")
     return f"Edits to {counted(len(plan.edits), 'file')} {listed(effects)}."
 
 
@@ -147,25 +171,29 @@ def _summary(
     errors = sum(finding.is_error for finding in findings)
     tally = [(errors, "error"), (len(findings) - errors, "warning")]
     found = listed(counted(count, noun) for count, noun in tally if count)
-    workloads = counted(sum(len(cluster.coverage) for cluster in plan.clusters), "workload")
+    judged = sum(len(cluster.coverage) for cluster in plan.clusters) + live.not_in_git(plan)
+    workloads = counted(judged, "workload")
     pools = counted(sum(len(cluster.pools) for cluster in plan.clusters), "pool")
     if not plan.clusters:
         verdict = f"{found}. Nothing was judged."
     elif found:
-        verdict = f"{found}{' left' if before and plan.edits else ''} in {workloads} on {pools}."
+        verdict = f"{found}{' left' if before and plan.has_work else ''} in {workloads} on {pools}."
     else:
         verdict = f"In sync: {workloads} on {pools}."
     style = BAD if errors else DOUBTFUL if findings else f"bold {GOOD}"
     page.paragraph(f"{before} {verdict}".strip(), style)
     if after:
         page.paragraph(after)
-    if plan.clusters and plan.complete and not any(cluster.coverage for cluster in plan.clusters):
+    live.absent_text(page, plan)
+    if plan.clusters and plan.complete and not judged and not plan.live:
         page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
 
 
 def _further_steps(page: Page, plan: Plan, findings: Sequence[Finding], options: str) -> None:
     if any(f.code is Code.STALE and f.fixable for f in findings) and "--prune" not in options:
         next_step(page, f"poolsync sync{options} --prune", "removes the stale entries")
+    if plan.live and plan.live.audit:
+        next_step(page, f"poolsync matrix{options}", "shows what runs where")
     stuck = (f.workload for f in findings if f.is_error and not f.fixable and f.workload)
     if not plan.edits and (ref := next(stuck, None)):
         command = f"poolsync explain {ref.name}{options.replace(' --prune', '')}"

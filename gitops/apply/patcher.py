@@ -1,0 +1,178 @@
+"""Adds a plan's entries to live DaemonSets, one at a time."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from dataclasses import replace
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+
+from gitops.cluster.client import Client, Object, resource_path
+from gitops.cluster.errors import ClusterError, ConflictError, NotFoundError, UnreachableError
+from gitops.model.live import (
+    FIELD_MANAGER,
+    ROLLOUT_TIMEOUT,
+    Patch,
+    PatchRecord,
+    PatchResult,
+    PatchState,
+)
+from gitops.model.taints import Toleration
+from gitops.sources.live import read_workload
+
+_LONGEST_PAUSE = 2.0
+
+# The DaemonSet controller writes the status all through a rollout, and that too is a conflict.
+_again_on_conflict = retry(
+    retry=retry_if_exception_type(ConflictError),
+    stop=stop_after_attempt(8),
+    wait=wait_random_exponential(multiplier=0.02, max=1),
+    reraise=True,
+)
+
+
+class Patcher:
+    """A refusal is a result. Only an `UnreachableError` is raised, since no later patch would do.
+
+    Setting `stop` ends the wait for a rollout, and no further patch is begun. `ledger` is told of
+    each patch, for the live step to be given next time.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        *,
+        rollout_timeout: float = ROLLOUT_TIMEOUT,
+        stop: threading.Event | None = None,
+        ledger: MutableMapping[str, PatchRecord] | None = None,
+    ) -> None:
+        self.ledger = {} if ledger is None else ledger
+        self._client = client
+        self._rollout_timeout = rollout_timeout
+        self._stop = stop or threading.Event()
+
+    def apply(
+        self, patches: Iterable[Patch], written: Callable[[Patch], None] = lambda _: None
+    ) -> Iterator[PatchResult]:
+        """Each result comes after its rollout. `written` is called before the wait for it."""
+        # An interrupted patch holds up Helm until it is finished, so it waits for no rollout.
+        for patch in sorted(patches, key=lambda patch: bool(patch.insertions)):
+            if self._stop.is_set():
+                return
+            result = self.write(patch)
+            if result.state is PatchState.PATCHED:
+                written(patch)
+                result = self.await_rollout(result)
+            yield result
+
+    def dry_run(self, patch: Patch) -> PatchResult:
+        """Asks the server, and its admission policies, without writing."""
+        return self._attempt(patch, dry_run=True)
+
+    def write(self, patch: Patch) -> PatchResult:
+        """Patches, without waiting for the rollout."""
+        return self._attempt(patch, dry_run=False)
+
+    def await_rollout(self, result: PatchResult) -> PatchResult:
+        deadline, pause = time.monotonic() + self._rollout_timeout, 0.05
+        while self._rollout_timeout:
+            try:
+                raw = self._client.get(_path(result.patch))
+            except NotFoundError:
+                return replace(result, state=PatchState.UNDONE)
+            except ClusterError as error:
+                progress = error.message
+            else:
+                if not set(map(Toleration.read, _entries(raw))).issuperset(result.patch.added):
+                    return replace(result, state=PatchState.UNDONE)
+                if not (progress := _progress(raw, result)):
+                    return replace(result, state=PatchState.ROLLED_OUT)
+            if (left := deadline - time.monotonic()) <= 0:
+                return replace(result, state=PatchState.TIMED_OUT, detail=progress)
+            if self._stop.wait(min(pause, left)):
+                break
+            pause = min(pause * 2, _LONGEST_PAUSE)
+        return result
+
+    def _attempt(self, patch: Patch, dry_run: bool) -> PatchResult:
+        try:
+            if patch.insertions:
+                return self._add(patch, dry_run)
+            self._disown(patch, dry_run)
+            return PatchResult(patch, PatchState.ACCEPTED if dry_run else PatchState.HEALED)
+        except UnreachableError:
+            raise
+        except (ConflictError, NotFoundError):
+            return PatchResult(patch, PatchState.CHANGED)
+        except ClusterError as error:
+            return PatchResult(patch, PatchState.REFUSED, error.message)
+
+    def _add(self, patch: Patch, dry_run: bool) -> PatchResult:
+        before = self._insert(patch, dry_run)
+        if before is None:
+            return PatchResult(patch, PatchState.CHANGED)
+        if dry_run:
+            return PatchResult(patch, PatchState.ACCEPTED)
+        self.ledger[patch.target.key] = patch.record
+        unavailable = before.get("status", {}).get("numberUnavailable", 0)
+        result = PatchResult(patch, PatchState.PATCHED, unavailable=unavailable)
+        try:
+            self._disown(patch, dry_run=False)
+        except ClusterError as error:
+            warning = f"poolsync still owns the list, until its next run: {error.message}"
+            return replace(result, warning=warning)
+        return result
+
+    @_again_on_conflict
+    def _insert(self, patch: Patch, dry_run: bool) -> Object | None:
+        """Gives the object as it was, or None if it is no longer what the plan judged."""
+        raw = self._client.get(_path(patch))
+        if replace(read_workload(raw), claimed=patch.target.claimed) != patch.target:
+            return None
+        entries = list(_entries(raw))
+        for index, entry in reversed(patch.insertions):
+            entries.insert(index, entry.manifest())
+        spec = {"template": {"spec": {"tolerations": entries}}}
+        self._send(patch, raw, {"annotations": patch.record.annotations()}, dry_run, spec=spec)
+        return raw
+
+    @_again_on_conflict
+    def _disown(self, patch: Patch, dry_run: bool) -> None:
+        """While we own the list, a server-side apply that changes it fails, as Helm 4's does."""
+        raw = self._client.get(_path(patch))
+        managers = raw["metadata"].get("managedFields", [])
+        others = [entry for entry in managers if entry.get("manager") != FIELD_MANAGER]
+        if others != managers and raw["metadata"]["uid"] == patch.target.uid:
+            # The server takes an empty list for "unchanged".
+            self._send(patch, raw, {"managedFields": others or [{}]}, dry_run)
+
+    def _send(
+        self, patch: Patch, read: Object, metadata: Object, dry_run: bool, **rest: Object
+    ) -> None:
+        guard = {"resourceVersion": read["metadata"]["resourceVersion"]}
+        body = {"metadata": metadata | guard, **rest}
+        self._client.request(
+            "PATCH", _path(patch), body, query={"dryRun": "All"} if dry_run else {}
+        )
+
+
+def _path(patch: Patch) -> str:
+    return resource_path("apps/v1", "daemonsets", patch.target.ref.namespace, patch.target.ref.name)
+
+
+def _entries(raw: Object) -> list[Object]:
+    return raw["spec"]["template"]["spec"].get("tolerations") or []
+
+
+def _progress(raw: Object, result: PatchResult) -> str:
+    """What the rollout still waits for. Pods that were down before the patch do not hold it up."""
+    status = raw.get("status", {})
+    if status.get("observedGeneration", 0) < raw["metadata"]["generation"]:
+        return "the DaemonSet controller has not seen the change"
+    desired = status.get("desiredNumberScheduled", 0)
+    updated, available = (status.get(f, 0) for f in ("updatedNumberScheduled", "numberAvailable"))
+    if result.patch.target.rolls and updated < desired:
+        return f"{updated} of {desired} pods are updated"
+    if available < desired - result.unavailable:
+        return f"{available} of {desired} pods are available"
+    return ""

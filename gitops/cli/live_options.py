@@ -1,0 +1,114 @@
+"""`--live`, and the options that go with it. Nothing here loads the Kubernetes client."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitops.cli.arguments import Planning
+from gitops.files.root import CONFIG_NAMES
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError
+from gitops.model.live import ROLLOUT_TIMEOUT
+from gitops.model.owners import PatchMode
+from gitops.model.plan import Plan
+
+if TYPE_CHECKING:
+    from gitops.cli.visit import Visit
+
+_PANEL = "Live cluster"
+
+RolloutTimeout = Annotated[
+    float,
+    typer.Option(
+        metavar="SECONDS",
+        min=0,
+        help="How long to wait for each patched DaemonSet.",
+        rich_help_panel=_PANEL,
+    ),
+]
+
+
+@dataclass(frozen=True)
+class LivePlanning(Planning):
+    """Which fleet, and which cluster it is compared with, if any."""
+
+    live: Annotated[
+        bool, typer.Option("--live", help="Judge the cluster too.", rich_help_panel=_PANEL)
+    ] = False
+    context: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The kubeconfig's context.", rich_help_panel=_PANEL),
+    ] = None
+    kubeconfig: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Default: $KUBECONFIG, then ~/.kube/config.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None
+    patch: Annotated[
+        PatchMode | None,
+        typer.Option(
+            help="Whose DaemonSets sync patches. Default: unowned.",
+            case_sensitive=False,
+            rich_help_panel=_PANEL,
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if not self.live and (given := next(iter(self._live_options), None)):
+            raise InputError(f"{given} has no effect without --live. Add that, or drop it.")
+
+    @property
+    def repeated(self) -> str:
+        given = (f" {flag} {shlex.quote(str(v))}" for flag, v in self._live_options.items())
+        return super().repeated + " --live" * self.live + "".join(given)
+
+    def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
+        if not self.live:
+            return super().plan(tree, prune=prune)
+        if self._lacks_fleet(tree):
+            return self._visit.audit()
+        return self._visit.plan(
+            tree, self.cluster, lambda carried: self.offline(tree, prune, carried)
+        )
+
+    def refuse_base(self, base: str | None) -> None:
+        if self.live and base is not None:
+            raise InputError("--base judges a change in git, and --live the cluster. Choose one.")
+
+    def refuse_audit(self) -> None:
+        if self.live and self._lacks_fleet(self.tree()):
+            raise InputError(
+                "there is no poolsync.yaml and no pools/ here, and sync follows the pools in git. "
+                f"`poolsync check{self.repeated}` audits the cluster without them."
+            )
+
+    def rehearsed(self, plan: Plan) -> Plan:
+        """With the server's answer to a dry run of each patch."""
+        return self._visit.rehearse(plan) if self.live else plan
+
+    def patched(self, plan: Plan, rollout_timeout: float = ROLLOUT_TIMEOUT) -> Plan:
+        """Makes the patches. The plan comes back with their results, and with what is left."""
+        return self._visit.patch(plan, rollout_timeout) if self.live else plan
+
+    @property
+    def _live_options(self) -> dict[str, object]:
+        given = {"--context": self.context, "--kubeconfig": self.kubeconfig, "--patch": self.patch}
+        return {flag: value for flag, value in given.items() if value is not None}
+
+    @cached_property
+    def _visit(self) -> "Visit":
+        from gitops.cli.visit import Visit
+
+        return Visit(self.kubeconfig, self.context, self.patch or PatchMode.UNOWNED)
+
+    def _lacks_fleet(self, tree: Tree) -> bool:
+        """Whoever names a folder or a cluster expects a fleet, and is told that it is missing."""
+        expected = self.directory or self.cluster
+        return not expected and not any(map(tree.kind, (*CONFIG_NAMES, "pools")))

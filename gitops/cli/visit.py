@@ -1,0 +1,85 @@
+"""One command's dealings with a cluster: a snapshot, the live step, and the patches."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from gitops.apply.patcher import Patcher
+from gitops.catalog.catalog import built_in
+from gitops.cli.terminal import say
+from gitops.cluster.connect import connect
+from gitops.cluster.errors import ClusterError
+from gitops.files.tree import Tree
+from gitops.model.findings import Code, in_order, unreadable
+from gitops.model.live import Patch, PatchResult, PatchState
+from gitops.model.owners import PatchMode
+from gitops.model.plan import Plan
+from gitops.model.taints import Taint
+from gitops.planner.live.audit import audit
+from gitops.planner.live.observe import observe
+from gitops.planner.live.step import LiveStep, live_cluster
+
+
+class Visit:
+    def __init__(self, kubeconfig: Path | None, context: str | None, mode: PatchMode) -> None:
+        self._client = connect(kubeconfig, context)
+        self._mode = mode
+        self._step: LiveStep | None = None
+
+    def audit(self) -> Plan:
+        return audit(observe(self._client, built_in()))
+
+    def plan(
+        self, tree: Tree, cluster: str | None, offline: Callable[[frozenset[Taint]], Plan]
+    ) -> Plan:
+        """The cluster is read first, so that one out of reach costs no render."""
+        config = live_cluster(tree, cluster)
+        snapshot = observe(self._client, config.catalog)
+        self._step = LiveStep(offline(snapshot.taints), config)
+        return self._step.against(snapshot, self._mode)
+
+    def rehearse(self, plan: Plan) -> Plan:
+        if plan.live is None:
+            return plan
+        results = tuple(map(Patcher(self._client).dry_run, plan.live.patches))
+        refused = {r.patch.target for r in results if r.state is PatchState.REFUSED}
+        refs = {s.coverage.workload.ref for s in plan.live.sightings if s.live in refused}
+        in_git = self._step.plan.findings if self._step else ()
+        stuck = {
+            finding: replace(finding, fixable=False)
+            for finding in plan.findings
+            if finding.workload in refs and finding not in in_git
+        }
+        return replace(
+            plan,
+            findings=tuple(stuck.get(finding, finding) for finding in plan.findings),
+            remaining=in_order([*plan.remaining, *stuck.values()]),
+            live=replace(plan.live, results=results),
+        )
+
+    def patch(self, plan: Plan, rollout_timeout: float) -> Plan:
+        """What is left is read from the cluster again: an owner may have undone a patch by now."""
+        if plan.live is None or self._step is None or not plan.live.patches:
+            return plan
+        patcher = Patcher(self._client, rollout_timeout=rollout_timeout)
+        results: list[PatchResult] = []
+
+        def announce(patch: Patch) -> None:
+            if rollout_timeout:
+                wait = f"Waiting up to {rollout_timeout:g} s for its rollout."
+                say(f"Patched {patch.target.ref}. {wait}")
+
+        try:
+            results.extend(patcher.apply(plan.live.patches, announce))
+            snapshot = observe(self._client, self._step.config.catalog)
+            remaining = self._step.left(snapshot, self._mode, patcher.ledger)
+            failures = [finding for finding in remaining if finding.code is Code.UNREADABLE]
+        except ClusterError as error:  # What was done until then must still be reported.
+            failures = unreadable(error)
+            remaining = in_order([*plan.remaining, *failures])
+        return replace(
+            plan,
+            findings=in_order([*plan.findings, *failures]),
+            remaining=remaining,
+            live=replace(plan.live, results=tuple(results)),
+        )

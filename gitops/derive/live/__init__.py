@@ -1,0 +1,1 @@
+"""The rules for live workloads: what they are in git, how they differ, and what may be patched."""

@@ -1,0 +1,110 @@
+"""One live workload, judged against the pools and beside what describes it."""
+
+from dataclasses import dataclass, replace
+
+from gitops.derive.context import Context
+from gitops.derive.judge import judge
+from gitops.derive.live.counterparts import Counterpart
+from gitops.derive.verdict import Verdict
+from gitops.model.coverage import Coverage
+from gitops.model.live import LiveWorkload, Sighting
+from gitops.model.owners import Owner, OwnerKind
+from gitops.model.placement import PoolNames
+from gitops.model.rules import Rule, Scope
+from gitops.model.workloads import Ref, Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    """What git says of it."""
+
+    counterpart: Counterpart
+    before: Coverage
+    after: Coverage
+    """Once the plan's edits are written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    live: LiveWorkload
+    verdict: Verdict
+    git: Described | None = None
+    resource: Workload | None = None
+    """The custom resource that it is made from, as the cluster has it."""
+    rule: Rule | None = None
+    """The first that matches the live object."""
+
+    @property
+    def operand(self) -> bool:
+        return bool(self.git and self.git.counterpart.operand)
+
+    @property
+    def in_git(self) -> Ref | None:
+        return self.git.before.workload.ref if self.git else None
+
+    @property
+    def owner(self) -> Owner:
+        """Not every operator leaves a mark on what it makes."""
+        if self.operand and self.in_git and self.live.owner.kind is OwnerKind.NONE:
+            return Owner(OwnerKind.OPERATOR, f"{self.in_git.kind} {self.in_git.name}")
+        return self.live.owner
+
+    @property
+    def sighting(self) -> Sighting:
+        return Sighting(self.live, self.verdict.coverage, self.owner, self.in_git)
+
+
+def open_case(
+    context: Context, live: LiveWorkload, git: Described | None, resource: Workload | None
+) -> Case:
+    own = with_traits(context, live, git.after.workload if git else resource)
+    policy = context.policy(own)
+    if git is None:
+        return Case(live, judge(context, own), None, resource, policy.rule)
+    model = git.after
+    if not git.counterpart.operand and git.counterpart.certain:
+        # Under git's name for it, so that all its findings stand together.
+        same = model.workload
+        own = replace(own, ref=same.ref, release=same.release, template=same.template)
+    verdict = judge(context, replace(own, place=model.workload.place))
+    if not policy.ruled or policy.rule == model.policy.rule:
+        verdict = _meant_as(verdict, model, git.counterpart.operand)
+    return Case(live, verdict, git, resource, policy.rule)
+
+
+def with_traits(context: Context, live: LiveWorkload, model: Workload | None) -> Workload:
+    """An operand whose name and image are not known is what its resource is."""
+    traits = context.catalog.traits(live.workload.role, live.ref.name, live.images)
+    if model:
+        traits = replace(
+            traits,
+            run_on=model.traits.run_on or traits.run_on,
+            vendor=model.traits.vendor or traits.vendor,
+            disruptive=model.traits.disruptive or traits.disruptive,
+        )
+    return replace(live.workload, traits=traits)
+
+
+def meant_for(git: Coverage) -> PoolNames:
+    """A service that has homes belongs on none in particular, but must not lose them."""
+    homes = git.reached - git.leaks if git.policy.run_on is Scope.GENERAL else frozenset()
+    return git.belongs | homes
+
+
+def _meant_as(verdict: Verdict, model: Coverage, operand: bool) -> Verdict:
+    """Git says where it belongs, whatever it has become."""
+    context, coverage = verdict.context, verdict.coverage
+    verdict = Verdict(context, replace(coverage, policy=model.policy))
+    if model.policy.run_on is Scope.IGNORE:
+        return Verdict(context, Coverage(coverage.pod, model.policy, coverage.reach))
+    meant = meant_for(model)
+    selected = meant & coverage.reach.equipped
+    blocked = verdict.blocked_among(selected - context.ignored)
+    # An operator narrows the selector of each operand, so only a taint can be amiss there.
+    unselected = frozenset() if operand else (meant & model.reached) - selected
+    return replace(verdict, needs=verdict.missing(blocked)).covering(
+        belongs=selected | unselected,
+        gaps=blocked | (unselected - context.ignored),
+        leaks=coverage.leaks - meant,
+        undecided=model.undecided - coverage.reached,
+    )

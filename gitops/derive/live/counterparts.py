@@ -1,0 +1,69 @@
+"""Finds what describes a live workload: the same object, or the resource that it is made from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from gitops.catalog.catalog import Catalog, matches
+from gitops.catalog.entries import Operator, OperatorList
+from gitops.model.live import LiveWorkload
+from gitops.model.workloads import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Counterpart:
+    workload: Workload
+    operand: bool
+    """Whether an operator makes the live workload from this one."""
+    certain: bool
+    """Whether its namespace agrees too. Anybody can copy a name or an ownerReference."""
+
+
+class Counterparts:
+    def __init__(self, workloads: Iterable[Workload], catalog: Catalog) -> None:
+        self._named: dict[tuple[str, str], list[Workload]] = defaultdict(list)
+        self._lists: list[tuple[Workload, Operator, OperatorList]] = []
+        for workload in workloads:
+            ref = workload.ref
+            self._named[ref.kind, ref.name].append(workload)
+            self._lists += [
+                (workload, operator, described)
+                for operator in catalog.entries.operators
+                if operator.kind == ref.kind and matches(ref.name, [operator.name])
+                for described in operator.lists
+                if (described.component, described.role) == (ref.component, workload.role)
+            ]
+
+    def of(self, live: LiveWorkload) -> Counterpart | None:
+        found = [*self._itself(live), *self._resources(live)]
+        return max(found, key=lambda counterpart: counterpart.certain, default=None)
+
+    def _itself(self, live: LiveWorkload) -> Iterator[Counterpart]:
+        namespace = live.ref.namespace
+        for workload in self._named.get((live.ref.kind, live.ref.name), ()):
+            if workload.ref.namespace in (namespace, ""):
+                yield Counterpart(
+                    workload, False, namespace == (workload.ref.namespace or "default")
+                )
+
+    def _resources(self, live: LiveWorkload) -> Iterator[Counterpart]:
+        fitting = [
+            (workload, operator, described)
+            for workload, operator, described in self._lists
+            if workload.role is live.workload.role
+            and (not operator.owns or _owns(workload, operator, live))
+            and (described.makes is None or matches(live.ref.name, described.makes))
+        ]
+        # The list that makes the fewest others is the one that replaces the common one.
+        fitting.sort(key=lambda f: (not f[1].owns, not f[2].makes, len(f[2].makes or ())))
+        for workload, operator, _ in fitting:
+            usual = (workload.ref.namespace or "default", *operator.namespaces)
+            certain = live.ref.namespace in usual
+            if certain or operator.namespaces or not workload.ref.namespace:
+                yield Counterpart(workload, True, certain)
+
+
+def _owns(resource: Workload, operator: Operator, live: LiveWorkload) -> bool:
+    by = live.owner.controller
+    wanted = (operator.group, resource.ref.kind, resource.ref.name)
+    return by is not None and (by.api_version.rpartition("/")[0], by.kind, by.name) == wanted

@@ -1,0 +1,193 @@
+"""The findings on a live workload. A list differs only where that gains or loses it a pool."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gitops.derive.amendments import usual_entries
+from gitops.derive.context import Context
+from gitops.derive.live.case import Case, meant_for
+from gitops.derive.live.patches import Decision
+from gitops.derive.verdict import Verdict
+from gitops.model.coverage import Coverage
+from gitops.model.findings import Code, Finding, Severity
+from gitops.model.live import MOST_PATCHES, PATCH_COUNT
+from gitops.model.owners import OwnerKind
+from gitops.model.placement import PoolNames
+from gitops.model.taints import first_match
+from gitops.model.wording import listed, pools_named
+from gitops.model.workloads import Workload
+
+_SYSTEM = "kube-system"
+_PATCHABLE = (Code.GAP, Code.DRIFT, Code.NOT_PROPAGATED)
+
+
+def live_findings(case: Case, decision: Decision, git: Coverage | None) -> Iterator[Finding]:
+    """`git` is its counterpart there, before or after the edits."""
+    patched = decision.patch.gains if decision.patch else ()
+    for finding in _against_git(case, git) if git else _unlisted(case, audit=False):
+        mended = finding.is_error and bool(finding.pools) and set(patched) >= set(finding.pools)
+        finding = replace(with_obstacle(finding, decision), fixable=mended)
+        yield finding if git else _with_remedy(case, finding)
+    if decision.reverted:
+        yield _reverted(case)
+
+
+def audit_findings(case: Case) -> Iterator[Finding]:
+    return (_with_remedy(case, finding) for finding in _unlisted(case, audit=True))
+
+
+def with_obstacle(finding: Finding, decision: Decision) -> Finding:
+    """Says why no patch ends a finding that one could."""
+    if not (decision.obstacle and finding.taints and finding.code in _PATCHABLE):
+        return finding
+    message = f"{finding.message} Not patched: {decision.obstacle}{':' if decision.rule else '.'}"
+    return replace(finding, message=message, snippet=decision.rule or finding.snippet)
+
+
+def _with_remedy(case: Case, finding: Finding) -> Finding:
+    """No edit reaches what is not in git, so its owner is told what to write, and where."""
+    source = case.owner.source
+    if finding.code is Code.GAP and case.verdict.needs and not finding.snippet:
+        message = f"{finding.message} Add this to {source}:"
+        return replace(finding, message=message, snippet=_entries(case.verdict))
+    if finding.code is Code.LEAK and finding.is_error and case.verdict.narrows:
+        message = f"{finding.message} Replace it with the taints that it needs, in {source}."
+        return replace(finding, message=message)
+    return finding
+
+
+def _unlisted(case: Case, audit: bool) -> Iterator[Finding]:
+    """On a workload that git does not hold. In an audit there is no git to be missing from."""
+    verdict, ref = case.verdict, case.live.ref
+    coverage = verdict.coverage
+    lost = coverage.gaps & _tolerated(verdict.context, case.resource, coverage.gaps)
+    lost &= coverage.reach.equipped
+    if lost and case.resource:
+        yield _not_propagated(case, lost, f"{case.resource.ref} has")
+    system = audit or case.rule or case.owner.is_addon or ref.namespace == _SYSTEM
+    for finding in verdict.findings:
+        if finding.code is Code.GAP and lost >= coverage.gaps:
+            continue
+        if finding.code is Code.GAP and not system:
+            yield _stranger(case)
+        elif finding.code is not Code.NO_POOL or (case.rule and not audit):
+            yield finding
+
+
+def resource_drift(context: Context, live: Workload, git: Coverage) -> Iterator[Finding]:
+    """On a custom resource, so that it is said once and not for each of its DaemonSets."""
+    wanted = (meant_for(git) & git.reached) - context.ignored
+    if lost := wanted - _tolerated(context, live, wanted):
+        verdict = _as_listed(context, live, git)
+        message = f"{_misses(verdict, lost)}, though git does. Apply what git has."
+        yield verdict.finding(Code.DRIFT, Severity.ERROR, message, lost, verdict.missing(lost))
+
+
+def _against_git(case: Case, git: Coverage) -> Iterator[Finding]:
+    verdict, coverage = case.verdict, case.verdict.coverage
+    blocked = coverage.gaps & coverage.reach.equipped
+    # What git lacks as well is a gap in git, and is reported as one.
+    held = blocked & git.reached - git.gaps
+    if coverage.policy != git.policy and (unasked := blocked - git.belongs - held):
+        message = f"{_misses(verdict, unasked)}. A rule puts it there, and not {git.workload.ref}."
+        yield verdict.finding(Code.GAP, Severity.ERROR, message, unasked, verdict.missing(unasked))
+    if case.operand:
+        if case.resource:
+            held = _tolerated(verdict.context, case.resource, blocked)
+        if held:
+            where = "" if case.resource else " in git"
+            yield _not_propagated(case, held, f"{git.workload.ref} has{where}")
+        return
+
+    apply = _how_to_apply(case)
+    if held:
+        message = f"{_misses(verdict, held)}, though git does. {apply}"
+        yield verdict.finding(Code.DRIFT, Severity.ERROR, message, held, verdict.missing(held))
+    if unselected := (coverage.gaps - blocked) & git.reached:
+        message = (
+            f"In the cluster its selector ({coverage.pod.selector}) or its requests keep it off "
+            f"{pools_named(unselected)}, where git puts it. {apply}"
+        )
+        yield verdict.finding(Code.DRIFT, Severity.ERROR, message, unselected)
+    if leaks := coverage.leaks - git.reach.lands:
+        message = (
+            f"In the cluster it can land on dedicated {pools_named(leaks)}, which git keeps it "
+            f"off. {apply}"
+        )
+        yield verdict.finding(Code.DRIFT, Severity.ERROR, message, leaks)
+
+
+def _how_to_apply(case: Case) -> str:
+    owner = case.owner
+    if owner.kind in (OwnerKind.FLUX, OwnerKind.ARGO_CD):
+        return f"Have {owner} apply what git has."
+    if owner.kind is OwnerKind.HELM:
+        return f"Upgrade {owner} from git."
+    return "Apply what git has." if owner.kind is OwnerKind.NONE else f"Change {owner.source}."
+
+
+def _misses(verdict: Verdict, pools: PoolNames) -> str:
+    taints, entries = sorted(verdict.missing(pools)), verdict.coverage.pod.tolerations
+    limit = " without a time limit" if any(first_match(entries, t) for t in taints) else ""
+    return (
+        f"In the cluster it misses {pools_named(pools)}: it does not tolerate "
+        f"{listed(taints, 3)}{limit}"
+    )
+
+
+def _not_propagated(case: Case, pools: PoolNames, holder_has: str) -> Finding:
+    verdict, taints = case.verdict, case.verdict.missing(pools)
+    message = (
+        f"Misses {pools_named(pools)}: its operator has not passed on the toleration of "
+        f"{listed(sorted(taints), 3)} that {holder_has}. Look at the operator's version and logs."
+    )
+    return verdict.finding(Code.NOT_PROPAGATED, Severity.ERROR, message, pools, taints)
+
+
+def _stranger(case: Case) -> Finding:
+    verdict = case.verdict
+    message = (
+        f"Does not run on {pools_named(verdict.coverage.gaps)}, and is not in git, so it may be a "
+        "tenant's. List the pools that it belongs on, or give it runOn: ignore:"
+    )
+    rule = verdict.rule_for(sorted(verdict.coverage.belongs - verdict.coverage.gaps))
+    pools, taints = verdict.coverage.gaps, verdict.needs
+    return verdict.finding(Code.UNDECIDED, Severity.WARNING, message, pools, taints, rule)
+
+
+def _reverted(case: Case) -> Finding:
+    verdict, ref = case.verdict, case.live.ref
+    culprit = "" if case.owner.kind is OwnerKind.NONE else f", probably by {case.owner}"
+    message = (
+        f"Its patch was undone {MOST_PATCHES} times{culprit}. Each time restarts its pods, so "
+        "poolsync has stopped. End the cause, then let it try again:"
+    )
+    command = f"kubectl annotate --overwrite -n {ref.namespace} ds/{ref.name} {PATCH_COUNT}=0\n"
+    pools, taints = verdict.coverage.gaps, verdict.needs
+    return verdict.finding(Code.REVERTED, Severity.WARNING, message, pools, taints, command)
+
+
+def _as_listed(context: Context, live: Workload, git: Coverage) -> Verdict:
+    """Git's resource, with the lists that the cluster has."""
+    workload = replace(git.workload, declared=live.declared, appended=live.appended)
+    pod = replace(git.pod, workload=workload)
+    return Verdict(context, Coverage(pod, git.policy, context.fleet.reach(pod)))
+
+
+def _tolerated(context: Context, resource: Workload | None, pools: PoolNames) -> PoolNames:
+    """Those of the pools whose taints a resource's list tolerates."""
+    if resource is None:
+        return frozenset()
+    pod = context.pod(resource)
+    verdict = Verdict(context, Coverage(pod, context.policy(resource), context.fleet.reach(pod)))
+    return frozenset(pool for pool in pools if not verdict.missing([pool]))
+
+
+def _entries(verdict: Verdict) -> str:
+    def spelled(field: str, value: object) -> str:
+        return f"{field}: {json.dumps(value) if field == 'value' else value}"
+
+    entries = (entry.manifest().items() for entry in usual_entries(verdict))
+    lines = (f"  - {{{', '.join(spelled(*field) for field in entry)}}}\n" for entry in entries)
+    return "tolerations:\n" + "".join(lines)

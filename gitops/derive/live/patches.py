@@ -1,0 +1,116 @@
+"""Whether a DaemonSet may be patched, and with what."""
+
+from dataclasses import dataclass
+
+from gitops.derive.amendments import usual_entries
+from gitops.derive.live.case import Case
+from gitops.derive.spelling import Draft
+from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Ledger, Patch, PatchRecord
+from gitops.model.owners import PatchMode
+from gitops.model.taints import Toleration, endures
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    patch: Patch | None = None
+    obstacle: str = ""
+    """Why there is no patch, though the DaemonSet needs entries."""
+    rule: str | None = None
+    """The rule that would remove the obstacle."""
+    reverted: bool = False
+
+
+def decide(case: Case, mode: PatchMode, ledger: Ledger) -> Decision:
+    live, verdict = case.live, case.verdict
+    if live.ref.kind != DAEMON_SET:
+        return Decision()
+    ours = _vouched_for(case) and not case.owner.fights_back and not live.opted_out
+    unfinished = Patch(live) if live.claimed and ours and mode is not PatchMode.REPORT else None
+    if not verdict.needs:
+        return Decision(unfinished)
+    if refusal := _refusal(case, mode):
+        return Decision(unfinished, *refusal)
+
+    needs = frozenset(map(str, verdict.needs))
+    last = live.record or ledger.get(live.key) or PatchRecord()
+    undone = last.count if last.taints & needs else 0
+    if undone >= MOST_PATCHES:
+        return Decision(unfinished, reverted=True)
+    gains = verdict.coverage.gaps & verdict.coverage.reach.equipped
+    record = PatchRecord(needs | _still_met(case, last), undone + 1)
+    return Decision(Patch(live, _insertions(case), tuple(sorted(gains)), record))
+
+
+def _vouched_for(case: Case) -> bool:
+    """A tenant must not gain a dedicated pool by creating a DaemonSet."""
+    if case.git and case.git.counterpart.certain:
+        return True
+    return case.rule is not None and case.rule.match.namespace == case.live.ref.namespace
+
+
+def _refusal(case: Case, mode: PatchMode) -> tuple[str, str | None] | None:
+    owner, ref = case.owner, case.live.ref
+    rule = (
+        f"rules:\n  - match: {{kind: {ref.kind}, namespace: {ref.namespace}, name: {ref.name}}}\n"
+    )
+    if owner.fights_back:
+        return "its owner would undo that", None
+    if case.live.opted_out:
+        return f"its annotation {OPT_OUT} opts it out", None
+    if mode is PatchMode.REPORT:
+        return "patching is set to report", None
+    if not mode.covers(owner):
+        return "it has an owner, and patching is not set to all", None
+
+    rules = (case.rule, case.git.after.policy.rule if case.git else None)
+    disturbs = case.verdict.workload.traits.disruptive and not any(r and r.restart for r in rules)
+    rule += "    restart: true\n" if disturbs else ""
+    if not _vouched_for(case):
+        run_on = f"    runOn: {case.verdict.coverage.policy.run_on}\n"
+        return "neither git nor a rule names its namespace. This one does", rule + run_on
+    if disturbs and (first := next(filter(None, rules), None)):
+        return f"its restart disturbs a node. Add restart: true to the rule at {first.place}", None
+    return ("its restart disturbs a node. This rule allows it", rule) if disturbs else None
+
+
+def _still_met(case: Case, record: PatchRecord) -> frozenset[str]:
+    """The taints of earlier patches that a pool still has, so that the record stays short."""
+    pools = case.verdict.context.fleet.among(case.verdict.coverage.belongs if record.taints else ())
+    return record.taints & {str(t) for pool in pools for t in case.verdict.taints_met_on(pool)}
+
+
+def _insertions(case: Case) -> tuple[tuple[int, Toleration], ...]:
+    """Git's entries in git's order, if they will do: then applying git restarts nothing again."""
+    present, needs = case.live.workload.declared, case.verdict.needs
+    in_git = case.git.after.workload.tolerations if case.git else ()
+
+    def position(entry: Toleration) -> int:
+        later = in_git[in_git.index(entry) + 1 :] if entry in in_git else ()
+        met = [taint for taint in needs if entry.tolerates(taint)]
+        for index, old in enumerate(present):
+            # Eviction obeys the first matching entry.
+            if old in later or (old.seconds is not None and any(map(old.tolerates, met))):
+                return index
+        return len(present)
+
+    placed = ((position(entry), entry) for entry in _entries(case, in_git))
+    return tuple(sorted(placed, key=lambda pair: pair[0]))
+
+
+def _entries(case: Case, in_git: tuple[Toleration, ...]) -> list[Toleration]:
+    verdict = case.verdict
+    usual = usual_entries(verdict)
+    borrowed = [
+        entry
+        for entry in dict.fromkeys(in_git)
+        if entry.key
+        and entry.seconds is None
+        and entry not in verdict.workload.declared
+        and any(map(entry.tolerates, verdict.needs))
+    ]
+    if not case.git or not all(endures(borrowed, taint) for taint in verdict.needs):
+        return usual
+    # Together with an entry that git lacks, they could open a pool that neither opens alone.
+    draft = Draft([verdict])
+    opened = {pool for _, pool in draft.strays(borrowed) - draft.strays(usual)}
+    return borrowed if opened <= case.git.after.reach.lands else usual

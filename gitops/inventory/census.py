@@ -1,0 +1,134 @@
+"""Reads live nodes, and says which declared pool each belongs to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar
+
+from gitops.catalog.catalog import Catalog, built_in
+from gitops.inventory.additions import TYPE_LABEL, completed
+from gitops.inventory.nodes import Node, group_nodes, lasting_taints
+from gitops.model.live import LiveNode
+from gitops.model.pools import Pool
+from gitops.model.selectors import ARCH_LABEL, OS_LABEL
+from gitops.model.taints import Taint
+
+T = TypeVar("T")
+
+_KUBELET_LABELS = (OS_LABEL, ARCH_LABEL, TYPE_LABEL, "kubernetes.io/instance-type")
+
+
+@dataclass(frozen=True, slots=True)
+class Alike:
+    """Nodes with the same hard taints, and the same values for the labels that pools declare."""
+
+    labels: Mapping[str, str]
+    taints: frozenset[Taint]
+    nodes: Sequence[LiveNode]
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    members: Mapping[str, Sequence[Alike]]
+    """By the name of their pool."""
+    strangers: Sequence[LiveNode]
+
+    def sizes(self) -> dict[str, int]:
+        return {name: sum(len(a.nodes) for a in alike) for name, alike in self.members.items()}
+
+
+def read_node(raw: Node) -> LiveNode:
+    """Nodes of one pool share nearly all of this, so thousands take a few megabytes."""
+    labels = raw["metadata"].get("labels") or {}
+    capacity = (raw.get("status") or {}).get("capacity") or {}
+    return LiveNode(
+        name=raw["metadata"]["name"],
+        labels=tuple(map(_shared, sorted(labels.items()))),
+        taints=_shared(lasting_taints(raw, built_in())),
+        resources=_shared(tuple(sorted(pair for pair in capacity.items() if "/" in pair[0]))),
+    )
+
+
+def pools_of(nodes: Iterable[LiveNode], catalog: Catalog) -> list[tuple[Pool, tuple[str, ...]]]:
+    """The pools that these nodes make up, each with the names of its nodes."""
+    groups = group_nodes(map(_as_object, nodes), catalog)
+    return [(completed(group.pool, catalog), group.nodes) for group in groups]
+
+
+def take_census(nodes: Iterable[LiveNode], pools: Sequence[Pool], catalog: Catalog) -> Census:
+    telling = {key for pool in pools for key in pool.labels}
+    telling.update(label.key for label in catalog.providers.pool_name_labels)
+    shapes = defaultdict(list)
+    for node in nodes:
+        shapes[tuple(pair for pair in node.labels if pair[0] in telling), node.taints].append(node)
+    members: dict[str, list[Alike]] = defaultdict(list)
+    strangers: list[LiveNode] = []
+    by_name = {pool.name: pool for pool in pools}
+    for (labels, taints), those in shapes.items():
+        alike = Alike(dict(labels), frozenset(taint for taint in taints if taint.hard), those)
+        if pool := _pool_of(alike, by_name, catalog):
+            members[pool.name].append(alike)
+        else:
+            strangers += those
+    return Census(dict(members), strangers)
+
+
+def differing_taints(alike: Alike, pool: Pool) -> tuple[frozenset[Taint], frozenset[Taint]]:
+    """The hard taints that only the nodes have, and those that only their pool has."""
+    declared = frozenset(pool.hard_taints)
+    extra = alike.taints - declared - set(pool.startup_taints)
+    return extra, declared - alike.taints - pool.conditional_taints
+
+
+def _pool_of(alike: Alike, pools: Mapping[str, Pool], catalog: Catalog) -> Pool | None:
+    naming = next((n for n in catalog.providers.pool_name_labels if alike.labels.get(n.key)), None)
+    if naming:
+        name = alike.labels[naming.key]
+        if pool := pools.get(f"{naming.platform}/{name}") or pools.get(name):
+            return pool
+        namesakes = [pool for pool in pools.values() if _may_be_called(pool, name)]
+        if namesakes:
+            return max(namesakes, key=lambda p: (len(p.name.rpartition("/")[2]), _fit(alike, p)))
+    fits = ((_fit(alike, pool, named=bool(naming)), pool) for pool in pools.values())
+    fit, best = max(fits, key=lambda pair: pair[0], default=((), None))
+    return best if fit else None
+
+
+def _may_be_called(pool: Pool, name: str) -> bool:
+    own = pool.name.rpartition("/")[2]
+    return own == name or (pool.generated_name and name.startswith(own))
+
+
+def _fit(alike: Alike, pool: Pool, *, named: bool = False) -> tuple[int, ...]:
+    """How well nodes fit a pool by their labels and taints. Empty if they do not."""
+    own = [key for key in pool.labels if key.removeprefix("beta.") not in _KUBELET_LABELS]
+    agreeing = {key for key, value in pool.labels.items() if alike.labels.get(key) == value}
+    if any(key in alike.labels and key not in agreeing for key in (*own, OS_LABEL)):
+        return ()
+    labelled = bool(own) and agreeing.issuperset(own)
+    tainted_alike = not any(differing_taints(alike, pool))
+    # That neither has a taint is too little to outweigh a name of their own.
+    if not labelled and not (tainted_alike and (alike.taints or not named)):
+        return ()
+    missing = len(pool.labels) - len(agreeing)
+    return labelled, tainted_alike, len(agreeing), -missing
+
+
+def _as_object(node: LiveNode) -> Node:
+    taints = [{"key": t.key, "value": t.value, "effect": t.effect} for t in node.taints]
+    return {
+        "metadata": {"name": node.name, "labels": dict(node.labels)},
+        "spec": {"taints": taints},
+        "status": {"capacity": dict(node.resources)},
+    }
+
+
+def _shared(value: T) -> T:
+    """One copy of each value that was met lately."""
+    return _first_seen(value)  # type: ignore[return-value]
+
+
+@lru_cache(maxsize=8192)
+def _first_seen(value: object) -> object:
+    return value

@@ -1,0 +1,191 @@
+"""A cluster as it is, and what a plan says about it.
+
+Two readings of an object are equal unless it changed in a way that could change a plan. So a
+node's heartbeat and a rollout's progress compare equal, and need wake nobody.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Final
+
+from gitops.model.coverage import Coverage
+from gitops.model.findings import Finding
+from gitops.model.owners import Owner
+from gitops.model.taints import Taint, Toleration
+from gitops.model.workloads import Ref, RuntimeClass, Workload
+
+LIVE: Final = "the cluster"
+"""The source of a workload that was read from the API server."""
+DAEMON_SET: Final = "DaemonSet"
+FIELD_MANAGER: Final = "poolsync"
+
+OPT_OUT: Final = "poolsync.dev/ignore"
+"""An annotation. Any value but `false` opts out, so that a misspelling does no harm."""
+PATCHED_FOR: Final = "poolsync.dev/patched-for"
+PATCH_COUNT: Final = "poolsync.dev/patch-count"
+MOST_PATCHES: Final = 3
+ROLLOUT_TIMEOUT: Final = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class LiveNode:
+    name: str
+    labels: tuple[tuple[str, str], ...] = ()
+    taints: tuple[Taint, ...] = ()
+    """Without those of its start, its condition or its end."""
+    resources: tuple[tuple[str, str], ...] = ()
+    """Its extended resources, and their capacity."""
+
+
+@dataclass(frozen=True, slots=True)
+class PatchRecord:
+    """The taints that a DaemonSet was patched for, and how many times in a row."""
+
+    taints: frozenset[str] = frozenset()
+    count: int = 0
+
+    def annotations(self) -> dict[str, str]:
+        return {PATCHED_FOR: ",".join(sorted(self.taints)), PATCH_COUNT: str(self.count)}
+
+    @classmethod
+    def read(cls, annotations: Mapping[str, str]) -> "PatchRecord | None":
+        count = annotations.get(PATCH_COUNT)
+        if count is None:
+            return None
+        taints = frozenset(filter(None, annotations.get(PATCHED_FOR, "").split(",")))
+        return cls(taints, int(count) if count.isdecimal() and len(count) < 9 else 0)
+
+
+Ledger = Mapping[str, PatchRecord]
+"""Records by `namespace/name`. They stand in where an owner wipes the annotations as well."""
+
+
+@dataclass(frozen=True, slots=True)
+class LiveWorkload:
+    workload: Workload
+    """Without traits: they follow from `images` and a config's catalogue."""
+    uid: str = ""
+    images: tuple[str, ...] = ()
+    owner: Owner = field(default_factory=Owner)
+    rolls: bool = True
+    """Whether a change restarts its pods. Under `OnDelete` it does not."""
+    leaving: bool = False
+    opted_out: bool = False
+    record: PatchRecord | None = None
+    claimed: bool = False
+    """Whether poolsync is among its field managers, as it is between the two steps of a patch."""
+    problem: str | None = None
+    """Why its pod template could not be read."""
+    pods: int = field(default=0, compare=False)
+
+    @property
+    def ref(self) -> Ref:
+        return self.workload.ref
+
+    @property
+    def key(self) -> str:
+        return f"{self.ref.namespace}/{self.ref.name}"
+
+    @property
+    def judged(self) -> bool:
+        """Not what is about to go, as a hook is."""
+        return not (self.leaving or self.problem or self.workload.hook)
+
+    @property
+    def restarts(self) -> int:
+        return self.pods if self.rolls else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    nodes: tuple[LiveNode, ...] = ()
+    workloads: tuple[LiveWorkload, ...] = ()
+    resources: tuple[Workload, ...] = ()
+    """The lists of the custom resources that own workloads, as far as they could be read."""
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    kinds: frozenset[str] = frozenset([DAEMON_SET])
+    """The kinds of which `workloads` holds every object."""
+    problems: tuple[Finding, ...] = ()
+    context: str = ""
+
+    @property
+    def taints(self) -> frozenset[Taint]:
+        return frozenset(taint for node in self.nodes for taint in node.taints)
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """Entries for one DaemonSet. Without any, it only finishes a patch that was interrupted."""
+
+    target: LiveWorkload
+    insertions: tuple[tuple[int, Toleration], ...] = ()
+    """Each entry, after the index in the present list before which it goes."""
+    gains: tuple[str, ...] = ()
+    record: PatchRecord = PatchRecord()
+
+    @property
+    def added(self) -> tuple[Toleration, ...]:
+        return tuple(entry for _, entry in self.insertions)
+
+
+class PatchState(StrEnum):
+    ACCEPTED = "accepted"
+    """In a dry run."""
+    PATCHED = "patched"
+    """Written. Its rollout was not awaited."""
+    ROLLED_OUT = "rolled-out"
+    TIMED_OUT = "timed-out"
+    """Written, and still rolling out."""
+    UNDONE = "undone"
+    """Written, and taken away again during its rollout."""
+    HEALED = "healed"
+    CHANGED = "changed"
+    """Not written: the DaemonSet changed after it was judged, so plan again."""
+    REFUSED = "refused"
+
+    @property
+    def written(self) -> bool:
+        return self in ("patched", "rolled-out", "timed-out", "undone")
+
+
+@dataclass(frozen=True, slots=True)
+class PatchResult:
+    patch: Patch
+    state: PatchState
+    detail: str = ""
+    """The server's refusal, or what the rollout still waited for."""
+    warning: str = ""
+    unavailable: int = 0
+    """The pods that were down before the patch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A live workload, judged."""
+
+    live: LiveWorkload
+    coverage: Coverage
+    owner: Owner
+    in_git: Ref | None = None
+    """The same object in git, or the resource from which an operator makes it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    context: str = ""
+    nodes: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """How many each pool has."""
+    node_count: int = 0
+    sightings: tuple[Sighting, ...] = ()
+    patches: tuple[Patch, ...] = ()
+    results: tuple[PatchResult, ...] = ()
+    """Once the patches were tried, in earnest or as a dry run."""
+    absent: tuple[Ref, ...] = ()
+    """What git holds and the cluster does not."""
+    audit: bool = False
+    """Whether there is no repository, so that the pools too come from the cluster."""
+
+    @property
+    def refused(self) -> bool:
+        return any(result.state is PatchState.REFUSED for result in self.results)

@@ -1,0 +1,75 @@
+"""Who manages a live object, and so who would undo a patch to it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class OwnerKind(StrEnum):
+    NONE = "none"
+    """Plain `kubectl apply` included."""
+    HELM = "helm"
+    OPERATOR = "operator"
+    FLUX = "flux"
+    ARGO_CD = "argocd"
+    EKS_ADDON = "eks-addon"
+    ADDON_MANAGER = "addon-manager"
+
+
+class PatchMode(StrEnum):
+    """Whose DaemonSets may be patched."""
+
+    REPORT = "report"
+    UNOWNED = "unowned"
+    ALL = "all"
+
+    def covers(self, owner: "Owner") -> bool:
+        if self is PatchMode.ALL:
+            return not owner.fights_back
+        return self is PatchMode.UNOWNED and owner.kind is OwnerKind.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class Controller:
+    """A controlling ownerReference. It is in the object's namespace, or in none."""
+
+    api_version: str
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    kind: OwnerKind = OwnerKind.NONE
+    name: str = ""
+    """What it applies the object from, such as `HelmRelease flux-system/logs`."""
+    controller: Controller | None = None
+
+    @property
+    def is_addon(self) -> bool:
+        return self.kind in (OwnerKind.EKS_ADDON, OwnerKind.ADDON_MANAGER)
+
+    @property
+    def fights_back(self) -> bool:
+        return self.is_addon or self.kind in (OwnerKind.FLUX, OwnerKind.ARGO_CD)
+
+    @property
+    def source(self) -> str:
+        """Where a lasting change to the object is made."""
+        return {
+            OwnerKind.NONE: "the manifest that it was applied from",
+            OwnerKind.HELM: f"the values of {self}",
+            OwnerKind.OPERATOR: self.name,
+            OwnerKind.EKS_ADDON: "the configuration values of its EKS add-on",
+            OwnerKind.ADDON_MANAGER: "the provider's settings for this add-on",
+        }.get(self.kind, f"the source of {self}")
+
+    def __str__(self) -> str:
+        return {
+            OwnerKind.NONE: "nobody",
+            OwnerKind.HELM: f"Helm release {self.name}",
+            OwnerKind.OPERATOR: f"the operator of {self.name}",
+            OwnerKind.FLUX: f"Flux {self.name}",
+            OwnerKind.ARGO_CD: f"Argo CD {self.name}".strip(),
+            OwnerKind.EKS_ADDON: "an EKS add-on",
+            OwnerKind.ADDON_MANAGER: "the add-on manager",
+        }[self.kind]

@@ -1,0 +1,64 @@
+"""Judges a cluster that has no repository, taking its pools from its nodes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gitops.catalog.catalog import built_in
+from gitops.derive.cluster import judge_cluster
+from gitops.derive.context import Context
+from gitops.derive.live.case import Case, with_traits
+from gitops.derive.live.counterparts import Counterparts
+from gitops.derive.live.drift import audit_findings
+from gitops.inventory.census import pools_of, take_census
+from gitops.model.errors import InputError
+from gitops.model.findings import Code, Finding, in_order
+from gitops.model.live import Live, Snapshot
+from gitops.model.plan import ClusterPlan, Plan
+from gitops.planner.live.nodes import pool_drift
+from gitops.planner.live.step import unreadable_workloads
+
+
+def audit(snapshot: Snapshot) -> Plan:
+    catalog = built_in()
+    groups = pools_of(snapshot.nodes, catalog)
+    if not groups:
+        raise InputError(
+            f"the cluster {snapshot.context} has no nodes, so it has no pools to judge."
+        )
+    pools = tuple(pool for pool, _ in groups)
+    context = Context(None, pools, runtime_classes=snapshot.runtime_classes, catalog=catalog)
+    resources = Counterparts(snapshot.resources, catalog)
+    lives = [live for live in snapshot.workloads if live.judged]
+    models = [found.workload if found else None for found in map(resources.of, lives)]
+    workloads = [with_traits(context, *pair) for pair in zip(lives, models, strict=True)]
+    judgement = judge_cluster(context, workloads)
+    cases = [
+        Case(live, verdict, resource=model)
+        for live, verdict, model in zip(lives, judgement.verdicts, models, strict=True)
+    ]
+    rows = tuple(case.verdict.coverage for case in cases)
+    findings = in_order(
+        [
+            *snapshot.problems,
+            *unreadable_workloads(snapshot),
+            *judgement.pool_findings,
+            *pool_drift(context, take_census(snapshot.nodes, pools, catalog), (), rows),
+            *(finding for case in cases for finding in _findings(case)),
+        ]
+    )
+    live = Live(
+        context=snapshot.context,
+        nodes={pool.name: len(nodes) for pool, nodes in groups},
+        node_count=len(snapshot.nodes),
+        sightings=tuple(case.sighting for case in cases),
+        audit=True,
+    )
+    return Plan((ClusterPlan(None, pools, rows, rows),), findings, remaining=findings, live=live)
+
+
+def _findings(case: Case) -> Iterator[Finding]:
+    # A pool without nodes cannot be seen, and may be the home of a service that seems to lack one.
+    unseen_home = not case.live.pods or not case.verdict.coverage.reach.equipped
+    for finding in audit_findings(case):
+        if not (finding.code is Code.UNSCHEDULABLE and unseen_home):
+            yield replace(finding, owner=case.owner)

@@ -1,0 +1,83 @@
+"""Takes a snapshot by listing. A process that watches builds its own from the same readers."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+
+from gitops.catalog.catalog import Catalog
+from gitops.cluster.client import NODES, Client, Object, resource_path
+from gitops.cluster.errors import ForbiddenError, NotFoundError
+from gitops.inventory.census import read_node
+from gitops.model.errors import InputError
+from gitops.model.findings import Finding, unreadable
+from gitops.model.live import DAEMON_SET, LiveWorkload, Snapshot
+from gitops.model.workloads import RuntimeClass, Workload
+from gitops.sources.live import read_resource, read_runtime_class, read_workload
+
+_KINDS = (DAEMON_SET, "Deployment", "StatefulSet")
+_RUNTIME_CLASSES = resource_path("node.k8s.io/v1", "runtimeclasses")
+
+
+def observe(client: Client, catalog: Catalog) -> Snapshot:
+    """Without the nodes nothing can be judged. Any other list that is refused is a finding."""
+    try:
+        nodes = tuple(map(read_node, client.items(NODES)))
+    except ForbiddenError as error:
+        raise _refused("nodes", error) if error.status == 403 else error from None
+    workloads: list[LiveWorkload] = []
+    classes: list[RuntimeClass] = []
+    problems: list[Finding] = []
+    kinds = set()
+    for kind in _KINDS:
+        plural = f"{kind.lower()}s"
+        try:
+            listed = client.items(resource_path("apps/v1", plural))
+            workloads += [read_workload(raw, kind) for raw in listed]
+            kinds.add(kind)
+        except ForbiddenError as error:
+            problems += unreadable(_refused(plural, error))
+    if any(live.workload.runtime_class and not live.workload.daemon for live in workloads):
+        try:
+            classes += map(read_runtime_class, client.items(_RUNTIME_CLASSES))
+        except ForbiddenError as error:
+            problems += unreadable(_refused("runtimeclasses", error))
+    return Snapshot(
+        nodes=nodes,
+        workloads=tuple(workloads),
+        resources=owning_resources(client, workloads, catalog),
+        runtime_classes=tuple(classes),
+        kinds=frozenset(kinds),
+        problems=tuple(problems),
+        context=client.name,
+    )
+
+
+def owning_resources(
+    client: Client, workloads: Iterable[LiveWorkload], catalog: Catalog
+) -> tuple[Workload, ...]:
+    """The catalogued resources that own these workloads. Git stands in for one that is refused."""
+
+    @cache
+    def served(api_version: str) -> list[Object]:
+        return list(client.get(resource_path(api_version, "").rstrip("/"))["resources"])
+
+    def read(api_version: str, kind: str, namespace: str, name: str) -> Iterator[Workload]:
+        with suppress(ForbiddenError, NotFoundError):
+            for api in served(api_version):
+                if api["kind"] == kind and "/" not in api["name"]:
+                    within = namespace if api["namespaced"] else ""
+                    raw = client.get(resource_path(api_version, api["name"], within, name))
+                    yield from read_resource(raw, catalog)
+
+    owners = {
+        (by.api_version, by.kind, live.ref.namespace, by.name)
+        for live in workloads
+        if (by := live.owner.controller)
+        and by.api_version.rpartition("/")[2].isalnum()
+        and catalog.operator(by.api_version, by.kind, by.name)
+    }
+    return tuple(dict.fromkeys(found for owner in sorted(owners) for found in read(*owner)))
+
+
+def _refused(plural: str, error: ForbiddenError) -> InputError:
+    return InputError(f"{error.message}. Ask for the right to list {plural} in the whole cluster.")

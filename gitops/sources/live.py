@@ -1,0 +1,123 @@
+"""Reduces objects from the API server, one at a time, to what a plan needs of them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gitops.catalog.catalog import Catalog, built_in
+from gitops.files.documents import parse_text
+from gitops.model.errors import InputError
+from gitops.model.live import DAEMON_SET, FIELD_MANAGER, LIVE, OPT_OUT, LiveWorkload, PatchRecord
+from gitops.model.owners import Controller, Owner, OwnerKind
+from gitops.model.workloads import Ref, Role, RuntimeClass, Traits, Workload
+from gitops.sources.objects import Objects
+
+Raw = Mapping[str, Any]
+
+_RELEASE = "meta.helm.sh/release-name"
+_HOOKS = ("helm.sh/hook", "argocd.argoproj.io/hook")
+_FLUX = {"helm.toolkit.fluxcd.io": "HelmRelease", "kustomize.toolkit.fluxcd.io": "Kustomization"}
+_SCHEDULING = ("tolerations", "nodeSelector", "nodeName", "os", "hostNetwork", "runtimeClassName")
+
+
+def read_workload(raw: Raw, kind: str = DAEMON_SET) -> LiveWorkload:
+    """A DaemonSet, Deployment or StatefulSet. The items of a list do not say which they are."""
+    metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
+    annotations, pod = metadata.get("annotations") or {}, spec["template"]["spec"]
+    ref = Ref(kind, metadata["namespace"], metadata["name"], source=LIVE)
+    try:
+        (workload,), problem = _workloads(_scheduling_part(ref, pod), built_in()), None
+    except InputError as error:
+        role = Role.AGENT if kind == DAEMON_SET else Role.SERVICE
+        workload, problem = Workload(ref, role), error.message
+    hook = any(key in annotations for key in _HOOKS)
+    return LiveWorkload(
+        workload=replace(workload, traits=Traits(), release=annotations.get(_RELEASE), hook=hook),
+        uid=metadata.get("uid", ""),
+        images=tuple(container.get("image", "") for container in pod["containers"]),
+        owner=owner_of(metadata, kind),
+        rolls=(spec.get("updateStrategy") or {}).get("type") != "OnDelete",
+        leaving="deletionTimestamp" in metadata,
+        opted_out=annotations.get(OPT_OUT, "false") != "false",
+        record=PatchRecord.read(annotations),
+        claimed=FIELD_MANAGER in _managers(metadata),
+        problem=problem,
+        pods=status.get("currentNumberScheduled" if kind == DAEMON_SET else "replicas", 0),
+    )
+
+
+def read_resource(raw: Raw, catalog: Catalog) -> tuple[Workload, ...]:
+    """The lists of an operator's resource. None, if it cannot be read."""
+    metadata = {key: raw["metadata"].get(key) for key in ("name", "namespace")}
+    try:
+        return _workloads({**raw, "metadata": metadata, "status": None}, catalog)
+    except InputError:
+        return ()
+
+
+def read_runtime_class(raw: Raw) -> RuntimeClass:
+    metadata = {"name": raw["metadata"]["name"]}
+    body = {"kind": "RuntimeClass", "metadata": metadata, "scheduling": raw.get("scheduling")}
+    return _objects(body, built_in()).runtime_classes[0]
+
+
+def owner_of(metadata: Raw, kind: str) -> Owner:
+    """Marks stack: Flux installs with Helm, and operators copy labels. So the order matters."""
+    labels, annotations = metadata.get("labels") or {}, metadata.get("annotations") or {}
+    managers = _managers(metadata)
+    for reference in metadata.get("ownerReferences") or ():
+        if reference.get("controller"):
+            by = Controller(reference["apiVersion"], reference["kind"], reference["name"])
+            return Owner(OwnerKind.OPERATOR, f"{by.kind} {by.name}", by)
+    if labels.get("addonmanager.kubernetes.io/mode") == "Reconcile":
+        return Owner(OwnerKind.ADDON_MANAGER)
+    if "eks" in managers:
+        return Owner(OwnerKind.EKS_ADDON)
+    for group, applier in _FLUX.items():
+        if name := labels.get(f"{group}/name"):
+            where = _within(labels.get(f"{group}/namespace"), name)
+            return Owner(OwnerKind.FLUX, f"{applier} {where}")
+    application, _, tracked = annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")
+    if tracked == f"apps/{kind}:{metadata['namespace']}/{metadata['name']}":
+        return Owner(OwnerKind.ARGO_CD, f"Application {application}")
+    if "argocd-controller" in managers:
+        return Owner(OwnerKind.ARGO_CD)
+    if release := annotations.get(_RELEASE):
+        namespace = annotations.get("meta.helm.sh/release-namespace")
+        return Owner(OwnerKind.HELM, _within(namespace, release))
+    return Owner()
+
+
+def _within(namespace: str | None, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name
+
+
+def _managers(metadata: Raw) -> set[str]:
+    return {entry.get("manager") for entry in metadata.get("managedFields") or ()}
+
+
+def _scheduling_part(ref: Ref, pod: Raw) -> Raw:
+    """A hundredth of the object, and without the secrets that its environment may hold."""
+    kept = {key: pod[key] for key in _SCHEDULING if key in pod}
+    kept["affinity"] = {"nodeAffinity": (pod.get("affinity") or {}).get("nodeAffinity")}
+    for key in ("containers", "initContainers"):
+        kept[key] = [{"resources": container.get("resources")} for container in pod.get(key, ())]
+    return {
+        "apiVersion": "apps/v1",
+        "kind": ref.kind,
+        "metadata": {"namespace": ref.namespace, "name": ref.name},
+        "spec": {"template": {"spec": kept}},
+    }
+
+
+def _workloads(body: Raw, catalog: Catalog) -> tuple[Workload, ...]:
+    # The server accepted the list, whatever we would have predicted.
+    sites = _objects(body, catalog).sites
+    return tuple(replace(site.workload, place=None, refusals=()) for site in sites)
+
+
+def _objects(body: Raw, catalog: Catalog) -> Objects:
+    objects = Objects(LIVE, catalog)
+    objects.add(parse_text(json.dumps(body, ensure_ascii=False), LIVE)[0])
+    return objects

@@ -1,0 +1,236 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.builders import (
+    GPU_TAINT,
+    daemonset,
+    deployment,
+    exists,
+    gpu_pool,
+    pool,
+    resource,
+)
+from tests.support.control_plane import eventually
+from tests.support.fleet import Fleet
+from tests.support.snapshots import marked
+
+GPU = exists("nvidia.com/gpu", "NoSchedule")
+SYNC = ("sync", "--live", "--rollout-timeout", "0", "-o", "json")
+
+
+@pytest.fixture
+def fleet(fleet):
+    return fleet.pools(pool(), gpu_pool()).manifests(daemonset())
+
+
+@pytest.fixture
+def nodes(stage):
+    stage.node("general-1", "general")
+    stage.node("general-2", "general")
+    stage.node("gpu-1", "gpu", GPU_TAINT, resources={"nvidia.com/gpu": 8})
+
+
+def codes(findings):
+    return [(finding["code"], finding["name"]) for finding in findings]
+
+
+def written(stage, name="agent", namespace="system"):
+    """What any write but one to the status would change."""
+    metadata = stage.daemonset(name, namespace)["metadata"]
+    managers = {e["manager"] for e in metadata["managedFields"] if "subresource" not in e}
+    return metadata["generation"], metadata["annotations"], managers
+
+
+def account(stage, tmp_path, *resources):
+    """A kubeconfig that may only read these."""
+    name, group = f"reader-{tmp_path.name[-12:]}".replace("_", "-"), "rbac.authorization.k8s.io"
+    about = {"apiVersion": f"{group}/v1", "metadata": {"name": name}}
+    rule = {"apiGroups": ["", "apps"], "resources": resources, "verbs": ["get", "list"]}
+    stage.create(about | {"kind": "ClusterRole", "rules": [rule]})
+    role = {"apiGroup": group, "kind": "ClusterRole", "name": name}
+    user = {"apiGroup": group, "kind": "User", "name": name}
+    stage.create(about | {"kind": "ClusterRoleBinding", "roleRef": role, "subjects": [user]})
+    asked = {"user": name, "resourceAttributes": {"verb": "list", "resource": "nodes"}}
+    review = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+    eventually(lambda: stage.plane.request("POST", review, {"spec": asked})["status"]["allowed"])
+    config = json.loads(stage.plane.kubeconfig.read_text())
+    config["users"][0]["user"]["as"] = name
+    (tmp_path / "reader").write_text(json.dumps(config))
+    return str(tmp_path / "reader")
+
+
+def test_diff_counts_the_pods_and_writes_nothing(fleet, stage, nodes):
+    stage.create(daemonset())
+    stage.await_pods(2)
+    before = fleet.snapshot(), written(stage)
+    data = fleet.run("diff", "--live", "-o", "json").json
+    assert data["edits"][0]["changes"][0]["workloads"][0]["pods"] == 2
+    (patch,) = data["live"]["patches"]
+    assert (patch["added"], patch["pods"], patch["state"]) == ([GPU], 2, "accepted")
+    said = fleet.run("diff", "--live", "--context", "test").said
+    assert "gains pool gpu, and restarts 2 pods" in said
+    assert "Next: poolsync sync --live --context test" in said
+    assert (fleet.snapshot(), written(stage)) == before
+
+
+def test_sync_writes_git_and_the_cluster_alike(fleet, stage, nodes):
+    stage.create(daemonset())
+    with stage.kubelet():
+        result = fleet.run("sync", "--live")
+    assert result.code == 0, result.said
+    assert "Rolled out. Wrote 1 file. Patched 1 DaemonSet. In sync" in " ".join(result.out.split())
+    assert stage.tolerations() == fleet.tolerations()["agent"] == [GPU]
+    assert stage.nodes_of() == {"general-1", "general-2", "gpu-1"}
+    before = written(stage)
+    assert "Nothing was written" in fleet.run("sync", "--live").said
+    assert fleet.run("check", "--live", "--strict").code == 0
+    assert written(stage) == before
+
+
+def test_drift_fails_check_and_shows_in_the_matrix_and_in_explain(fleet, stage):
+    fleet.manifests(daemonset(tolerations=[GPU]))
+    stage.create(daemonset(), annotations={"meta.helm.sh/release-name": "app"})
+    assert (fleet.run("check").code, fleet.run("check", "--live").code) == (0, 1)
+    exits = (fleet.run("diff", "--live", "--exit-code", "--patch", m) for m in ("unowned", "all"))
+    assert [result.code for result in exits] == [0, 1]
+    assert "ds/agent yes GAP helm" in fleet.run("matrix", "--live").said
+    assert "owner Helm release app" in fleet.run("explain", "agent", "--live").said
+    (explained,) = fleet.run("explain", "agent", "gpu", "--live", "-o", "json").json["workloads"]
+    assert (explained["owner"]["kind"], explained["pools"][0]["state"]) == ("helm", "gap")
+
+
+def test_an_operator_that_keeps_reverting_is_given_up_on(fleet, stage):
+    exporter = resource(
+        "cloudwatch.aws.amazon.com/v1alpha1", "DcgmExporter", "d", tolerations=[GPU]
+    )
+    exporter = marked(exporter, namespace="system")
+    fleet.manifests(exporter)
+    stage.create(daemonset(), ownerReferences=stage.resource(exporter))
+    left = fleet.run(*SYNC).json["remaining"]
+    assert (codes(left), stage.tolerations()) == ([("not-propagated", "agent")], [])
+    assert " in git" not in left[0]["message"]
+
+    for _ in range(3):
+        assert fleet.run(*SYNC, "--patch", "all").code == 0
+        assert stage.tolerations() == [GPU]
+        stage.edit(tolerations=None)
+    result = fleet.run(*SYNC, "--patch", "all")
+    assert codes(result.json["remaining"]) == [("not-propagated", "agent"), ("reverted", "agent")]
+    assert (result.code, stage.tolerations()) == (1, [])
+
+    subprocess.run(result.json["remaining"][1]["snippet"].split(), check=True, capture_output=True)
+    assert fleet.run(*SYNC, "--patch", "all").code == 0
+
+
+def test_those_of_other_systems_and_of_tenants_are_never_written(fleet, stage):
+    tracking = {"argocd.argoproj.io/tracking-id": "app:apps/DaemonSet:system/argocd"}
+    marks = {
+        "addon-manager": {"labels": {"addonmanager.kubernetes.io/mode": "Reconcile"}},
+        "argocd": {"annotations": tracking},
+        "eks-addon": {"manager": "eks"},
+        "flux": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}},
+    }
+    fleet.manifests(daemonset(), *map(daemonset, marks))
+    fleet.configure(rules=[{"match": {"namespace": "system"}, "runOn": "all", "restart": True}])
+    for name, mark in marks.items():
+        stage.create(daemonset(name), **mark)
+    stage.create(daemonset())
+    stage.create(daemonset(namespace="tenant"))
+    others = [*((name, "system") for name in marks), ("agent", "tenant")]
+    before = [written(stage, *other) for other in others]
+
+    result = fleet.run(*SYNC, "--patch", "all")
+    assert [written(stage, *other) for other in others] == before
+    assert (result.code, stage.tolerations()) == (1, [GPU])
+    left = [(f["code"], f["owner"]["kind"]) for f in result.json["remaining"]]
+    assert left == [*(("drift", name) for name in marks), ("undecided", "none")]
+
+
+def test_prune_keeps_an_entry_while_a_node_carries_its_taint(fleet, stage, nodes):
+    fleet.pools(pool(), gpu_pool(), pool("old", taints=["old:NoSchedule"])).sync()
+    fleet.pools(pool())
+    fleet.run(*SYNC, "--prune")
+    assert fleet.tolerations()["agent"] == [GPU]
+    assert codes(fleet.run("check", "--live", "-o", "json").json["findings"]) == [
+        ("unknown-pool", None)
+    ]
+
+
+def test_without_a_repository_the_cluster_is_audited(tmp_path, stage, nodes):
+    nowhere = Fleet(tmp_path / "nowhere")
+    stage.create(daemonset(), annotations={"meta.helm.sh/release-name": "logs"})
+    stage.create(deployment(tolerations=[exists()]))
+    stage.create(deployment("plain"))
+    result = nowhere.run("check", "--live")
+    assert result.code == 1
+    assert f"general 2 - - gpu 1 8 x nvidia {GPU_TAINT}" in result.said
+    assert "Add this to the values of Helm release logs: tolerations: - {key: nvidia" in result.said
+    findings = nowhere.run("check", "--live", "-o", "json").json["findings"]
+    assert codes(findings) == [("gap", "agent"), ("leak", "web")]
+    matrix = nowhere.run("matrix", "--live").said
+    assert "ds/agent yes GAP helm deploy/web yes LEAK" in matrix
+    assert "Not shown: 1 service" in matrix
+    assert nowhere.run("sync", "--live").code == 2
+    assert nowhere.run("check", "--live", "-C", ".").code == 2
+    assert (nowhere.snapshot(), stage.tolerations()) == ({}, [])
+
+
+def test_what_an_account_may_not_do_is_reported(fleet, stage, tmp_path):
+    fleet.manifests(daemonset(tolerations=[GPU]))
+    stage.create(daemonset())
+    reader = ("--kubeconfig", account(stage, tmp_path, "nodes", "daemonsets", "deployments"))
+    result = fleet.run("diff", "--live", *reader, "-o", "json")
+    assert result.code == 2
+    unreadable, drift = result.json["findings"]
+    assert "Ask for the right to list statefulsets" in unreadable["message"]
+    assert (drift["code"], drift["fixable"]) == ("drift", False)
+    assert "cannot patch" in result.json["live"]["patches"][0]["detail"]
+    assert ("drift", "agent") in codes(fleet.run(*SYNC, *reader).json["remaining"])
+
+
+def test_a_cluster_out_of_reach_stops_sync_before_it_writes(fleet, control_plane, tmp_path):
+    before = fleet.snapshot()
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))
+        closed = f"https://127.0.0.1:{own.getsockname()[1]}"
+        config = control_plane.kubeconfig.read_text().replace(control_plane.url, closed)
+        (tmp_path / "config").write_text(config)
+        result = fleet.run(*SYNC, "--kubeconfig", str(tmp_path / "config"))
+    assert (result.code, codes(result.json["findings"])) == (2, [("unreadable", None)])
+    assert "cannot be reached" in result.err
+    assert fleet.snapshot() == before
+
+
+def test_of_several_clusters_one_must_be_named(fleet, stage):
+    fleet.configure(clusters=[{"name": "prod"}, {"name": "dev"}])
+    stage.create(daemonset())
+    assert "as --cluster" in fleet.run("check", "--live").err
+    (finding,) = fleet.run("check", "--live", "--cluster", "dev", "-o", "json").json["findings"]
+    assert (finding["cluster"], finding["owner"]["kind"]) == ("dev", "none")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["sync", "--context", "prod"], "--context has no effect without --live"),
+        (["check", "--live", "--base", "main"], "Choose one"),
+        (["check", "--live"], "there is no kubeconfig"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(fleet, arguments, said):
+    result = fleet.run(*arguments)
+    assert result.code == 2
+    assert said in result.said
+
+
+def test_an_offline_command_does_not_load_the_client(fleet):
+    program = (
+        "import sys; from gitops.cli.app import run; run(['check']);"
+        "print([m for m in sys.modules if m.startswith(('kubernetes', 'gitops.cluster'))])"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=fleet.root, capture_output=True)
+    assert done.stdout.splitlines()[-1] == b"[]"
