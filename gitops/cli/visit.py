@@ -10,8 +10,8 @@ from gitops.cli.terminal import say
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import ClusterError
 from gitops.files.tree import Tree
-from gitops.model.findings import Code, in_order, unreadable
-from gitops.model.live import Patch, PatchResult, PatchState
+from gitops.model.findings import in_order, unreadable
+from gitops.model.live import Patch, PatchResult, PatchState, Snapshot
 from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 from gitops.model.taints import Taint
@@ -25,6 +25,7 @@ class Visit:
         self._client = connect(kubeconfig, context)
         self._mode = mode
         self._step: LiveStep | None = None
+        self._snapshot = Snapshot()
 
     def audit(self) -> Plan:
         return audit(observe(self._client, built_in()))
@@ -34,9 +35,9 @@ class Visit:
     ) -> Plan:
         """The cluster is read first, so that one out of reach costs no render."""
         config = live_cluster(tree, cluster)
-        snapshot = observe(self._client, config.catalog)
-        self._step = LiveStep(offline(snapshot.taints), config)
-        return self._step.against(snapshot, self._mode)
+        self._snapshot = observe(self._client, config.catalog)
+        self._step = LiveStep(offline(self._snapshot.taints), config)
+        return self._step.against(self._snapshot, self._mode)
 
     def rehearse(self, plan: Plan) -> Plan:
         if plan.live is None:
@@ -71,15 +72,15 @@ class Visit:
 
         try:
             results.extend(patcher.apply(plan.live.patches, announce))
-            snapshot = observe(self._client, self._step.config.catalog)
-            remaining = self._step.left(snapshot, self._mode, patcher.ledger)
-            failures = [finding for finding in remaining if finding.code is Code.UNREADABLE]
+            self._snapshot = observe(self._client, self._step.config.catalog)
+            failures = list(self._snapshot.problems)
         except ClusterError as error:  # What was done until then must still be reported.
             failures = unreadable(error)
-            remaining = in_order([*plan.remaining, *failures])
+        left = self._step.left(self._snapshot, self._mode, patcher.ledger)
+        new = [replace(finding, cluster=self._step.config.name) for finding in failures]
         return replace(
             plan,
-            findings=in_order([*plan.findings, *failures]),
-            remaining=remaining,
+            findings=in_order([*plan.findings, *new]),
+            remaining=in_order([*left, *new]),
             live=replace(plan.live, results=tuple(results)),
         )

@@ -46,6 +46,7 @@ class Verdict:
         return (bool(self.needs) or self.narrows) and not self.workload.refusals
 
     def covering(self, **sets: PoolNames) -> "Verdict":
+        sets = {field: self.context.fleet.shared(names) for field, names in sets.items()}
         return replace(self, coverage=replace(self.coverage, **sets))  # type: ignore[arg-type]
 
     def finding(

@@ -118,6 +118,7 @@ class Fleet:
                 self._tainted_by[taint.key].setdefault(taint, []).append(pool)
         self._admitting = cache(self._judge_selector)
         self._tolerating = cache(self._judge_entries)
+        self._sets: dict[PoolNames, PoolNames] = {}
 
     def __iter__(self) -> Iterator[Pool]:
         return iter(self.pools.values())
@@ -131,12 +132,18 @@ class Fleet:
     def reach(self, pod: Pod) -> Reach:
         admitted, equipped, certain = self._admitting(pod.selector, pod.workload.resources)
         lands, stays = self._tolerating(pod.tolerations)
-        return Reach(admitted, equipped, equipped & lands, equipped & stays, certain)
+        lands, stays = self.shared(equipped & lands), self.shared(equipped & stays)
+        return Reach(admitted, equipped, lands, stays, certain)
+
+    def shared(self, names: PoolNames) -> PoolNames:
+        """One copy of each set: most workloads reach the same pools, and a set takes kilobytes."""
+        return self._sets.setdefault(names, names)
 
     def forget(self) -> None:
         """Drops what was judged, for a process that outlives the workloads it has seen."""
         self._admitting.cache_clear()
         self._tolerating.cache_clear()
+        self._sets.clear()
 
     def vendor_of(self, resource: str) -> str | None:
         return next((v for glob, v in self._resources.items() if fnmatchcase(resource, glob)), None)
@@ -178,6 +185,6 @@ class Fleet:
         lands = [pool for pool in touched if all(t in tolerated for t in pool.hard_taints)]
         stays = [p for p in lands if all(endures(by_key[t.key], t) for t in p.hard_taints)]
         return (
-            self._untainted.union(pool.name for pool in lands),
-            self._untainted.union(pool.name for pool in stays),
+            self.shared(self._untainted.union(pool.name for pool in lands)),
+            self.shared(self._untainted.union(pool.name for pool in stays)),
         )

@@ -117,11 +117,12 @@ def _cluster(page: Page, cluster: ClusterPlan, seen: Mapping[Ref, Sighting]) -> 
     columns = columns_of(cluster, rows)
     labels = [_label(row.workload.ref, page.width // 2) for row in rows]
     margin = max(map(len, labels)) + 4
-    in_words = margin + sum(max(len(c.title), 5) + 2 for c in columns) - 2 <= page.width
+    owners = {ref: s.owner.kind for ref, s in seen.items() if s.owner.kind is not OwnerKind.NONE}
+    room = page.width - max((max(len(owner), 5) + 2 for owner in owners.values()), default=0)
+    in_words = margin + sum(max(len(c.title), 5) + 2 for c in columns) - 2 <= room
     titles = [c.title if in_words else str(number) for number, c in enumerate(columns, 1)]
     widths = [max(len(t), 5) + 2 if in_words else len(titles[-1]) + 1 for t in titles]
-    at_once = len(columns) if in_words else max(1, (page.width - margin) // widths[0])
-    owners = {ref: s.owner.kind for ref, s in seen.items() if s.owner.kind is not OwnerKind.NONE}
+    at_once = len(columns) if in_words else max(1, (room - margin) // widths[0])
 
     for start in range(0, len(columns), at_once):
         shown = range(start, min(start + at_once, len(columns)))

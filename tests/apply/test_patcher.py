@@ -94,6 +94,13 @@ def test_helm_upgrades_twice_after_a_patch(stage, client, planned, helm, program
         assert stage.tolerations() == [exists(key) for key in keys]
 
 
+def test_helm_rolls_back_after_a_patch(stage, client, planned, helm):
+    assert [helm(key).returncode for key in ("old", "first")] == [0, 0]
+    assert states(Patcher(client, rollout_timeout=0).apply(planned())) == ["patched"]
+    done = stage.helm("rollback", "app")
+    assert (done.returncode, stage.tolerations()) == (0, [exists("old")]), done.stderr
+
+
 def test_a_crash_between_the_two_steps_is_healed(stage, client, planned, helm, monkeypatch):
     def crash(body):
         if "managedFields" in body["metadata"]:
@@ -148,6 +155,17 @@ def test_the_next_patch_waits_for_the_rollout_before_it(stage, client, planned, 
     with stage.kubelet():
         thread.join()
     assert states(results) == ["rolled-out", "rolled-out"]
+
+
+def test_pods_that_update_on_delete_are_not_waited_for(stage, client, fleet, planned):
+    manual = daemonset()
+    manual["spec"]["updateStrategy"] = {"type": "OnDelete"}
+    fleet.manifests(manual)
+    stage.node("general-1", "general")
+    stage.create(manual)
+    stage.await_pods(1)
+    (result,) = Patcher(client, rollout_timeout=120).apply(planned())
+    assert (result.state, result.patch.target.restarts) == ("rolled-out", 0)
 
 
 def test_a_stuck_rollout_times_out_and_the_next_goes_on(client, planned, agents):

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from gitops.cluster.client import Client
+from gitops.cluster.errors import UnreachableError
 from tests.support.builders import (
     GPU_TAINT,
     daemonset,
@@ -89,6 +91,36 @@ def test_sync_writes_git_and_the_cluster_alike(fleet, stage, nodes):
     assert "Nothing was written" in fleet.run("sync", "--live").said
     assert fleet.run("check", "--live", "--strict").code == 0
     assert written(stage) == before
+
+
+def test_sync_commits_and_patches(fleet, stage, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Begin"]):
+        subprocess.run(["git", *command], cwd=fleet.root, check=True, capture_output=True)
+    stage.create(daemonset())
+    result = fleet.run(*SYNC, "--commit")
+    assert (result.code, result.json["git"]["moved"]) == (0, True)
+    assert stage.tolerations() == fleet.tolerations()["agent"] == [GPU]
+
+
+def test_a_connection_lost_midway_still_reports_the_patches_made(fleet, stage, monkeypatch):
+    fleet.manifests(daemonset("a"), daemonset("b"))
+    stage.create(daemonset("a"))
+    stage.create(daemonset("b"))
+    send = Client.request
+
+    def request(client, method, path, *arguments, **options):
+        if path.endswith("/b"):
+            raise UnreachableError("the connection was lost.")
+        return send(client, method, path, *arguments, **options)
+
+    monkeypatch.setattr(Client, "request", request)
+    result = fleet.run(*SYNC)
+    assert result.code == 2
+    assert [patch["state"] for patch in result.json["live"]["patches"]] == ["patched", None]
+    assert {("unreadable", None), ("drift", "b")} <= set(codes(result.json["remaining"]))
 
 
 def test_drift_fails_check_and_shows_in_the_matrix_and_in_explain(fleet, stage):

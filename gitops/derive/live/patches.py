@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gitops.derive.amendments import usual_entries
 from gitops.derive.live.case import Case
 from gitops.derive.spelling import Draft
-from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Ledger, Patch, PatchRecord
+from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Patch, PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.taints import Toleration, endures
 
@@ -20,7 +20,8 @@ class Decision:
     reverted: bool = False
 
 
-def decide(case: Case, mode: PatchMode, ledger: Ledger) -> Decision:
+def decide(case: Case, mode: PatchMode, remembered: PatchRecord | None) -> Decision:
+    """`remembered` is its record in the ledger."""
     live, verdict = case.live, case.verdict
     if live.ref.kind != DAEMON_SET:
         return Decision()
@@ -32,7 +33,7 @@ def decide(case: Case, mode: PatchMode, ledger: Ledger) -> Decision:
         return Decision(unfinished, *refusal)
 
     needs = frozenset(map(str, verdict.needs))
-    last = live.record or ledger.get(live.key) or PatchRecord()
+    last = live.record or remembered or PatchRecord()
     undone = last.count if last.taints & needs else 0
     if undone >= MOST_PATCHES:
         return Decision(unfinished, reverted=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from gitops.config.load import load_config
 from gitops.config.settings import ClusterConfig
 from gitops.derive.context import Context
-from gitops.derive.live.case import Case, Described, open_case
+from gitops.derive.live.case import Case, Described
 from gitops.derive.live.counterparts import Counterparts
-from gitops.derive.live.drift import live_findings, resource_drift, with_obstacle
-from gitops.derive.live.patches import Decision, decide
+from gitops.derive.live.drift import with_obstacle
+from gitops.derive.live.ruling import Ruling, rule_on
 from gitops.files.tree import Tree
 from gitops.inventory.census import Census, take_census
 from gitops.model.errors import InputError, Place
@@ -72,7 +72,7 @@ class LiveStep:
         lasting = (row.workload for row in cluster.coverage if not row.workload.hook)
         self._in_git = Counterparts(lasting, config.catalog)
         self._nodes: _Nodes | None = None
-        self._cases: dict[tuple[LiveWorkload, Described | None, Workload | None], Case] = {}
+        self._rulings: dict[object, Ruling] = {}
 
     def against(self, snapshot: Snapshot, mode: PatchMode, ledger: Ledger | None = None) -> Plan:
         """The plan with `live`. What `remaining` says holds once its patches are made too."""
@@ -90,8 +90,8 @@ class LiveStep:
             return plan
         selected = _selected_keys(live.workload for live in snapshot.workloads)
         nodes = self._survey_nodes(snapshot, selected)
-        cases = self._open_cases(nodes.context, snapshot)
-        decided = [(case, decide(case, mode, ledger)) for case in cases]
+        rulings = self._judge(nodes.context, snapshot, mode, ledger)
+        cases = [ruling.case for ruling in rulings]
 
         rows = [case.verdict.coverage for case in cases]
         general = [
@@ -100,8 +100,8 @@ class LiveStep:
             *pool_drift(self._declared, nodes.census, selected, rows),
             *unknown_pools(nodes.strangers, rows),
         ]
-        now = [*general, *self._findings(decided, edited=False)]
-        then = [*general, *self._findings(decided, edited=True)] if plan.edits else now
+        now = [*general, *(finding for ruling in rulings for finding in ruling.now)]
+        then = [*general, *(finding for ruling in rulings for finding in ruling.once_edited)]
         then = [finding for finding in then if not (patching and finding.fixable)]
         described = {case.in_git for case in cases}
         live = Live(
@@ -109,7 +109,7 @@ class LiveStep:
             nodes=nodes.census.sizes(),
             node_count=len(snapshot.nodes),
             sightings=tuple(case.sighting for case in cases),
-            patches=tuple(decision.patch for _, decision in decided if decision.patch),
+            patches=tuple(r.decision.patch for r in rulings if r.decision.patch),
             absent=tuple(
                 ref
                 for ref, row in sorted(self._before.items())
@@ -118,8 +118,8 @@ class LiveStep:
         )
         return replace(
             plan,
-            findings=self._merged(plan.findings, now, decided),
-            remaining=self._merged(plan.remaining, then, decided),
+            findings=self._merged(plan.findings, now, rulings),
+            remaining=self._merged(plan.remaining, then, rulings),
             edits=_counting_pods(plan.edits, self.config.name, cases),
             live=live,
         )
@@ -138,54 +138,45 @@ class LiveStep:
         if last and (last.context.pools, last.context.runtime_classes) == (pools, basis[1]):
             context = last.context
         else:
-            self._cases = {}
+            self._rulings = {}
         self._nodes = _Nodes(basis, census, strangers_of(declared, census), context)
         return self._nodes
 
-    def _open_cases(self, context: Context, snapshot: Snapshot) -> list[Case]:
+    def _judge(
+        self, context: Context, snapshot: Snapshot, mode: PatchMode, ledger: Ledger
+    ) -> list[Ruling]:
         resources = Counterparts(snapshot.resources, context.catalog)
-        judged = (live for live in snapshot.workloads if live.judged)
-        found = [(live, self._in_git.of(live)) for live in judged]
+        known, self._rulings = self._rulings, {}
+        rulings = []
+        for live, git in self._described(snapshot):
+            resource = made_from.workload if (made_from := resources.of(live)) else None
+            key = (live, git, resource, mode, ledger.get(live.key))
+            self._rulings[key] = known.pop(key) if key in known else rule_on(context, *key)
+            rulings.append(self._rulings[key].counting(live))
+        if known:
+            context.fleet.forget()
+        return rulings
+
+    def _described(self, snapshot: Snapshot) -> Iterator[tuple[LiveWorkload, Described | None]]:
+        """Every DaemonSet, and the services that git holds."""
+        found = [(live, self._in_git.of(live)) for live in snapshot.workloads if live.judged]
         placed = {match.workload.ref for _, match in found if match and match.certain}
-        known, self._cases = self._cases, {}
-        cases = []
         for live, match in sorted(found, key=lambda pair: pair[0].ref):
-            git = None
             # A namesake elsewhere is not the object that was found where git puts it.
             if match and (match.certain or match.workload.ref not in placed):
-                git = Described(
-                    match, self._before[match.workload.ref], self._after[match.workload.ref]
-                )
-            elif live.ref.kind != DAEMON_SET:
-                continue
-            resource = made_from.workload if (made_from := resources.of(live)) else None
-            key = (live, git, resource)
-            self._cases[key] = case = known.get(key) or open_case(context, live, git, resource)
-            cases.append(replace(case, live=live))  # Its count of pods may be newer.
-        if len(known) > len(self._cases) or any(key not in self._cases for key in known):
-            context.fleet.forget()
-        return cases
-
-    def _findings(
-        self, decided: Sequence[tuple[Case, Decision]], edited: bool
-    ) -> Iterator[Finding]:
-        for case, decision in decided:
-            git = (case.git.after if edited else case.git.before) if case.git else None
-            for finding in live_findings(case, decision, git):
-                # It may well be in git, in what could not be read.
-                if git or finding.code is not Code.UNDECIDED or self.plan.complete:
-                    yield finding
-            if git and case.operand and case.resource:
-                yield from resource_drift(case.verdict.context, case.resource, git)
+                ref = match.workload.ref
+                yield live, Described(match, self._before[ref], self._after[ref])
+            elif live.ref.kind == DAEMON_SET:
+                yield live, None
 
     def _merged(
         self,
         in_git: Iterable[Finding],
         live: Iterable[Finding],
-        decided: Sequence[tuple[Case, Decision]],
+        rulings: Sequence[Ruling],
     ) -> tuple[Finding, ...]:
-        owners = {case.verdict.workload.ref: case.owner for case, _ in decided}
-        decisions = {case.verdict.workload.ref: decision for case, decision in decided}
+        owners = {r.case.verdict.workload.ref: r.case.owner for r in rulings}
+        decisions = {r.case.verdict.workload.ref: r.decision for r in rulings}
         # A gap that no edit can close is the one that a patch is wanted for most.
         explained = (
             with_obstacle(f, decisions[f.workload])
@@ -193,6 +184,8 @@ class LiveStep:
             else f
             for f in in_git
         )
+        if not self.plan.complete:  # What seems a tenant's may be in what could not be read.
+            live = (finding for finding in live if finding.code is not Code.UNDECIDED)
         found = (*explained, *(replace(finding, cluster=self.config.name) for finding in live))
         return in_order(
             replace(f, owner=owners[f.workload]) if f.workload in owners else f for f in found
