@@ -1,6 +1,6 @@
 """Judges a cluster that has no repository, taking its pools from its nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gitops.catalog.catalog import built_in
@@ -14,8 +14,11 @@ from gitops.model.errors import InputError
 from gitops.model.findings import Code, Finding, in_order
 from gitops.model.live import Live, Snapshot
 from gitops.model.plan import ClusterPlan, Plan
+from gitops.model.pools import Pool
+from gitops.model.selectors import Label
 from gitops.planner.live.nodes import pool_drift
 from gitops.planner.live.step import unreadable_workloads
+from gitops.sources.scheduling import NODE_NAME
 
 
 def audit(snapshot: Snapshot) -> Plan:
@@ -25,7 +28,10 @@ def audit(snapshot: Snapshot) -> Plan:
         raise InputError(
             f"the cluster {snapshot.context} has no nodes, so it has no pools to judge."
         )
-    pools = tuple(pool for pool, _ in groups)
+    hosts = {node.name: dict(node.labels).get(NODE_NAME, node.name) for node in snapshot.nodes}
+    pools = tuple(
+        _on_hosts(pool, [*nodes, *map(hosts.__getitem__, nodes)]) for pool, nodes in groups
+    )
     context = Context(None, pools, runtime_classes=snapshot.runtime_classes, catalog=catalog)
     resources = Counterparts(snapshot.resources, catalog)
     lives = [live for live in snapshot.workloads if live.judged]
@@ -54,6 +60,11 @@ def audit(snapshot: Snapshot) -> Plan:
         audit=True,
     )
     return Plan((ClusterPlan(None, pools, rows, rows),), findings, remaining=findings, live=live)
+
+
+def _on_hosts(pool: Pool, names: Iterable[str]) -> Pool:
+    """A workload that is pinned to a node is meant for no other pool."""
+    return replace(pool, open_labels=((NODE_NAME, Label(frozenset(names))), *pool.open_labels))
 
 
 def _findings(case: Case) -> Iterator[Finding]:

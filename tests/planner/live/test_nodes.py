@@ -88,3 +88,9 @@ def test_an_audit_does_not_blame_a_service_for_a_pool_that_has_no_nodes():
     nodes = node("a", "general"), node("b", "db", DB_TAINT, labels={"role": "db"})
     plan = audit(snapshot(*nodes, waiting, elsewhere, blocked))
     assert codes(plan.findings) == [("unschedulable", "db")]
+
+
+def test_an_audit_knows_which_pool_a_pinned_daemonset_is_on():
+    nodes = node("a", "general"), node("b", "db", DB_TAINT)
+    pinned = (daemonset(host, nodeSelector={"kubernetes.io/hostname": host}) for host in "ab")
+    assert codes(audit(snapshot(*nodes, *pinned)).findings) == [("gap", "b")]
