@@ -2,7 +2,9 @@
 
 import asyncio
 import shutil
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ class Toolset(NamedTuple):
 
     pins: list[str]
     links: dict[str, str]
+    only_if_missing: bool = False
 
 
 def linked(*programs: str) -> dict[str, str]:
@@ -32,12 +35,16 @@ TOOLSETS = {
         linked("etcd", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
     ),
     "actionlint": Toolset(["actionlint==1.7.12"], linked("actionlint")),
-    # The package has no promtool, but the server too refuses to start on an invalid rule file.
-    "prometheus": Toolset(["prometheus==2.34.0"], linked("prometheus")),
+    "openssh": Toolset(["openssh==10.2p1"], linked("ssh", "ssh-keygen"), only_if_missing=True),
+    "gnupg": Toolset(["gnupg==2.5.18"], linked("gpg", "gpgconf"), only_if_missing=True),
 }
+# conda-forge's Prometheus has no promtool. Debian 12 has it in the second of these packages.
+PROMTOOL_PACKAGES = ("promtool", "prometheus")
 
 
 async def install(name: str, toolset: Toolset) -> None:
+    if toolset.only_if_missing and all(map(shutil.which, toolset.links)):
+        return
     prefix = TOOLS / name
     # The receipt is written last, so an interrupted installation has none and is redone.
     receipt = prefix / "pins.txt"
@@ -61,11 +68,33 @@ async def install(name: str, toolset: Toolset) -> None:
             path.symlink_to(Path("..", name, "bin", program))
 
 
+def unpack_promtool() -> None:
+    """From a Debian package that is not installed, so this needs no root and starts no service."""
+    program = TOOLS / "bin" / "promtool"
+    if program.exists() or shutil.which("promtool"):
+        return
+    for package in PROMTOOL_PACKAGES if shutil.which("apt-get") else ():
+        with tempfile.TemporaryDirectory(dir=TOOLS) as folder:
+            script = f"apt-get download {package} && dpkg --extract {package}_*.deb ."
+            subprocess.run(["sh", "-c", script], cwd=folder, capture_output=True)
+            if (unpacked := Path(folder, "usr/bin/promtool")).exists():
+                print("Installing promtool", file=sys.stderr)
+                unpacked.replace(program)
+                return
+    print(
+        "promtool is missing, so the test of the alert rules will fail. Run `apt-get update` and "
+        "try again, or install Prometheus.",
+        file=sys.stderr,
+    )
+
+
 async def main(names: list[str]) -> None:
     (TOOLS / "bin").mkdir(parents=True, exist_ok=True)
-    for name in names:
+    for name in names or TOOLSETS:
         await install(name, TOOLSETS[name])
+    if not names:
+        unpack_promtool()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1:] or list(TOOLSETS)))
+    asyncio.run(main(sys.argv[1:]))

@@ -171,12 +171,15 @@ class QuietHandler(BaseHTTPRequestHandler):
 
 def git_over_http(folder, token, certificate=None):
     """Serves the bare repositories in a folder with git's own backend, behind a password."""
+    return serving(git_backend(folder, lambda: token), certificate)
 
+
+def git_backend(folder, password):
     class Handler(QuietHandler):
         def serve(self):
             given = base64.b64decode(self.headers.get("Authorization", "Basic ").split(" ")[1])
             body = self.body()
-            if given.decode().partition(":")[2] != token:
+            if given.decode().partition(":")[2] != password():
                 return self.answer(401, headers={"WWW-Authenticate": 'Basic realm="git"'})
             path, _, query = self.path.partition("?")
             env = {
@@ -195,4 +198,4 @@ def git_over_http(folder, token, certificate=None):
             headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
             return self.answer(int(headers.pop("Status", "200")[:3]), content, headers)
 
-    return serving(Handler, certificate)
+    return Handler
