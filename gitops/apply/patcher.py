@@ -76,23 +76,27 @@ class Patcher:
     def await_rollout(self, result: PatchResult) -> PatchResult:
         deadline, pause = time.monotonic() + self._rollout_timeout, 0.05
         while self._rollout_timeout:
-            try:
-                raw = self._client.get(_path(result.patch))
-            except NotFoundError:
-                return replace(result, state=PatchState.UNDONE)
-            except ClusterError as error:
-                progress = error.message
-            else:
-                if not set(map(Toleration.read, _entries(raw))).issuperset(result.patch.added):
-                    return replace(result, state=PatchState.UNDONE)
-                if not (progress := _progress(raw, result)):
-                    return replace(result, state=PatchState.ROLLED_OUT)
-            if (left := deadline - time.monotonic()) <= 0:
-                return replace(result, state=PatchState.TIMED_OUT, detail=progress)
+            checked, left = self.check_rollout(result), deadline - time.monotonic()
+            if checked.state is not PatchState.TIMED_OUT or left <= 0:
+                return checked
             if self._stop.wait(min(pause, left)):
                 break
             pause = min(pause * 2, _LONGEST_PAUSE)
         return result
+
+    def check_rollout(self, result: PatchResult) -> PatchResult:
+        """The result if the wait were to end now."""
+        try:
+            raw = self._client.get(_path(result.patch))
+        except NotFoundError:
+            return replace(result, state=PatchState.UNDONE)
+        except ClusterError as error:
+            return replace(result, state=PatchState.TIMED_OUT, detail=error.message)
+        if not set(map(Toleration.read, _entries(raw))).issuperset(result.patch.added):
+            return replace(result, state=PatchState.UNDONE)
+        if progress := _progress(raw, result):
+            return replace(result, state=PatchState.TIMED_OUT, detail=progress)
+        return replace(result, state=PatchState.ROLLED_OUT)
 
     def _attempt(self, patch: Patch, dry_run: bool) -> PatchResult:
         try:

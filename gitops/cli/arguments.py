@@ -58,8 +58,8 @@ class Where:
 
 
 @dataclass(frozen=True)
-class Planning(Where):
-    """Which fleet, and how its charts are rendered."""
+class Rendering:
+    """How charts are rendered."""
 
     helm: Annotated[
         str,
@@ -90,11 +90,19 @@ class Planning(Where):
         ),
     ] = None
 
+    def render_options(self) -> RenderOptions:
+        return RenderOptions(self.helm, self.timeout, tuple(self.chart_host or ()))
+
+
+@dataclass(frozen=True)
+class Planning(Rendering, Where):
+    """Which fleet, and how its charts are rendered."""
+
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
         return self.offline(tree, prune)
 
     def offline(self, tree: Tree, prune: bool, carried: frozenset[Taint] = frozenset()) -> Plan:
-        render = RenderOptions(self.helm, self.timeout, tuple(self.chart_host or ()))
+        render = self.render_options()
         with progress_line() as progress:
             return make_plan(tree, Options(self.cluster, prune, render, progress, carried))
 

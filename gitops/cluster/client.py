@@ -1,5 +1,6 @@
 """Requests to the API server, in raw JSON: the library's models take four times the memory."""
 
+import copy
 import json
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -53,6 +54,7 @@ class Client:
         self._credentials = credentials
         self._refreshing = threading.Lock()
         self._timeout = timeout
+        self._fence: Callable[[], None] = lambda: None
 
     def __enter__(self) -> Self:
         return self
@@ -62,6 +64,12 @@ class Client:
 
     def close(self) -> None:
         self._transport.clear()
+
+    def fenced(self, fence: Callable[[], None]) -> Self:
+        """The same connections, with a call before each write that may stop it by raising."""
+        fenced = copy.copy(self)
+        fenced._fence = fence
+        return fenced
 
     def get(self, path: str, query: Query | None = None, *, timeout: float | None = None) -> Object:
         return self.request("GET", path, query=query, timeout=timeout)
@@ -77,6 +85,8 @@ class Client:
         timeout: float | None = None,
     ) -> Object:
         """A PATCH is a merge patch unless `content_type` says otherwise."""
+        if method != "GET":
+            self._fence()
         if method in ("POST", "PUT", "PATCH"):
             query = {"fieldManager": FIELD_MANAGER, **(query or {})}
         content_type = content_type or (MERGE_PATCH if method == "PATCH" else "application/json")

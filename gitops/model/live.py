@@ -78,6 +78,8 @@ class LiveWorkload:
     problem: str | None = None
     """Why its pod template could not be read."""
     pods: int = field(default=0, compare=False)
+    updating: bool = field(default=False, compare=False)
+    """Whether a DaemonSet still has pods of an older template, or may have."""
 
     @property
     def ref(self) -> Ref:

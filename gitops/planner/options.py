@@ -19,3 +19,5 @@ class Options:
     progress: Progress = lambda *_: None
     carried: frozenset[Taint] = frozenset()
     """The taints of live nodes. An entry for one is not stale, though no pool has it."""
+    only_add: bool = False
+    """Leave leaks open, since closing one removes an entry."""

@@ -102,11 +102,17 @@ class _Planning:
 
         It ends, because every accepted edit gives a workload something and takes from none.
         """
-        while wanting := [verdict for verdict in self._verdicts(self._last) if verdict.wants_edit]:
+        while wanting := self._wanting():
             mending = Mending(self._last, wanting)
             if not self._adopt(mending.bench):
                 return mending.objections
         return {}
+
+    def _wanting(self) -> list[Verdict]:
+        verdicts = self._verdicts(self._last)
+        if self._options.only_add:
+            verdicts = [replace(verdict, sheds=frozenset()) for verdict in verdicts]
+        return [verdict for verdict in verdicts if verdict.wants_edit]
 
     def _adopt(self, bench: Workbench) -> bool:
         for file, change in changes(bench):

@@ -15,6 +15,14 @@ class DeniedError(GitError):
     """The remote wants other credentials, or forbids this push."""
 
 
+class RefusedPushError(DeniedError):
+    """The remote let us in, and turned this push down. `said` is its reason, set off below."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message + said)
+        self.said = said
+
+
 class OutrunError(GitError):
     """Someone else moved the branch first. Fetch, plan again and retry."""
 

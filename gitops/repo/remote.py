@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gitops.repo.credentials import Credentials
-from gitops.repo.errors import DeniedError, GitError, OutrunError, UnreachableError
+from gitops.repo.errors import (
+    DeniedError,
+    GitError,
+    OutrunError,
+    RefusedPushError,
+    UnreachableError,
+)
 from gitops.repo.git import Result, quoted
 from gitops.repo.repository import Repository
 from gitops.repo.scrub import scrub, secrets_in
@@ -101,9 +107,10 @@ class Remote:
                 f"{branch} on {self} kept moving while poolsync pushed. Run it again.{quoted(said)}"
             )
         if verdicts:
-            raise DeniedError(
+            raise RefusedPushError(
                 f"{self} refused the push to {branch}. If the branch is protected, use "
-                f"--pull-request, or --branch with another name.{quoted(said)}"
+                "--pull-request, or --branch with another name.",
+                quoted(said),
             )
         if "failed to push some refs" in said and "fatal:" not in said:
             said = "\n".join([*printed, said])

@@ -44,6 +44,8 @@ def read_workload(raw: Raw, kind: str = DAEMON_SET) -> LiveWorkload:
         claimed=FIELD_MANAGER in _managers(metadata),
         problem=problem,
         pods=status.get("currentNumberScheduled" if kind == DAEMON_SET else "replicas", 0),
+        updating=status.get("observedGeneration", 0) < metadata.get("generation", 0)
+        or status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0),
     )
 
 

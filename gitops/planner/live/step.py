@@ -59,7 +59,7 @@ class LiveStep:
         self.config = config
         found = (cluster for cluster in plan.clusters if cluster.name == config.name)
         self._cluster = cluster = next(found, ClusterPlan(config.name))
-        self._declared = Context(
+        self.declared = Context(
             name=config.name,
             pools=cluster.pools,
             rules=config.rules,
@@ -97,7 +97,7 @@ class LiveStep:
         general = [
             *snapshot.problems,
             *unreadable_workloads(snapshot),
-            *pool_drift(self._declared, nodes.census, selected, rows),
+            *pool_drift(self.declared, nodes.census, selected, rows),
             *unknown_pools(nodes.strangers, rows),
         ]
         now = [*general, *(finding for ruling in rulings for finding in ruling.now)]
@@ -128,7 +128,7 @@ class LiveStep:
         basis, last = (snapshot.nodes, snapshot.runtime_classes, selected), self._nodes
         if last and last.basis == basis:
             return last
-        declared = self._declared
+        declared = self.declared
         census = take_census(snapshot.nodes, declared.pools, declared.catalog)
         pools = tuple(
             with_seen_labels(pool, census.members.get(pool.name, ()), selected)

@@ -88,7 +88,7 @@ def checked_kind(kind: str | None) -> str:
     if kind is None:
         raise ForgeError(
             "the remote's host does not say which forge it is. Name it: github or gitlab "
-            "(POOLSYNC_FORGE, for the command)."
+            "(POOLSYNC_FORGE for the command, spec.git.forge.kind for the controller)."
         )
     if kind.lower() not in KINDS:
         raise ForgeError(f'"{kind}" is not a forge that poolsync knows. {suggest(kind, KINDS)}')
