@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from gitops import __version__
-from gitops.cli import hook, judging, viewing
+from gitops.cli import controlling, hook, judging, viewing
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
 from gitops.model.errors import PoolsyncError
@@ -37,6 +37,7 @@ for command in (
     viewing.explain,
     viewing.pools,
     viewing.schema,
+    controlling.controller,
 ):
     app.command()(spread(command))
 app.add_typer(hook.app, name="hook")

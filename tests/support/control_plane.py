@@ -69,7 +69,12 @@ class ControlPlane:
     """
 
     def __init__(
-        self, directory: Path, *, admission_plugins: Iterable[str] = (), scheduling: bool = True
+        self,
+        directory: Path,
+        *,
+        admission_plugins: Iterable[str] = (),
+        scheduling: bool = True,
+        server_flags: Iterable[str] = (),
     ) -> None:
         self.directory = directory.resolve()
         self.kubeconfig = self.directory / "kubeconfig"
@@ -80,6 +85,7 @@ class ControlPlane:
         self._etcd_url = f"http://{LOOPBACK}:{_reserve_port()}"
         self._admission_plugins = ["MutatingAdmissionPolicy", *admission_plugins]
         self._scheduling = scheduling
+        self._server_flags = [*server_flags]
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._resources: dict[tuple[str, str], Object] = {}
 
@@ -175,10 +181,13 @@ class ControlPlane:
             }
         )
 
-    def restart_api_server(self) -> None:
+    def restart_api_server(self, meanwhile: Callable[[], object] = lambda: None) -> None:
         """Breaks every connection, then serves the same objects at the same address."""
         self._stop("kube-apiserver")
-        self._start_api_server()
+        try:
+            meanwhile()
+        finally:
+            self._start_api_server()
 
     def logs(self, lines: int = 20) -> str:
         """The end of each program's log, for the report of a failure."""
@@ -240,6 +249,7 @@ class ControlPlane:
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             "--feature-gates=MutatingAdmissionPolicy=true",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            *self._server_flags,
         )
         self._wait_for("/readyz")
         self._wait_for("/api/v1/namespaces/default")

@@ -1,0 +1,146 @@
+"""The cluster's half of a reconcile: compare the last good plan with what runs, and patch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from gitops.cluster.client import Client
+from gitops.controller.events import Events
+from gitops.controller.failures import Failure
+from gitops.controller.metrics import Metrics
+from gitops.controller.rollouts import Rollouts
+from gitops.controller.spec import Spec
+from gitops.controller.tracking import Tracked
+from gitops.controller.view import View
+from gitops.model.findings import in_order
+from gitops.model.live import Ledger, Patch, PatchResult, PatchState
+from gitops.model.plan import Plan
+from gitops.model.rules import Scope
+from gitops.model.wording import counted, listed, pools_named
+from gitops.planner.live.observe import owning_resources
+
+# In case the watch that should tell of a write has missed it.
+_LOOK_AGAIN = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Enforced:
+    plan: Plan | None = None
+    """With the live findings."""
+    failure: Failure | None = None
+    progress: str | None = None
+    """What it is waiting for."""
+    after: float | None = None
+
+
+@dataclass
+class Enforcer:
+    client: Client
+    view: View
+    rollouts: Rollouts
+    ledger: Ledger
+    metrics: Metrics
+    events: Events
+    permit: Callable[[], None]
+    """Raises if no further patch may be begun."""
+    plan: Plan | None = None
+    _basis: tuple[int, Spec, Tracked] | None = None
+    _refused: dict[str, PatchResult] = field(default_factory=dict)
+    _rolling: str | None = None
+
+    def enforce(self, spec: Spec, tracked: Tracked) -> Enforced:
+        plan = self._compared(spec, tracked)
+        patches = plan.live.patches if plan and plan.live else ()
+        with self.rollouts.turn:
+            for result in self.rollouts.ended():
+                self._tell_of_rollout(result)
+            wrote = [self._write(spec, patch) for patch in self._in_turn(patches)]
+            awaited, pause = self.rollouts.awaited, self.rollouts.pause
+        refused = [r for p in patches if (r := self._refusal(p))]
+        enforced = Enforced(plan, _refusal_of(refused) if refused else None)
+        if awaited and (len(patches) > len(refused) or awaited.key == self._rolling):
+            progress = f"Waiting for the rollout of {awaited.ref}."
+            return replace(enforced, progress=progress, after=pause)
+        if any(result.state is not PatchState.REFUSED for result in wrote):
+            return replace(enforced, progress="Patching DaemonSets.", after=_LOOK_AGAIN)
+        return enforced
+
+    def _compared(self, spec: Spec, tracked: Tracked) -> Plan | None:
+        basis = self._basis
+        if basis and basis[:2] == (self.view.version, spec) and basis[2] is tracked:
+            return self.plan
+        if not basis or basis[2] is not tracked:
+            self._refused.clear()  # So a refused patch is tried again at each interval.
+        version, plan = self.view.version, None
+        if tracked.applied and (step := tracked.applied.step):
+            snapshot = self.view.snapshot()
+            with self.rollouts.turn:
+                self.rollouts.inherit(snapshot.workloads)
+            resources = owning_resources(self.client, snapshot.workloads, step.config.catalog)
+            snapshot = replace(snapshot, resources=resources)
+            plan = step.against(snapshot, spec.live, self.ledger)
+            if not step.plan.complete and tracked.complete and (older := tracked.complete.step):
+                plan = _filled_in(plan, older.against(snapshot, spec.live, self.ledger))
+        self.plan, self._basis = plan, (version, spec, tracked)
+        return plan
+
+    def _in_turn(self, patches: tuple[Patch, ...]) -> Iterator[Patch]:
+        """An interrupted patch holds up Helm and restarts nothing, so it waits for no rollout."""
+        for patch in sorted(patches, key=lambda patch: bool(patch.insertions)):
+            if not self._refusal(patch) and not (patch.insertions and self.rollouts.awaited):
+                self.permit()
+                yield patch
+
+    def _refusal(self, patch: Patch) -> PatchResult | None:
+        known = self._refused.get(patch.target.key)
+        return known if known and known.patch == patch else None
+
+    def _write(self, spec: Spec, patch: Patch) -> PatchResult:
+        result = self.rollouts.write(patch)
+        self.metrics.patches.labels(spec.name, result.state).inc()
+        if result.state is PatchState.REFUSED:
+            self._refused[patch.target.key] = result
+        elif result.state is PatchState.PATCHED:
+            self._rolling = patch.target.key
+            gains = f" for {pools_named(patch.gains)}" if patch.gains else ""
+            self.events.record(
+                "Patched",
+                f"{patch.target.ref}: added {listed(patch.added)}{gains}, which restarts "
+                f"{counted(patch.target.restarts, 'pod')}.",
+            )
+        return result
+
+    def _tell_of_rollout(self, result: PatchResult) -> None:
+        if result.state is PatchState.TIMED_OUT:
+            message = f"{result.patch.target.ref} is no longer waited for: {result.detail}."
+            self.events.record("RolloutTimedOut", message, warning=True)
+
+
+def _refusal_of(refused: list[PatchResult]) -> Failure:
+    first, *others = refused
+    more = f" ({counted(len(others), 'other')} too.)" if others else ""
+    return Failure(
+        "PatchRefused", f"the patch of {first.patch.target.ref} was refused: {first.detail}{more}"
+    )
+
+
+def _filled_in(plan: Plan, older: Plan) -> Plan:
+    """The older plan speaks for the DaemonSets that this one lost with what it could not read."""
+    if not plan.live or not older.live:
+        return plan
+    lost = {
+        seen.live.key: seen.coverage.workload.ref
+        for seen in plan.live.sightings
+        if seen.in_git is None and seen.coverage.policy.run_on is not Scope.IGNORE
+    }
+    held = {
+        seen.live.key: seen.coverage.workload.ref
+        for seen in older.live.sightings
+        if seen.in_git and seen.live.key in lost
+    }
+    patches = [patch for patch in plan.live.patches if patch.target.key not in held]
+    patches += [patch for patch in older.live.patches if patch.target.key in held]
+    silenced, speaking = {lost[key] for key in held}, set(held.values())
+    findings = [finding for finding in plan.findings if finding.workload not in silenced]
+    findings += [finding for finding in older.findings if finding.workload in speaking]
+    live = replace(plan.live, patches=tuple(patches))
+    return replace(plan, findings=in_order(findings), live=live)

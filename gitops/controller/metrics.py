@@ -1,0 +1,90 @@
+"""What Prometheus is told. `docs/controller.md` lists it, and `alerts.yaml` rests on it."""
+
+from collections import Counter as Tally
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from gitops.model.findings import Code, Finding, Severity
+
+_SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120)
+# Present at zero, so that a graph shows "none" and not "no data".
+_ALWAYS = ((Code.GAP, Severity.ERROR), (Code.LEAK, Severity.ERROR), (Code.LEAK, Severity.WARNING))
+
+
+@dataclass(frozen=True, slots=True)
+class _Standing:
+    ready: bool
+    findings: Tally[tuple[Code, Severity]]
+
+
+class Metrics(Collector):
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = registry = CollectorRegistry()
+        self._standings: dict[str, _Standing] = {}
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, namespace="poolsync", registry=registry)
+
+        self.reconciles = counter("reconciles", "Passes made.", "name", "loop", "result")
+        self.patches = counter("patches", "Patches sent to DaemonSets.", "name", "result")
+        self.commits = counter("commits", "Commits pushed.", "name")
+        self.git_failures = counter(
+            "git_failures", "Fetches and write-backs that failed.", "name", "operation"
+        )
+        self.webhooks = counter("webhooks", "Webhook deliveries.", "result")
+        self.lists = counter("lists", "Collections read in full.", "resource")
+        self.seconds = Histogram(
+            "poolsync_reconcile_duration_seconds",
+            "How long a pass took.",
+            ["loop"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self.leader = Gauge("poolsync_leader", "1 if this replica leads.", registry=registry)
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def introduce(self, name: str) -> None:
+        """A counter that first appears at one shows no increase."""
+        self.commits.labels(name)
+        for operation in ("fetch", "write-back"):
+            self.git_failures.labels(name, operation)
+        for result in ("patched", "changed", "refused"):
+            self.patches.labels(name, result)
+
+    def stand(self, name: str, ready: bool, findings: Iterable[Finding]) -> None:
+        tally = Tally(dict.fromkeys(_ALWAYS, 0))
+        tally.update((finding.code, finding.severity) for finding in findings)
+        self._standings[name] = _Standing(ready, tally)
+
+    def withdraw(self, name: str) -> None:
+        """For an object that this replica no longer judges."""
+        self._standings.pop(name, None)
+
+    def forget(self, name: str) -> None:
+        self.withdraw(name)
+        for counter in (self.reconciles, self.patches, self.commits, self.git_failures):
+            counter.remove_by_labels({"name": name})
+
+    def collect(self) -> Iterable[Metric]:
+        ready = GaugeMetricFamily("poolsync_ready", "0 if a PoolSync is failing.", labels=["name"])
+        findings = GaugeMetricFamily(
+            "poolsync_findings", "Findings that stand.", labels=["name", "code", "severity"]
+        )
+        for name, standing in self._standings.copy().items():
+            ready.add_metric([name], standing.ready)
+            for labels, count in standing.findings.items():
+                findings.add_metric([name, *labels], count)
+        return ready, findings

@@ -1,0 +1,79 @@
+"""Gets a plan's edits into git, as `spec.writeBack` says."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gitops.apply.write_back import Written, keep_branch, keep_request, push_directly
+from gitops.controller.failures import StalledError
+from gitops.controller.secrets import FORGE_TOKEN, Secret
+from gitops.controller.source import Source
+from gitops.controller.spec import Spec, WriteBack
+from gitops.repo.branches import NAMESPACE
+from gitops.repo.errors import RefusedPushError
+from gitops.repo.forges.connect import connect
+from gitops.repo.forges.forge import Forge
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """Edits that wait to be merged."""
+
+    branch: str
+    commit: str | None = None
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    branch: str
+    written: Written
+
+    @property
+    def proposal(self) -> Proposal | None:
+        request = self.written.request
+        url = request.url if request else None
+        return Proposal(self.branch, self.written.commit, url) if self.written.pending else None
+
+
+def write_back(source: Source, spec: Spec, secret: Secret, tip: str, insecure: bool) -> Delivery:
+    """One step. A direct push takes what only adds, and the next step proposes what is left."""
+    direct = spec.write_back is WriteBack.DIRECT and source.plan(tip, only_add=True).edits
+    branch = source.branch(None if direct else f"{NAMESPACE}{spec.name}")
+    if not direct and branch.name == spec.origin.branch:
+        raise StalledError(
+            "WriteBackFailed", f"{branch.name} is where edits are proposed. Follow another branch."
+        )
+    try:
+        if direct:
+            written = push_directly(source.fleet(only_add=True), branch)
+        elif FORGE_TOKEN in secret:
+            with _forge(spec, secret, insecure) as forge:
+                written = keep_request(source.fleet(), branch, source.branch(), forge)
+        else:
+            written = keep_branch(source.fleet(), branch, tip)
+    except RefusedPushError as error:
+        way_out = "Set writeBack: branch" if direct else "Set writeBack: none"
+        message = f"the push to {branch} was refused. {way_out}, or allow it.{error.said}"
+        raise StalledError("WriteBackFailed", message) from error
+    return Delivery(branch.name, written)
+
+
+@contextmanager
+def _forge(spec: Spec, secret: Secret, insecure: bool) -> Iterator[Forge]:
+    with tempfile.TemporaryDirectory(prefix="poolsync-") as folder:
+        authority = Path(folder, "ca.crt")
+        authority.write_text(secret.get("ca.crt", ""))
+        forge = connect(
+            spec.origin.url,
+            secret[FORGE_TOKEN],
+            kind=spec.forge.kind,
+            api_url=spec.forge.api_url,
+            project=spec.forge.project,
+            ca_file=str(authority) if "ca.crt" in secret else None,
+            insecure=insecure,
+        )
+        # A long rate limit is waited out by the loop, which a new commit can still wake.
+        yield replace(forge, patience=5)

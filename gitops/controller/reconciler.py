@@ -1,0 +1,267 @@
+"""One PoolSync, for one term as leader.
+
+It has two loops, so that a slow remote or chart never delays a patch: one follows git, and the
+other holds the cluster to the last good plan and reports on both.
+"""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gitops.cluster.client import Client, Object
+from gitops.cluster.errors import NotFoundError
+from gitops.controller import status
+from gitops.controller.admission import Admission
+from gitops.controller.enforcement import Enforced, Enforcer
+from gitops.controller.events import Events
+from gitops.controller.failures import Failure, NotLeaderError
+from gitops.controller.loop import Loop, Next
+from gitops.controller.metrics import Metrics
+from gitops.controller.proposals import Proposal
+from gitops.controller.rollouts import Rollouts
+from gitops.controller.secrets import Secrets
+from gitops.controller.settings import Settings
+from gitops.controller.spec import Spec
+from gitops.controller.status import Condition
+from gitops.controller.tracking import Planned, Tracked, Tracker
+from gitops.controller.view import View
+from gitops.derive.grants import grants
+from gitops.model.findings import Code, Finding
+from gitops.model.live import Ledger
+from gitops.model.plan import Plan
+from gitops.model.wording import counted
+
+_UNTIL_LISTED = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """What the reconcilers of one term share."""
+
+    client: Client
+    """Fenced."""
+    fence: Callable[[], None]
+    settings: Settings
+    secrets: Secrets
+    view: View
+    rollouts: Rollouts
+    ledger: Ledger
+    admission: Admission
+    metrics: Metrics
+
+
+class Reconciler:
+    def __init__(self, pool_sync: Object, term: Term, folder: Path, own: threading.Lock) -> None:
+        """`own` keeps it out of `folder` until a predecessor's last pass has ended."""
+        self.spec = spec = Spec.of(pool_sync)
+        self._seen = pool_sync
+        self._term = term
+        self._own = own
+        self._stopped = False
+        self._events = Events(term.client, spec)
+        self._admitted: tuple[Tracked, Failure | None, Condition] | None = None
+        self._given_up: set[Finding] = set()
+        self._git = Loop("git", lambda: self._counted("git", self._track), poolsync=spec.name)
+        self._live = Loop("live", lambda: self._counted("live", self._enforce), poolsync=spec.name)
+        self._tracker = Tracker(
+            _remembered(pool_sync.get("status", {})),
+            folder,
+            term.settings,
+            term.secrets,
+            term.metrics,
+            self._events,
+            self._permit,
+            self._live.wake,
+        )
+        self._enforcer = Enforcer(
+            term.client,
+            term.view,
+            term.rollouts,
+            term.ledger,
+            term.metrics,
+            self._events,
+            self._permit,
+        )
+        self.threads = (self._git.thread, self._live.thread)
+
+    @property
+    def last_plan(self) -> Plan | None:
+        return self._enforcer.plan
+
+    def start(self) -> None:
+        self._term.metrics.introduce(self.spec.name)
+        for thread in self.threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._git.stop()
+        self._live.stop()
+        self._term.metrics.withdraw(self.spec.name)
+
+    def fetch(self) -> None:
+        self._git.wake()
+
+    def look(self, within: float = 0) -> None:
+        self._live.wake(within)
+
+    def update(self, pool_sync: Object) -> None:
+        """From the watch. Our own status wakes nothing."""
+        before, self.spec = self.spec, Spec.of(pool_sync)
+        if self.spec != before:
+            self.fetch()
+            self.look()
+        self._see(pool_sync)
+
+    def _see(self, pool_sync: Object) -> None:
+        """The watch may bring a version after our own write has brought a later one."""
+        versions = (one["metadata"]["resourceVersion"] for one in (pool_sync, self._seen))
+        new, old = ((len(version), version) for version in versions)
+        if new >= old:
+            self._seen = pool_sync
+
+    def _permit(self) -> None:
+        self._term.fence()
+        if self._stopped or self.spec.suspend:
+            raise NotLeaderError
+
+    def _counted(self, loop: str, work: Callable[[Spec], Next]) -> Next:
+        metrics, result = self._term.metrics, "failure"
+        self._term.fence()
+        try:
+            with metrics.seconds.labels(loop).time():
+                outcome = work(self.spec)
+            result = "failure" if outcome.failure else "success"
+            return outcome
+        finally:
+            if not self._stopped:
+                metrics.reconciles.labels(self.spec.name, loop, result).inc()
+
+    def _track(self, spec: Spec) -> Next:
+        with self._own:
+            return Next() if spec.suspend or self._stopped else self._tracker.track(spec)
+
+    def _enforce(self, spec: Spec) -> Next:
+        tracked, view = self._tracker.state, self._term.view
+        if spec.suspend:
+            self._term.metrics.withdraw(spec.name)
+            kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
+            self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
+            return Next()
+        if not view.synced or tracked.spec is None or tracked.spec.origin != spec.origin:
+            if view.failure or self._status.get("observedGeneration") != spec.generation:
+                failures = [view.failure] if view.failure else []
+                self._report(spec, status.readiness(failures, "Fetching.", ""))
+            return Next(None if view.synced else _UNTIL_LISTED)
+        try:
+            enforced = self._enforcer.enforce(spec, tracked)
+        except Exception as error:
+            enforced = Enforced(self._enforcer.plan, Failure.of(error, "PatchFailed"))
+        refused, admission = self._admit(spec, tracked)
+        own = [failure for failure in (enforced.failure, view.failure, refused) if failure]
+        self._conclude(spec, tracked, enforced, own, admission)
+        return Next(enforced.after, max(own, key=lambda f: f.transient, default=None))
+
+    def _admit(self, spec: Spec, tracked: Tracked) -> tuple[Failure | None, list[Condition]]:
+        """Once for each pass over git, unless it failed in a way that may pass."""
+        step = tracked.applied.step if tracked.applied else None
+        if not spec.admission or step is None:
+            self._admitted = None
+            return None, [Condition("Admission", None, "NoPlan")] * spec.admission
+        known = self._admitted
+        if known is None or known[0] is not tracked or (known[1] and known[1].transient):
+            admission, wanted = self._term.admission, grants(step.declared)
+            policy = f"MutatingAdmissionPolicy {admission.name(spec.name)}"
+            message = f"{policy} can add {counted(len(wanted), 'toleration')}."
+            try:
+                self._permit()
+                if admission.keep(spec.name, wanted):
+                    self._events.record("AdmissionUpdated", message)
+                known = tracked, None, Condition("Admission", True, "InStep", message)
+            except Exception as error:
+                why = Failure.of(error, "AdmissionFailed")
+                known = tracked, why, Condition("Admission", False, why.reason, why.message)
+        self._admitted = known
+        return known[1], [known[2]]
+
+    def _conclude(
+        self,
+        spec: Spec,
+        tracked: Tracked,
+        enforced: Enforced,
+        own: list[Failure],
+        admission: list[Condition],
+    ) -> None:
+        assert tracked.spec
+        fields = _revisions(tracked)
+        if tracked.writing and fields["appliedRevision"] == self._status.get("appliedRevision"):
+            return  # Only a restart, or the hourly plan: the status is not worth two writes.
+        behind = tracked.spec != spec
+        failures = [tracked.failure, *own] if tracked.failure and not behind else own
+        fetching = "Fetching." if behind else "Writing back." if tracked.writing else None
+        done = f"Enforcing {spec.origin.branch}@{(fields['appliedRevision'] or '')[:10]}."
+        readiness = status.readiness(failures, enforced.progress or fetching, done)
+        findings = enforced.plan.findings if enforced.plan else None
+        if not self._stopped:
+            # Work under way is nothing to alert on, however long a fleet takes to roll.
+            self._term.metrics.stand(spec.name, not failures, findings or ())
+        fields |= status.findings_data(findings) | {"lastHandledRequest": tracked.spec.request}
+        self._tell_of_reverts(findings or ())
+        self._report(spec, [*readiness, status.in_sync(findings), *admission], fields)
+
+    def _tell_of_reverts(self, findings: tuple[Finding, ...]) -> None:
+        before, self._given_up = self._given_up, {f for f in findings if f.code is Code.REVERTED}
+        for finding in self._given_up - before:
+            if status.finding_data(finding) not in self._status.get("findings", ()):
+                message = f"{finding.workload}: {finding.message} {finding.snippet}".strip()
+                self._events.record("Reverted", message, warning=True)
+
+    @property
+    def _status(self) -> Object:
+        return dict(self._seen.get("status", {}))
+
+    def _report(
+        self, spec: Spec, conditions: list[Condition], fields: Object | None = None
+    ) -> None:
+        current = self._status
+        wanted: Object = (fields or {}) | {
+            "observedGeneration": spec.generation,
+            "conditions": status.conditions_data(conditions, current, spec.generation),
+        }
+        changes = {name: value for name, value in wanted.items() if value != current.get(name)}
+        if not changes or self._stopped:
+            return
+        if changes.get("proposal"):  # A merge patch would keep the fields that it leaves out.
+            changes["proposal"] = dict.fromkeys(current.get("proposal", ())) | changes["proposal"]
+        with contextlib.suppress(NotFoundError):
+            body = {"metadata": {"uid": spec.uid}, "status": changes}
+            self._see(self._term.client.request("PATCH", spec.status_path, body))
+            ready, was = conditions[0], next(iter(status.conditions_in(current)), None)
+            if ready.holds is not None and ready != was:
+                warning = not ready.holds and not spec.suspend
+                self._events.record(ready.reason, ready.message, warning=warning)
+
+
+def _remembered(reported: Object) -> Tracked:
+    """What the last leader knew, so that a bad commit or a dead remote does not erase it."""
+    applied, complete = reported.get("appliedRevision"), reported.get("completeRevision")
+    proposal = reported.get("proposal")
+    return Tracked(
+        attempted=reported.get("attemptedRevision"),
+        applied=Planned(applied) if applied else None,
+        complete=Planned(complete or applied) if applied else None,
+        proposal=Proposal(**proposal) if proposal else None,
+    )
+
+
+def _revisions(tracked: Tracked) -> Object:
+    applied, complete = (p.revision if p else None for p in (tracked.applied, tracked.complete))
+    proposal = asdict(tracked.proposal) if tracked.proposal else {}
+    return {
+        "attemptedRevision": tracked.attempted,
+        "appliedRevision": applied,
+        "completeRevision": None if complete == applied else complete,
+        "proposal": {name: value for name, value in proposal.items() if value} or None,
+    }

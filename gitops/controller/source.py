@@ -1,0 +1,185 @@
+"""One fleet in git: fetches its branch, judges whether a commit may be trusted, and plans it."""
+
+import hashlib
+import re
+import shutil
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gitops.apply.write_back import Fleet
+from gitops.controller.failures import StalledError
+from gitops.controller.settings import Settings
+from gitops.controller.spec import Origin
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError
+from gitops.model.findings import Code
+from gitops.model.plan import Plan
+from gitops.model.wording import listed
+from gitops.planner import Options, make_plan
+from gitops.planner.live.step import LiveStep, live_cluster
+from gitops.repo.branches import RemoteBranch
+from gitops.repo.commits import history, is_ours
+from gitops.repo.credentials import Credentials
+from gitops.repo.remote import Remote
+from gitops.repo.repository import Repository
+from gitops.repo.revision import Revision
+from gitops.repo.signatures import Signers
+
+_SECURE = ("https", "ssh")
+_INSECURE = ("http", "git", "file")
+# A chart's version range may come to mean another chart while git stands still.
+_PLAN_SECONDS = 3600
+# A direct push, and a proposal merged by fast-forward on top of it.
+_MOST_OWN_COMMITS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Fenced(Remote):
+    """Planning takes time, so the Lease is asked about again just before each push."""
+
+    fence: Callable[[], None] = field(default=lambda: None, repr=False)
+
+    def push(self, commit: str, branch: str) -> None:
+        self.fence()
+        Remote.push(self, commit, branch)
+
+    def replace(self, commit: str | None, branch: str, seen: str | None) -> None:
+        self.fence()
+        Remote.replace(self, commit, branch, seen)
+
+
+class Source:
+    """It has `folder` to itself, and one thread at a time uses it."""
+
+    def __init__(
+        self, origin: Origin, folder: Path, settings: Settings, fence: Callable[[], None]
+    ) -> None:
+        self.origin = origin
+        self.credentials = Credentials()
+        self._protocols = _allowed_protocols(origin.url, settings.insecure_git)
+        self._render = settings.render
+        self._fence = fence
+        self._signers: Signers | None = None
+        self._trusted: set[str] = set()
+        self._plans: dict[tuple[str, bool], tuple[Plan, float]] = {}
+        own = folder / hashlib.sha256(origin.url.encode()).hexdigest()[:16]
+        for other in set(folder.glob("*")) - {own}:
+            shutil.rmtree(other, ignore_errors=True)
+        self.repository = Repository.bare(own)
+        # Flux and Argo CD sources are known as this repository by their URL.
+        self.repository.git.run("config", "--", "remote.origin.url", origin.url)
+
+    def trust_only(self, signers: Signers | None) -> None:
+        if signers != self._signers:
+            self._signers = signers
+            self._trusted.clear()
+
+    def branch(self, name: str | None = None) -> RemoteBranch:
+        url, fence = self.origin.url, self._fence
+        remote = _Fenced(self.repository, "origin", url, self.credentials, self._protocols, fence)
+        return RemoteBranch(remote, name or self.origin.branch)
+
+    def fleet(self, *, only_add: bool = False) -> Fleet:
+        """For writing back. A head that a lost race brings is judged like any other."""
+
+        def planner(tree: Tree) -> Plan:
+            assert isinstance(tree.store, Revision)
+            return self.plan(tree.store.commit, only_add=only_add)
+
+        return Fleet(self.repository, self.origin.prefix, planner)
+
+    def plan(self, commit: str, *, only_add: bool = False) -> Plan:
+        """Stalls unless the commit is trusted, and its config and pools can be read."""
+        if only_add and not _removes(whole := self.plan(commit)):
+            return whole
+        self.check_trust(commit)
+        if (commit, only_add) not in self._plans:
+            options = Options(self.origin.cluster, render=self._render, only_add=only_add)
+            plan = make_plan(self.repository.tree(commit, self.origin.prefix), options)
+            self._plans[commit, only_add] = plan, time.monotonic()
+        plan, _ = self._plans[commit, only_add]
+        if not plan.clusters:
+            raise StalledError("InvalidCommit", f"commit {commit[:10]}: {unreadable_in(plan)}")
+        if len(plan.clusters) > 1:
+            names = listed(cluster.name for cluster in plan.clusters)
+            raise StalledError(
+                "ClusterNotNamed", f"the config has the clusters {names}. Set spec.cluster."
+            )
+        return plan
+
+    def live_step(self, commit: str) -> LiveStep:
+        plan, tree = self.plan(commit), self.repository.tree(commit, self.origin.prefix)
+        return LiveStep(plan, live_cluster(tree, self.origin.cluster))
+
+    def check_trust(self, commit: str) -> None:
+        if objection := self._objection(commit, _MOST_OWN_COMMITS):
+            raise StalledError(
+                "UnverifiedCommit",
+                f"commit {commit[:10]} {objection}. Push a signed commit on top of it, or list "
+                "its key in the Secret of spec.git.verify.",
+            )
+
+    def keep_only(self, commits: Collection[str]) -> None:
+        """Forgets other commits, and the plans that might come out otherwise now."""
+        oldest = time.monotonic() - _PLAN_SECONDS
+        self._trusted.intersection_update(commits)
+        self._plans = {
+            key: (plan, made)
+            for key, (plan, made) in self._plans.items()
+            if key[0] in commits and plan.complete and made > oldest
+        }
+
+    def pin(self, role: str, commit: str) -> None:
+        """Keeps a commit from git's clean-up, even if it is force-pushed away."""
+        self.repository.git.run("update-ref", f"refs/poolsync/{role}", commit)
+
+    def _objection(self, commit: str, depth: int) -> str | None:
+        if self._signers is None or commit in self._trusted:
+            return None
+        try:
+            objection = self._signers.objection(self.repository, commit)
+        except InputError as error:
+            raise StalledError("InvalidSecret", f"spec.git.verify: {error}") from error
+        if objection and not (depth and self._is_own_work(commit, depth)):
+            return objection
+        self._trusted.add(commit)
+        return None
+
+    def _is_own_work(self, commit: str, depth: int) -> bool:
+        """Whether it is just what we make of a trusted parent. A trailer alone could be forged."""
+        (made,) = history(self.repository, "-1", commit)
+        if not is_ours(self.repository, made) or self._objection(made.parents[0], depth - 1):
+            return False
+        try:
+            drafts = (self.fleet(only_add=flag).draft(made.parents[0]) for flag in (False, True))
+            remade = filter(None, (draft.commit() for draft in drafts))
+            return any(history(self.repository, "-1", one)[0].tree == made.tree for one in remade)
+        except StalledError:
+            return False
+
+
+def unreadable_in(plan: Plan) -> str:
+    first, *others = (finding for finding in plan.findings if finding.code is Code.UNREADABLE)
+    more = f" ({len(others)} more: run `poolsync check`.)" if others else ""
+    return f"{f'{first.place}: ' if first.place else ''}{first.message}{more}"
+
+
+def _removes(plan: Plan) -> bool:
+    return any(change.removed for edit in plan.edits for change in edit.changes)
+
+
+def _allowed_protocols(url: str, insecure: bool) -> tuple[str, ...]:
+    """They also bind the redirects that git follows."""
+    allowed = (*_SECURE, *_INSECURE) if insecure else _SECURE
+    if named := re.match(r"([\w+.-]+)(?:://|::)", url):
+        protocol = named[1] if named[0].endswith("//") else "a remote helper"
+    else:
+        protocol = "ssh" if re.match(r"[^-/][^/]*:", url) else "file"
+    if protocol not in allowed:
+        flag = ", or start the controller with --insecure-git" if protocol in _INSECURE else ""
+        raise StalledError(
+            "InvalidURL", f"spec.git.url uses {protocol}. Use an https:// or ssh:// URL{flag}."
+        )
+    return allowed

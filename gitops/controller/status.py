@@ -1,0 +1,116 @@
+"""Says where a PoolSync stands, in a status that changes only when that does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Final
+
+from gitops.cluster.client import Object
+from gitops.controller.failures import Failure
+from gitops.model.findings import Finding
+from gitops.model.secrets import scrubbed
+from gitops.model.wording import counted
+
+MOST_FINDINGS: Final = 50
+_MOST_CHARACTERS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    type: str
+    holds: bool | None
+    reason: str
+    message: str = ""
+
+
+def readiness(failures: Sequence[Failure], progress: str | None, done: str) -> list[Condition]:
+    """Ready, Reconciling and Stalled, as kstatus reads them. The last two are never both true."""
+    failure = min(failures, key=lambda failure: failure.transient, default=None)
+    if failure:
+        ready = Condition("Ready", False, failure.reason, failure.message)
+    elif progress:
+        ready = Condition("Ready", None, "Progressing", progress)
+    else:
+        ready = Condition("Ready", True, "Succeeded", done)
+    stalled = failure is not None and not failure.transient
+    reconciling = not stalled and not ready.holds
+    return [
+        ready,
+        Condition("Reconciling", reconciling, ready.reason, ready.message * reconciling),
+        Condition("Stalled", stalled, ready.reason, ready.message * stalled),
+    ]
+
+
+def suspension() -> list[Condition]:
+    return [
+        Condition("Ready", False, "Suspended", "Nothing is done until spec.suspend is false."),
+        Condition("Reconciling", False, "Suspended"),
+        Condition("Stalled", False, "Suspended"),
+    ]
+
+
+def in_sync(findings: Sequence[Finding] | None) -> Condition:
+    if findings is None:
+        return Condition("InSync", None, "NotJudged", "There is no plan to judge the cluster by.")
+    if errors := sum(finding.is_error for finding in findings):
+        return Condition("InSync", False, "Errors", f"{counted(errors, 'error')}: see findings.")
+    return Condition("InSync", True, "NoErrors", "Git and the cluster have no errors.")
+
+
+def conditions_in(status: Object) -> list[Condition]:
+    holds = {"True": True, "False": False}
+    return [
+        Condition(one["type"], holds.get(one["status"]), one["reason"], one["message"])
+        for one in status.get("conditions", ())
+    ]
+
+
+def conditions_data(wanted: Sequence[Condition], current: Object, generation: int) -> list[Object]:
+    before = {condition["type"]: condition for condition in current.get("conditions", ())}
+    data = []
+    for condition in wanted:
+        status = "Unknown" if condition.holds is None else str(condition.holds)
+        old = before.get(condition.type, {})
+        since = old["lastTransitionTime"] if old.get("status") == status else timestamp()
+        data.append(
+            {
+                "type": condition.type,
+                "status": status,
+                "reason": condition.reason,
+                "message": shortened(condition.message),
+                "observedGeneration": generation,
+                "lastTransitionTime": since,
+            }
+        )
+    return data
+
+
+def findings_data(findings: Sequence[Finding] | None) -> Object:
+    if findings is None:
+        return dict.fromkeys(("errors", "warnings", "findings"))
+    errors = sum(finding.is_error for finding in findings)
+    # Those that need a person go before those that a merge or a patch will end.
+    first = sorted(findings, key=lambda f: (not f.is_error, f.fixable))[:MOST_FINDINGS]
+    shown = [finding_data(finding) for finding in first]
+    return {"errors": errors, "warnings": len(findings) - errors, "findings": shown or None}
+
+
+def finding_data(finding: Finding) -> Object:
+    fields = {
+        "code": finding.code,
+        "severity": finding.severity,
+        "workload": finding.workload,
+        "place": finding.place,
+        "message": "\n".join(filter(None, [finding.message, finding.snippet])),
+    }
+    return {name: shortened(str(value)) for name, value in fields.items() if value}
+
+
+def shortened(text: str) -> str:
+    """As the server will store it, or every comparison with its copy would call for a write."""
+    text = scrubbed(text).encode(errors="replace").decode()
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,169 @@
+"""The git half of a reconcile: fetch, verify, plan, write back, and remember the last good plan."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gitops.apply.commit_message import subject
+from gitops.controller.events import Events
+from gitops.controller.failures import Failure, StalledError
+from gitops.controller.loop import Next
+from gitops.controller.metrics import Metrics
+from gitops.controller.proposals import Delivery, Proposal, write_back
+from gitops.controller.secrets import Secrets, credentials_in
+from gitops.controller.settings import Settings
+from gitops.controller.source import Source, unreadable_in
+from gitops.controller.spec import Spec, WriteBack
+from gitops.model.errors import InputError, PoolsyncError
+from gitops.model.plan import Plan
+from gitops.planner.live.step import LiveStep
+from gitops.repo.errors import ForgeError, GitError
+from gitops.repo.signatures import Signers
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    revision: str
+    step: LiveStep | None = None
+    """None for a revision that the status names, and that has not been planned again."""
+
+    @property
+    def plan(self) -> Plan | None:
+        return self.step.plan if self.step else None
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    """Where git stands. The cluster's half reads it, and never waits for git."""
+
+    spec: Spec | None = None
+    """The one that it was made for."""
+    attempted: str | None = None
+    applied: Planned | None = None
+    complete: Planned | None = None
+    """The last commit of which all could be read."""
+    proposal: Proposal | None = None
+    failure: Failure | None = None
+    writing: bool = False
+    """Whether the write-back is yet to come."""
+
+
+@dataclass
+class Tracker:
+    state: Tracked
+    folder: Path
+    settings: Settings
+    secrets: Secrets
+    metrics: Metrics
+    events: Events
+    fence: Callable[[], None]
+    on_change: Callable[[], None]
+    _source: Source | None = None
+    _settled: tuple[Spec, Plan] | None = None
+    """What the write-back last found nothing to do for."""
+
+    def track(self, spec: Spec) -> Next:
+        state = self.state
+        if state.spec and state.spec.origin != spec.origin:
+            state, self._source = Tracked(), None
+        state = self._follow(replace(state, spec=spec, failure=None, writing=False), spec)
+        if self._source and state.applied and not state.failure:
+            if state.applied != self.state.applied:  # Patches do not wait for the write-back.
+                self._publish(replace(state, writing=True))
+            state = self._write_back(state, spec, self._source, state.applied.revision)
+        self._publish(state)
+        return Next(0 if state.writing else spec.interval, state.failure)
+
+    def _publish(self, state: Tracked) -> None:
+        self.state = state
+        self.on_change()
+
+    def _follow(self, state: Tracked, spec: Spec) -> Tracked:
+        try:
+            source = self._prepared(spec)
+        except Exception as error:
+            return replace(state, failure=Failure.of(error, "FetchFailed"))
+        try:
+            tip = source.branch().existing_tip()
+            state = replace(state, attempted=tip)
+            source.keep_only([tip])
+            state = _adopted(state, source, tip)
+        except Exception as error:
+            state = replace(state, failure=Failure.of(error, "FetchFailed"))
+            if isinstance(error, GitError):
+                self.metrics.git_failures.labels(spec.name, "fetch").inc()
+        return replace(
+            state,
+            applied=_restored(source, state.applied),
+            complete=_restored(source, state.complete),
+        )
+
+    def _prepared(self, spec: Spec) -> Source:
+        """With the Secrets as they are now."""
+        if self._source is None or not self._source.repository.git.folder.exists():
+            self._source = Source(spec.origin, self.folder, self.settings, self.fence)
+        self._source.credentials = credentials_in(self.secrets.require(spec.secret))
+        try:
+            keys = Signers.read(self.secrets.require(spec.signers)) if spec.signers else None
+        except InputError as error:
+            raise StalledError("InvalidSecret", f"the Secret {spec.signers}: {error}") from error
+        self._source.trust_only(keys)
+        return self._source
+
+    def _write_back(self, state: Tracked, spec: Spec, source: Source, tip: str) -> Tracked:
+        plan = source.plan(tip)
+        if spec.write_back is WriteBack.NONE:
+            state = replace(state, proposal=None)
+        elif not (self._settled and self._settled[0] == spec and self._settled[1] is plan):
+            try:
+                secret, insecure = self.secrets.find(spec.secret), self.settings.insecure_git
+                delivery = write_back(source, spec, secret, tip, insecure)
+            except Exception as error:
+                if isinstance(error, GitError | ForgeError | StalledError):
+                    self.metrics.git_failures.labels(spec.name, "write-back").inc()
+                return replace(state, failure=Failure.of(error, "WriteBackFailed"))
+            self._announce(spec, delivery)
+            if delivery.branch == spec.origin.branch:
+                return replace(state, writing=True)
+            state = replace(state, proposal=delivery.proposal)
+            self._settled = None if delivery.proposal else (spec, plan)
+        if not plan.complete:
+            message = f"commit {tip[:10]}: {unreadable_in(plan)} The rest of it is enforced."
+            return replace(state, failure=Failure("Unreadable", message))
+        return state
+
+    def _announce(self, spec: Spec, delivery: Delivery) -> None:
+        written = delivery.written
+        if written.moved and written.commit:
+            self.metrics.commits.labels(spec.name).inc()
+            request = f" See {written.request.url}" if written.request else ""
+            self.events.record(
+                "Committed",
+                f"{subject(written.plan)}: {written.commit[:10]} on {delivery.branch}.{request}",
+            )
+        elif written.moved:
+            self.events.record("Withdrawn", f"Deleted {delivery.branch}: nothing is left to merge.")
+
+
+def _adopted(state: Tracked, source: Source, tip: str) -> Tracked:
+    plan = source.plan(tip)
+    if state.applied and state.applied.plan is plan:
+        return state
+    for role in ("applied", "complete") if plan.complete else ("applied",):
+        source.pin(role, tip)
+    planned = Planned(tip, source.live_step(tip))
+    return replace(state, applied=planned, complete=planned if plan.complete else state.complete)
+
+
+def _restored(source: Source, good: Planned | None) -> Planned | None:
+    """A last good plan outlives a restart, and does not outlive the key that signed it."""
+    if good is None:
+        return None
+    with contextlib.suppress(PoolsyncError):
+        if good.plan:
+            source.check_trust(good.revision)
+            return good
+        if commit := source.repository.find(good.revision):
+            return Planned(commit, source.live_step(commit))
+    return Planned(good.revision)

@@ -1,0 +1,112 @@
+"""Follows a collection: forever, list then watch, one request."""
+
+import random
+import threading
+import time
+from collections.abc import Iterator
+from typing import Protocol
+
+import structlog
+from tenacity import RetryCallState, Retrying, wait_random_exponential
+
+from gitops.cluster.client import Client, Object, Query
+from gitops.cluster.errors import GoneError, UnreachableError
+from gitops.controller.failures import Failure
+from gitops.controller.metrics import Metrics
+
+# A connection that died without a word is noticed only when its request should have ended.
+_REQUEST_SECONDS = (120, 240)
+_LONGEST_RETRY = 15
+_SHORTEST_REQUEST = 1
+
+log = structlog.get_logger()
+
+
+class Mirror(Protocol):
+    """Keeps what matters of a collection, and wakes whom a change concerns."""
+
+    def replace(self, objects: Iterator[Object]) -> None:
+        """Takes the whole collection. If reading it fails, what was known must stay."""
+
+    def put(self, obj: Object) -> None: ...
+
+    def remove(self, obj: Object) -> None: ...
+
+
+class Follower:
+    def __init__(
+        self,
+        client: Client,
+        path: str,
+        mirror: Mirror,
+        metrics: Metrics,
+        query: Query | None = None,
+    ) -> None:
+        self.resource = path.rpartition("/")[2]
+        self.synced = threading.Event()
+        """Set once the mirror has had the whole collection."""
+        self.failure: Failure | None = None
+        self.thread = threading.Thread(target=self._run, name=self.resource, daemon=True)
+        self._client = client
+        self._path = path
+        self._mirror = mirror
+        self._metrics = metrics
+        self._query = query
+        self._version: str | None = None
+
+    def _run(self) -> None:
+        wait = wait_random_exponential(multiplier=0.5, max=_LONGEST_RETRY)
+        while True:
+            Retrying(wait=wait, before_sleep=self._failed)(self._follow)
+
+    def _follow(self) -> None:
+        try:
+            if self._version is None:
+                self._list()
+            self._watch()
+        except GoneError:
+            log.info("watch expired, listing again", resource=self.resource)
+            self._version = None
+            time.sleep(random.uniform(0, _SHORTEST_REQUEST))
+
+    def _list(self) -> None:
+        version = None
+
+        def objects() -> Iterator[Object]:
+            nonlocal version
+            for page in self._client.pages(self._path, self._query):
+                version = page["metadata"]["resourceVersion"]
+                yield from page.pop("items", None) or ()
+
+        self._mirror.replace(objects())
+        self._version = version
+        self._metrics.lists.labels(self.resource).inc()
+        self.synced.set()
+
+    def _watch(self) -> None:
+        started, seconds = time.monotonic(), random.randint(*_REQUEST_SECONDS)
+        assert self._version is not None
+        with self._client.watch(self._path, self._version, self._query, seconds=seconds) as events:
+            self.failure = None
+            try:
+                for event in events:
+                    self._take(event["type"], event["object"])
+            except UnreachableError as error:
+                # Raised, each break in a lifetime would lengthen the wait after the next.
+                log.info("watch broke", resource=self.resource, error=str(error))
+        # A proxy that ends every request at once must not make this spin.
+        time.sleep(max(0, started + _SHORTEST_REQUEST - time.monotonic()))
+
+    def _take(self, kind: str, obj: Object) -> None:
+        version = obj["metadata"]["resourceVersion"]
+        if kind == "DELETED":
+            self._mirror.remove(obj)
+        elif kind != "BOOKMARK":
+            self._mirror.put(obj)
+        self._version = version
+
+    def _failed(self, state: RetryCallState) -> None:
+        error = state.outcome.exception() if state.outcome else None
+        assert isinstance(error, Exception)
+        self.failure = Failure.of(error, "WatchFailed")
+        log.warning("watch failed", resource=self.resource, error=self.failure.message)

@@ -1,0 +1,103 @@
+import hashlib
+import hmac
+import socket
+import threading
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+
+import pytest
+
+from gitops.cluster.errors import UnreachableError
+from gitops.controller import server as module
+from gitops.controller.metrics import Metrics
+from gitops.controller.server import Server
+from gitops.controller.settings import listen_address
+from gitops.controller.webhook import MOST_BYTES
+from gitops.model.errors import InputError
+
+
+class Controller:
+    def __init__(self):
+        self.metrics, self.fetched = Metrics(), []
+
+    def unhealthy(self):
+        return None
+
+    def unready(self):
+        return "secrets are not listed yet"
+
+    def webhook_secret(self, name):
+        return {"fleet": "shared\n", "cut-off": "shared"}.get(name, "")
+
+    def request_fetch(self, name):
+        if name == "cut-off":
+            raise UnreachableError("no answer")
+        self.fetched.append(name)
+
+
+@pytest.fixture
+def server():
+    with Server(("127.0.0.1", 0), Controller()) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def ask(server, path, body=None, headers=None):
+    with closing(HTTPConnection(*server.server_address, timeout=60)) as connection:
+        connection.request("GET" if body is None else "POST", path, body, headers or {})
+        return connection.getresponse().status
+
+
+def signature(body, secret=b"shared"):
+    return {"X-Hub-Signature-256": f"sha256={hmac.new(secret, body, hashlib.sha256).hexdigest()}"}
+
+
+def test_probes_and_unknown_paths(server):
+    paths = ["/healthz", "/readyz", "/metrics?x=1", "/", "/webhook/fleet"]
+    assert [ask(server, path) for path in paths] == [200, 503, 200, 404, 404]
+    assert ask(server, "/metrics", b"") == 404
+
+
+def test_either_forge_is_accepted_up_to_the_limit(server):
+    largest = b" " * MOST_BYTES
+    assert ask(server, "/webhook/fleet", largest, signature(largest)) == 202
+    assert ask(server, "/webhook/fleet", b"{}", {"X-Gitlab-Token": "shared"}) == 202
+    assert server.controller.fetched == ["fleet", "fleet"]
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "headers", "status"),
+    [
+        ("fleet", b"{}", {}, 401),
+        ("fleet", b"{ }", signature(b"{}"), 401),
+        ("fleet", b"{}", signature(b"{}", b"wrong"), 401),
+        ("fleet", b"{}", {"X-Gitlab-Token": "sh\xe4red"}, 401),
+        ("no-secret", b"{}", signature(b"{}", b""), 401),
+        ("no-secret", b"{}", {"X-Gitlab-Token": ""}, 401),
+        ("fleet", b"", {"X-Gitlab-Token": "shared", "Content-Length": "-1"}, 411),
+        ("fleet", b"", {"X-Gitlab-Token": "shared", "Content-Length": str(MOST_BYTES + 1)}, 413),
+        ("cut-off", b"{}", {"X-Gitlab-Token": "shared"}, 503),
+    ],
+)
+def test_any_other_delivery_fetches_nothing(server, name, body, headers, status):
+    assert ask(server, f"/webhook/{name}", body, headers) == status
+    assert server.controller.fetched == []
+
+
+def test_idle_connections_do_not_keep_a_probe_out(server, monkeypatch):
+    monkeypatch.setattr(module, "_MOST_CONNECTIONS", 3)
+    with ExitStack() as stack:
+        connections = (socket.create_connection(server.server_address, 60) for _ in range(3))
+        oldest, *_ = [stack.enter_context(connection) for connection in connections]
+        assert ask(server, "/healthz") == 200
+        assert oldest.recv(1) == b""
+
+
+def test_an_address_that_is_wrong_or_taken_says_so(server):
+    assert [listen_address(text) for text in (":80", "[::1]:0")] == [("", 80), ("::1", 0)]
+    for text in ("8080", "host:", "host:http", ":65536"):
+        with pytest.raises(InputError, match="is not HOST:PORT"):
+            listen_address(text)
+    with pytest.raises(InputError, match="Pass another to --listen"):
+        Server(server.server_address, Controller())
