@@ -99,7 +99,7 @@ def sync(
     prune: Prune = False,
     rollout_timeout: RolloutTimeout = ROLLOUT_TIMEOUT,
 ) -> int:
-    """Write the edits, or commit them. Exit 1 if errors remain."""
+    """Write or commit the edits; with --live, patch DaemonSets too. Exit 1 if errors remain."""
     planning.refuse_audit()
     delivery = None
     if committing.wanted:

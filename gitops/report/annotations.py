@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from gitops.model.findings import Finding
 from gitops.model.wording import printable
 from gitops.report.comparison import in_cluster
+from gitops.report.live import is_patched
 
 
 def annotations(findings: Iterable[Finding], in_repository: Callable[[str], str]) -> str:
@@ -31,7 +32,7 @@ def in_full(finding: Finding) -> str:
     subject = f"{finding.workload or ''}{in_cluster(finding.cluster)}".strip()
     parts = [f"{subject}: {finding.message}" if subject else finding.message, finding.snippet]
     if finding.fixable and finding.is_error:
-        parts.append("`poolsync sync` fixes this.")
+        parts.append(f"`poolsync sync{' --live' * is_patched(finding)}` fixes this.")
     return "\n".join(part.rstrip("\n") for part in parts if part)
 
 

@@ -1,5 +1,6 @@
 """What `--live` adds to a report: the cluster's pools, the patches, and each object's owner."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -50,10 +51,21 @@ def worth_a_row(plan: Plan, rows: tuple[Coverage, ...]) -> tuple[Coverage, ...]:
     return tuple(row for row in rows if not (audit and plain(row))) or rows
 
 
-def is_patched(plan: Plan, finding: Finding) -> bool:
+def is_patched(finding: Finding) -> bool:
     """Whether it is a patch that would end a fixable finding, and not an edit."""
-    unplaced = plan.live is not None and finding.workload and finding.workload.source == LIVE
-    return bool(unplaced) or finding.code in (Code.DRIFT, Code.NOT_PROPAGATED)
+    unlisted = finding.workload is not None and finding.workload.source == LIVE
+    return unlisted or finding.code in (Code.DRIFT, Code.NOT_PROPAGATED)
+
+
+def fixed_by_edits(findings: Iterable[Finding]) -> int:
+    return sum(f.fixable and f.is_error and not is_patched(f) for f in findings)
+
+
+def edits_restart(plan: Plan) -> str:
+    """`2 workloads`, and their pods if the cluster was read."""
+    restarts = {(o.cluster, o.workload): o.pods for edit in plan.edits for o in edit.restarts}
+    pods = f" ({counted(sum(filter(None, restarts.values())), 'pod')})" if plan.live else ""
+    return counted(len(restarts), "workload") + pods
 
 
 def not_in_git(plan: Plan) -> int:

@@ -8,6 +8,7 @@ from gitops.model.findings import Code, Finding
 from gitops.model.plan import Edit, Plan
 from gitops.model.wording import counted, listed
 from gitops.report import comparison as words
+from gitops.report import live
 from gitops.report.markup import Section, code, fenced, page, prose
 from gitops.report.patch import shown_hunks
 
@@ -27,13 +28,14 @@ def markdown(plan: Plan, comparison: Comparison | None = None, most_bytes: int =
         lines.append(f"Against {code(comparison.ref)}: {words.summary(comparison)}")
         sections += _change_sections(plan, comparison)
     if plan.edits:
-        fixes = sum(finding.fixable and finding.is_error for finding in counting)
+        fixes = live.fixed_by_edits(counting)
         fixing = f", which fixes {counted(fixes, f'{new}error')}" if fixes else ""
         lines.append(
             f"`poolsync sync --commit` edits {counted(len(plan.edits), 'file')}{fixing}. "
             + _restarts(plan)
         )
         sections.append(_section("edit", "", [_edit(plan, edit) for edit in plan.edits]))
+    lines += filter(None, [live.patches_forecast(plan)])
     return page("\n\n".join(lines) + "\n", sections, most_bytes)
 
 
@@ -42,8 +44,9 @@ def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
     done = f"Tolerations updated in {counted(len(plan.edits), 'file')}"
     lines = [_verdict(plan.remaining, done if plan.edits else "In sync", "remaining ")]
     if plan.edits:
-        fixed = sum(finding.fixable and finding.is_error for finding in plan.findings)
+        fixed = live.fixed_by_edits(plan.findings)
         lines.append(f"The edits fix {counted(fixed, 'error')}. {_restarts(plan)}")
+    lines += filter(None, [live.patches_made(plan)])
     outcomes = [line for edit in plan.edits for line in _outcomes(edit)]
     sections = [
         Section("Workloads", outcomes, folded=len(outcomes) > 2 * _MOST_OPEN),
@@ -117,5 +120,4 @@ def _outcomes(edit: Edit) -> Iterator[str]:
 
 
 def _restarts(plan: Plan) -> str:
-    restarts = {(o.cluster, o.workload) for edit in plan.edits for o in edit.restarts}
-    return f"That restarts the pods of {counted(len(restarts), 'workload')}."
+    return f"That restarts the pods of {live.edits_restart(plan)}."

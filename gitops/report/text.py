@@ -155,12 +155,9 @@ def _forecast(plan: Plan) -> str:
 def _edits_forecast(plan: Plan) -> str:
     if not plan.edits:
         return ""
-    by_edits = (f for f in plan.findings if f.fixable and not live.is_patched(plan, f))
-    fixed = sum(finding.is_error for finding in by_edits)
-    restarts = {(o.cluster, o.workload): o.pods for edit in plan.edits for o in edit.restarts}
-    pods = f" ({counted(sum(filter(None, restarts.values())), 'pod')})" if plan.live else ""
+    fixed = live.fixed_by_edits(plan.findings)
     effects = [f"fix {counted(fixed, 'error')}"] if fixed else []
-    effects.append(f"restart {counted(len(restarts), 'workload')}{pods}")
+    effects.append(f"restart {live.edits_restart(plan)}")
     return f"Edits to {counted(len(plan.edits), 'file')} {listed(effects)}."
 
 

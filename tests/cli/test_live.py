@@ -129,6 +129,9 @@ def test_drift_fails_check_and_shows_in_the_matrix_and_in_explain(fleet, stage):
     assert (fleet.run("check").code, fleet.run("check", "--live").code) == (0, 1)
     exits = (fleet.run("diff", "--live", "--exit-code", "--patch", m) for m in ("unowned", "all"))
     assert [result.code for result in exits] == [0, 1]
+    mending = ("check", "--live", "--patch", "all", "-o")
+    assert "Patching 1 DaemonSet" in fleet.run(*mending, "markdown").out
+    assert "`poolsync sync --live` fixes this" in fleet.run(*mending, "github").out
     assert "ds/agent yes GAP helm" in fleet.run("matrix", "--live").said
     assert "owner Helm release app" in fleet.run("explain", "agent", "--live").said
     (explained,) = fleet.run("explain", "agent", "gpu", "--live", "-o", "json").json["workloads"]
