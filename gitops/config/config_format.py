@@ -96,6 +96,18 @@ class Settings(Format):
         None, description="Default: yes where every pool is on eks, gke or aks."
     )
     rules: tuple[RuleFields, ...] = Field((), description="The first match wins.")
+    mirrors: dict[Word, Word] = Field(
+        {}, description="Local folders or archives, by the chart or git URL that each stands for."
+    )
+    variables: dict[Word, Scalar] = Field(
+        {}, description="Values for the `${placeholders}` that git does not define."
+    )
+    destinations: Many[Word] = Field(
+        (), description="Globs: Argo CD's names or server URLs for the cluster. Default: any."
+    )
+    application_sets: dict[Word, tuple[dict[str, Any], ...]] = Field(
+        {}, description="By an ApplicationSet's name: what its live generators would yield."
+    )
 
 
 class ClusterFields(Settings):

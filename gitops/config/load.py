@@ -58,6 +58,9 @@ def _cluster(
             for index, path in enumerate(getattr(settings, key))
         )
 
+    def pairs(field: str) -> tuple[Any, ...]:
+        return tuple(pair for settings, _ in levels for pair in getattr(settings, field).items())
+
     releases = tuple(release for level in levels for release in _releases(level, document))
     _refuse_twins("release", ((f"{r.namespace}/{r.name}", r.place) for r in releases))
     return ClusterConfig(
@@ -71,6 +74,11 @@ def _cluster(
         ignore_taints=frozenset(key for settings, _ in levels for key in settings.ignore_taints),
         extended_resource_toleration=scalar("extended_resource_toleration"),
         rules=tuple(rule for level in reversed(levels) for rule in _rules(level, document)),
+        mirrors=pairs("mirrors"),
+        variables=pairs("variables"),
+        destinations=tuple(glob for settings, _ in levels for glob in settings.destinations),
+        siblings=tuple(c.name for c in getattr(levels[0][0], "clusters", ()) if c.name != name),
+        application_sets=pairs("application_sets"),
         catalog=catalog,
         place=document.place(levels[-1][1]),
     )

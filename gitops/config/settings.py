@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.errors import Place
@@ -40,6 +41,14 @@ class ClusterConfig:
     ignore_taints: frozenset[str] = frozenset()
     extended_resource_toleration: bool | None = None
     rules: tuple[Rule, ...] = ()
+    mirrors: tuple[tuple[str, str], ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    destinations: tuple[str, ...] = ()
+    siblings: tuple[str, ...] = ()
+    """The names of the other clusters."""
+    application_sets: tuple[tuple[str, tuple[dict[str, Any], ...]], ...] = field(
+        default=(), hash=False
+    )
     catalog: Catalog = field(default_factory=built_in)
     place: Place | None = None
 

@@ -58,6 +58,8 @@ class Verdict:
         taints: Iterable[Taint] = (),
         snippet: str | None = None,
     ) -> Finding:
+        if owner := self.workload.suspended:
+            message = f"Suspended with {owner}. {message}"
         return Finding(
             code=code,
             severity=severity,

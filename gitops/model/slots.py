@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from gitops.model.edits import Address, ValueEdit
+from gitops.model.edits import Address, KeyPath, ValueEdit
 from gitops.model.errors import Place
 from gitops.model.taints import EQUAL, EXISTS, Toleration
 from gitops.model.workloads import Ref
@@ -22,6 +22,18 @@ class Encoding(StrEnum):
         return tuple(
             map(_from_delimited if self is Encoding.DELIMITED else Toleration.read, entries)
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Graft:
+    """A patch that is not there yet: a new last item for a list of patches."""
+
+    patches: Address
+    length: int
+    item: Any
+    """Plain data. What lies past an `INSIDE` step of `hole` is written as YAML in a string."""
+    hole: KeyPath
+    """Where in the item the list goes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +61,8 @@ class Slot:
     """The written entries that appear in nothing rendered."""
     replaced_by: Place | None = None
     """A later layer that sets the same list."""
+    graft: Graft | None = None
+    """Set where an edit writes a new patch. `address` then only tells it from the others."""
 
     @property
     def tolerations(self) -> tuple[Toleration, ...]:

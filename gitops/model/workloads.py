@@ -68,6 +68,8 @@ class Workload:
     runtime_class: str | None = None
     hook: bool = False
     release: str | None = None
+    suspended: str | None = None
+    """The Flux object whose suspension keeps changes in git from reaching it."""
     traits: Traits = field(default_factory=Traits)
     refusals: tuple[str, ...] = ()
     """Why the API server would refuse its list."""

@@ -12,6 +12,7 @@ from gitops.model.edits import INSIDE, Add, Keep, ListEdit, Splice, ValueEdit
 from gitops.model.errors import EditError
 from gitops.model.slots import Encoding, delimited
 from gitops.model.taints import Toleration
+from gitops.planner.grafts import grafted
 from gitops.planner.survey import Survey
 from gitops.sources.source import Reading, Source
 
@@ -99,7 +100,8 @@ class Workbench:
 
 def _splices(amendments: Sequence[Amendment]) -> list[Splice]:
     scaffolds = {edit.address: edit for a in amendments for edit in a.slot.scaffold}
-    return [*scaffolds.values(), *map(_splice, amendments)]
+    in_place = (_splice(a) for a in amendments if not a.slot.graft)
+    return [*scaffolds.values(), *in_place, *grafted(amendments)]
 
 
 def _splice(amendment: Amendment) -> Splice:

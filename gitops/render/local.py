@@ -10,11 +10,25 @@ from gitops.files.globs import missing
 from gitops.files.tree import Kind, Tree, join
 from gitops.model.errors import InputError, Place
 from gitops.render.chart import MAX_CHART_BYTES, SCHEMA, Chart, too_large
+from gitops.render.mirrors import Mirrors
 from gitops.render.pull import Puller, Remote
 
 
-def local_chart(tree: Tree, path: str, puller: Puller, above: tuple[str, ...] = ()) -> Chart:
-    """A folder or a packaged chart. `above` are the charts that depend on it."""
+def chart_at(
+    tree: Tree,
+    reference: str | Remote,
+    puller: Puller,
+    mirrors: Mirrors,
+    above: tuple[str, ...] = (),
+) -> Chart:
+    """A folder, a packaged chart, or a repository's. `above` are the charts that depend on it."""
+    if isinstance(reference, Remote):
+        if (copy := mirrors.chart(tree, reference)) is None:
+            return puller.chart(reference)
+        if tree.kind(copy) is None:
+            raise InputError(f"the mirror of chart {reference}: {missing(tree, copy)}")
+        reference = copy
+    path = reference
     name, kind = tree.resolve(path), tree.kind(path)
     if kind is None:
         raise InputError(f"chart {missing(tree, path)} A chart from a repository needs `repo`.")
@@ -34,7 +48,8 @@ def local_chart(tree: Tree, path: str, puller: Puller, above: tuple[str, ...] = 
             continue
         present.add(wanted)
         try:
-            subchart = _dependency(tree, chart, dependency, puller, (*above, name))
+            where = _dependency(chart, dependency, puller)
+            subchart = chart_at(tree, where, puller, mirrors, (*above, name))
         except InputError as error:
             raise error.at(Place(join(name, "Chart.yaml"))) from None
         # The name is the chart author's, so it is kept out of the path.
@@ -89,18 +104,15 @@ def _ignore_rules(tree: Tree, folder: str) -> Callable[[str], bool]:
     return ignored
 
 
-def _dependency(
-    tree: Tree, chart: Chart, dependency: dict[str, Any], puller: Puller, above: tuple[str, ...]
-) -> Chart:
+def _dependency(chart: Chart, dependency: dict[str, Any], puller: Puller) -> str | Remote:
     name, repository = str(dependency.get("name")), str(dependency.get("repository") or "")
     if not repository:
         raise InputError(f"dependency {name} is not in charts/ and names no repository. Add one.")
     if repository.startswith("file://"):
-        path = posixpath.join(chart.origin, repository.removeprefix("file://"))
-        return local_chart(tree, path, puller, above)
+        return posixpath.join(chart.origin, repository.removeprefix("file://"))
     if repository.startswith(("@", "alias:")):
         repository = puller.repository_named(repository.removeprefix("@").removeprefix("alias:"))
     lock = chart.mapping("Chart.lock") or chart.mapping("requirements.lock")
     locked = (d for d in lock.get("dependencies") or () if isinstance(d, dict))
     version = next((d for d in locked if d.get("name") == name), dependency).get("version")
-    return puller.chart(Remote(repository, name, str(version) if version else None))
+    return Remote(repository, name, str(version) if version else None)

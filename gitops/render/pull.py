@@ -111,7 +111,8 @@ class Puller:
                 said = scrubbed(error.message, secrets_in(_users_repositories()))
                 raise InputError(
                     f"chart {remote} could not be pulled: {said.rstrip('.')}. Check its name and "
-                    "version, and that the repository can be reached."
+                    "version, and that the repository can be reached, or name a local copy under "
+                    "mirrors."
                 ) from None
             archive = next(path for path in Path(folder, "out").iterdir()).read_bytes()
         chart = Chart.unpacked(archive, str(remote))

@@ -12,7 +12,9 @@ from platformdirs import user_cache_path
 from gitops.files.tree import Tree
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm
-from gitops.render.local import local_chart, refuse_outside_schemas
+from gitops.render.kustomize import Kustomize
+from gitops.render.local import chart_at, refuse_outside_schemas
+from gitops.render.mirrors import Mirrors
 from gitops.render.pull import Puller, Remote
 
 
@@ -29,19 +31,20 @@ class RenderOptions:
     """Seconds for one render."""
     chart_hosts: tuple[str, ...] = ()
     cache: Path = field(default_factory=default_cache)
+    own_urls: tuple[str, ...] = ()
+    """The addresses of this repository, besides those of its remotes."""
 
 
 class Renderer:
     def __init__(self, options: RenderOptions, scratch: Path) -> None:
+        self.options = options
+        self.kustomize = Kustomize(scratch, options.timeout)
         self.helm = Helm(options.helm, scratch, options.timeout)
         self._puller = Puller(self.helm, options.cache / "charts", options.chart_hosts)
 
-    def chart(self, tree: Tree, reference: str | Remote) -> Chart:
+    def chart(self, tree: Tree, reference: str | Remote, mirrors: Mirrors | None = None) -> Chart:
         """A chart by its path in the tree, or from a repository."""
-        if isinstance(reference, Remote):
-            chart = self._puller.chart(reference)
-        else:
-            chart = local_chart(tree, reference, self._puller)
+        chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
         refuse_outside_schemas(tree, chart)
         return chart
 

@@ -1,19 +1,22 @@
-"""Lists the sources that a cluster's config names."""
+"""Lists the sources that a cluster's config names, and those that they lead to."""
 
 import contextlib
 from collections.abc import Hashable
 from dataclasses import dataclass
 
 from gitops.config.settings import ClusterConfig
-from gitops.files.globs import find
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Tree, join
+from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.render.renderer import Renderer
+from gitops.sources.entries import entry_files
+from gitops.sources.following import follow
 from gitops.sources.helm.listed import ListedRelease
+from gitops.sources.locations import Repositories
 from gitops.sources.manifest import ManifestSource
 from gitops.sources.source import Source
+from gitops.sources.surroundings import Surroundings
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,27 +31,30 @@ class Discovery:
     def __init__(self, tree: Tree, renderer: Renderer) -> None:
         self._tree = tree
         self._renderer = renderer
+        self._repositories = Repositories(tree, renderer.options)
         self._known: dict[Hashable, Source] = {}
 
     def of(self, config: ClusterConfig) -> Discovered:
         problems: list[Finding] = []
+        around = Surroundings(config, self._renderer, self._repositories)
+        followed = follow(self._tree, around, self._manifest_files(config, problems))
         made: dict[Hashable, Source] = {}
-        for file in self._manifest_files(config, problems):
+        for file in followed.plain:
             made[file, config.kube_version] = ManifestSource(
                 file, config.catalog, config.kube_version
             )
         for release in config.releases:
-            identity = (release, config.kube_version, config.api_versions)
+            identity = (release, config.kube_version, config.api_versions, config.mirrors)
             made[identity] = ListedRelease(release, config, self._renderer)
-        sources = [self._known.setdefault(identity, source) for identity, source in made.items()]
-        return Discovered(tuple(sources), tuple(problems))
+        shared = [self._known.setdefault(identity, source) for identity, source in made.items()]
+        return Discovered((*shared, *followed.sources), (*problems, *followed.problems))
 
     def _manifest_files(self, config: ClusterConfig, problems: list[Finding]) -> list[str]:
         tree, files = self._tree, []
         for mention in config.manifests:
             try:
                 if not mention.optional or tree.kind(mention.path):
-                    files += find(tree, mention.path, prune=self._is_chart)
+                    files += entry_files(tree, mention.path)
             except InputError as error:
                 problems += unreadable(error.at(mention.place))
         others = set(CONFIG_NAMES)
@@ -56,6 +62,3 @@ class Discovery:
             with contextlib.suppress(InputError):  # Its release reports it.
                 others.add(tree.resolve(mention.path))
         return [file for file in dict.fromkeys(files) if file not in others]
-
-    def _is_chart(self, folder: str) -> bool:
-        return self._tree.kind(join(folder, "Chart.yaml")) is not None

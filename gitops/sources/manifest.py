@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from gitops.catalog.catalog import Catalog
-from gitops.files.documents import Document, parse
+from gitops.files.documents import parse
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE
 from gitops.model.errors import InputError
@@ -12,11 +12,8 @@ from gitops.model.findings import Finding, unreadable
 from gitops.model.slots import Encoding, Slot
 from gitops.model.workloads import Ref
 from gitops.sources import sops
-from gitops.sources.objects import Objects, Site, objects_in
+from gitops.sources.objects import Objects, Site
 from gitops.sources.source import Reading
-
-_INDIRECT = ("toolkit.fluxcd.io", "argoproj.io", "kustomize.config.k8s.io")
-_INDIRECT_KINDS = ("HelmRelease", "Kustomization", "Application", "ApplicationSet")
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,6 @@ class ManifestSource:
         documents = parse(data, self.file)
         for document in documents:
             try:
-                _refuse_indirect(document)
                 objects.add(document)
             except InputError as error:
                 problems += unreadable(error)
@@ -86,14 +82,3 @@ def slot_of(site: Site, obstacle: str | None = None) -> Slot:
         encoding=site.encoding,
         obstacle=obstacle,
     )
-
-
-def _refuse_indirect(document: Document) -> None:
-    for path, body in objects_in(document):
-        group = str(body.get("apiVersion")).partition("/")[0]
-        if body["kind"] in _INDIRECT_KINDS and group.endswith(_INDIRECT):
-            raise InputError(
-                f"poolsync does not follow a {body['kind']}. List its chart under releases, or "
-                "its files under manifests, and leave this file out.",
-                document.place((*path, "kind")),
-            )

@@ -16,6 +16,7 @@ from gitops.model.taints import as_text
 from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
 from gitops.sources import scheduling
+from gitops.sources.deployers import deploys
 
 _TEMPLATE = ("spec", "template", "spec")
 _POD_AT: dict[str, KeyPath] = {
@@ -56,7 +57,7 @@ class Objects:
             kind = body["kind"]
             if kind == "RuntimeClass":
                 self.runtime_classes.append(_runtime_class(document, path))
-            elif not _is_test(body):
+            elif not _is_test(body) and not deploys(body):
                 self.sites += self._sites(document, path, body)
 
     def _sites(self, document: Document, at: KeyPath, body: dict[str, Any]) -> Iterator[Site]:

@@ -18,6 +18,11 @@ def is_encrypted(document: Document) -> bool:
     return document.has(("sops", "mac"))
 
 
+def decides_scheduling(path: str) -> bool:
+    """Whether a dotted path leads to, or through, a value that does."""
+    return any(_SCHEDULING.search(key) for key in re.findall(r"\w+", path))
+
+
 def with_stand_ins(document: Document) -> dict[str, Any]:
     """Its values, with something of the right type in place of each secret."""
 

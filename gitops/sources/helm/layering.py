@@ -26,7 +26,9 @@ def slots_for(
     candidate = wire.candidate
     entries = candidate.entries(values)
     setter = _setter(layers, candidate.path)
-    order = [*([] if setter is None else [setter]), *range(len(layers) - 1, -1, -1)]
+    able = [index for index, layer in enumerate(layers) if layer.holds(candidate.path)]
+    able.sort(key=lambda index: (layers[index].spare, -index))
+    order = [*([] if setter is None else [setter]), *able]
     winning = [index for index in dict.fromkeys(order) if index >= (setter or 0)]
     writable = [index for index in winning if not layers[index].obstacle]
     holder = whole_list(candidate.path)
@@ -41,13 +43,13 @@ def slots_for(
             reaches=wire.reaches,
             rank=2 * rank + (not (own and entries)) + 100 * copied,
             scaffold=(
-                (ValueEdit(layer.document.address((*layer.path, *holder)), dig(values, holder)),)
+                (ValueEdit(layer.document.address(layer.where(holder)), dig(values, holder)),)
                 if holder and copied
                 else ()
             ),
             obstacle=layer.obstacle or (_TEMPLATED if entries is None else None),
         )
-    if not layers:
+    if not winning:
         yield Slot(
             Address(release.file, path=candidate.path),
             release,
@@ -70,7 +72,7 @@ def written_lists(
             slot = replace(_slot(layer, candidate, entries, written=True), obstacle=layer.obstacle)
             setter = layers[_setter(layers, candidate.path) or index]
             if setter is not layer:
-                place = setter.document.place((*setter.path, *candidate.path))
+                place = setter.document.place(setter.where(candidate.path))
                 yield replace(slot, replaced_by=place, unused=_unused(slot, output))
                 continue
             off = _switched_off(effective(chart, layers), candidate.path)
@@ -89,7 +91,7 @@ def _setter(layers: Sequence[Layer], path: KeyPath) -> int | None:
 
 
 def _slot(layer: Layer, candidate: Candidate, entries: Sequence[Any], *, written: bool) -> Slot:
-    path = (*layer.path, *candidate.path)
+    path = layer.where(candidate.path)
     inner = (*path, INSIDE) if candidate.encoding is Encoding.YAML else path
     return Slot(
         address=layer.document.address(path),

@@ -6,6 +6,7 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.render.chart import Chart
 from gitops.render.helm import Target
+from gitops.render.mirrors import Mirrors
 from gitops.render.pull import Remote
 from gitops.render.renderer import Renderer
 from gitops.sources.helm.source import HelmSource, Installation
@@ -20,6 +21,7 @@ class ListedRelease(HelmSource):
         self._target = Target(
             release.name, release.namespace, config.kube_version, config.api_versions
         )
+        self._mirrors = Mirrors(config.mirrors)
         self._chart: Chart | None = None
 
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
@@ -54,7 +56,7 @@ class ListedRelease(HelmSource):
         elif name.startswith("oci://"):
             reference = Remote.of_reference(name, release.version)
         try:
-            chart = self.renderer.chart(tree, reference)
+            chart = self.renderer.chart(tree, reference, self._mirrors)
         except InputError as error:
             raise error.at(release.chart.place) from None
         if chart.inputs.isdisjoint(tree.edits):

@@ -2,9 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from textwrap import shorten
+from typing import Protocol
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree, join
@@ -26,6 +27,16 @@ from gitops.sources.source import Reading
 _TEMPLATE_LINE = re.compile(r"([-\w.]+/(?:[-\w.]+/)*templates/[-\w./]+):(\d+)")
 
 
+class PostRender(Protocol):
+    """Changes what Helm printed before it is read."""
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for those that do the same."""
+
+    def __call__(self, manifests: str) -> str: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Installation:
     """All that one render takes, as a tree has it."""
@@ -33,10 +44,17 @@ class Installation:
     target: Target
     chart: Chart
     layers: tuple[Layer, ...]
+    validate: bool = True
+    """Not where values are stand-ins or placeholders, which a chart's schema may refuse."""
+    post_render: PostRender | None = None
 
     @property
     def texts(self) -> tuple[bytes, ...]:
         return tuple(layer.text for layer in self.layers if layer.text)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [text for layer in self.layers for text in secrets_in(layer.values, layer.secret)]
 
 
 @dataclass(slots=True)
@@ -92,8 +110,9 @@ class HelmSource(ABC):
 
     def _rendered(self, tree: Tree, installation: Installation) -> _Rendered:
         # The files that hold the layers are in the key, because slots name their lines.
-        files = tuple(tree.read(layer.document.file) for layer in installation.layers)
-        key = (installation.target, installation.chart.digest, installation.texts, files)
+        files = tuple(tree.edits.get(layer.document.file) for layer in installation.layers)
+        after = installation.post_render and installation.post_render.key
+        key = (installation.target, installation.chart.digest, installation.texts, files, after)
         if key not in self._memo:
             try:
                 output = self._render(installation)
@@ -106,7 +125,9 @@ class HelmSource(ABC):
 
     def _render(self, installation: Installation, probe: bytes | None = None) -> Output:
         target, texts = installation.target, (*installation.texts, *([probe] if probe else []))
-        text = self.renderer.helm.template(installation.chart, target, texts, validate=not probe)
+        validate = installation.validate and not probe
+        text = self.renderer.helm.template(installation.chart, target, texts, validate=validate)
+        text = installation.post_render(text) if installation.post_render else text
         objects = Objects(
             self.key, self.catalog, target.kube_version, target.namespace, target.name
         )
@@ -133,8 +154,7 @@ class HelmSource(ABC):
         return Reading(frozenset(), workloads, output.runtime_classes, lists)
 
     def _explained(self, error: InputError, installation: Installation) -> InputError:
-        secrets = secrets_in([layer.values for layer in installation.layers])
-        said = shorten(scrubbed(error.message, secrets), 700, placeholder=" ...")
+        said = shorten(scrubbed(error.message, installation.secrets), 700, placeholder=" ...")
         if not isinstance(error, HelmError):
             return InputError(f"{self.key}: {said}", error.place)
         places = (

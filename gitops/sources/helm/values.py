@@ -24,6 +24,18 @@ class Layer:
     """What Helm is given for it. Empty if the layer before it brought the whole file."""
     obstacle: str | None = None
     """Why it is never written."""
+    mount: KeyPath = ()
+    """The part of the values that stands at `path`. A JSON patch holds nothing outside it."""
+    spare: bool = False
+    """Whether a new list goes here only after every other layer was turned down."""
+    secret: bool = False
+
+    def holds(self, path: KeyPath) -> bool:
+        return path[: len(self.mount)] == self.mount
+
+    def where(self, path: KeyPath) -> KeyPath:
+        """The place of a value in the document."""
+        return (*self.path, *path[len(self.mount) :])
 
     def decides(self, path: KeyPath) -> bool:
         """Whether the layers below have no say at `path`: this one sets it, or cuts it off."""

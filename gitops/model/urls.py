@@ -1,0 +1,34 @@
+"""The addresses of chart and git repositories, compared however they are spelled."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from gitops.model.errors import InputError
+from gitops.model.secrets import scrubbed
+
+_URL = re.compile(
+    r"[a-z][a-z+]*://(?:[^/?#\\]*@)?(?P<host>[-\w.]+|\[[\w:]+\])(?P<port>:\d+)?(?P<path>/.*)?", re.I
+)
+_SCP = re.compile(r"(?:[-\w.]+@)?(?P<host>[-\w.]+)(?P<port>):(?!//)(?P<path>.*)")
+
+
+def identity(url: str) -> str:
+    """`host/path`, which is the same over HTTPS and SSH, with or without `.git` and credentials."""
+    found = _URL.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())
+    text = f"{found['host']}/{(found['path'] or '').strip('/')}" if found else url.strip()
+    return text.lower().rstrip("/").removesuffix(".git")
+
+
+def require_host(url: str, allowed: Sequence[str]) -> None:
+    """`allowed` are the globs of --chart-host. With none, any host will do."""
+    found = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    if not found:
+        raise InputError(f'"{scrubbed(url)}" is not a URL. Give one that starts with https://.')
+    host = found["host"].lower().strip("[]")
+    names = (host, f"{host}{found['port'] or ''}")
+    if allowed and not any(fnmatchcase(name, glob.lower()) for name in names for glob in allowed):
+        raise InputError(
+            f"{scrubbed(url)} is on {host}, which --chart-host does not allow. "
+            f"Add --chart-host {host}, or name a local copy under mirrors."
+        )

@@ -1,0 +1,33 @@
+"""Writes the patches that carry a list to a workload which no existing value reaches."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gitops.derive.amendments import Amendment
+from gitops.files.changes import entry
+from gitops.files.emit import dump
+from gitops.model.edits import INSIDE, Add, Address, Keep, KeyPath, ListEdit
+
+
+def grafted(amendments: Sequence[Amendment]) -> Iterator[ListEdit]:
+    """One edit for each list of patches, however many workloads gain a patch in it."""
+    lists: dict[tuple[Address, int], list[Add]] = defaultdict(list)
+    for amendment in sorted(amendments, key=lambda a: str(a.slot.address.path)):
+        if graft := amendment.slot.graft:
+            old = amendment.slot.entries
+            entries = [old[i.index] if isinstance(i, Keep) else entry(i) for i in amendment.items]
+            lists[graft.patches, graft.length].append(Add(_filled(graft.item, graft.hole, entries)))
+    for (address, length), added in lists.items():
+        yield ListEdit(address, (*map(Keep, range(length)), *added))
+
+
+def _filled(node: Any, hole: KeyPath, entries: list[Any]) -> Any:
+    if not hole:
+        return entries
+    step, rest = hole[0], hole[1:]
+    if step is INSIDE:
+        return dump(_filled(node, rest, entries))
+    if isinstance(step, int):
+        return [*node[:step], _filled(node[step], rest, entries), *node[step + 1 :]]
+    return {**(node or {}), step: _filled((node or {}).get(step), rest, entries)}

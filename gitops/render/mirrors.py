@@ -1,0 +1,41 @@
+"""Local copies that stand in for charts and repositories which cannot be reached."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gitops.files.tree import Kind, Tree, join
+from gitops.model.urls import identity
+from gitops.render.pull import Remote
+
+
+@dataclass(frozen=True, slots=True)
+class Mirrors:
+    paths: tuple[tuple[str, str], ...] = ()
+    """Each reference with its path in the tree. A later one wins."""
+
+    def path(self, url: str, version: str | None = None) -> str | None:
+        """The copy of exactly this. `URL@version` comes before `URL`."""
+        known = {_key(reference): path for reference, path in self.paths}
+        return known.get(f"{identity(url)}@{version}".lower()) or known.get(identity(url))
+
+    def chart(self, tree: Tree, remote: Remote) -> str | None:
+        """By the chart's URL, by its name alone, or in the copy of its whole repository."""
+        name = remote.name.partition("@")[0]
+        for reference in (f"{remote.repository.rstrip('/')}/{name}", name):
+            if path := self.path(reference, remote.version):
+                return path
+        if (folder := self.path(remote.repository)) and tree.kind(folder) is Kind.FOLDER:
+            return next((path for path in _within(folder, name, remote) if tree.kind(path)), None)
+        return None
+
+
+def _key(reference: str) -> str:
+    url, _, version = reference.rpartition("@")
+    pinned = url and not any(sign in version for sign in "/:")
+    return f"{identity(url)}@{version.lower()}" if pinned else identity(reference)
+
+
+def _within(folder: str, name: str, remote: Remote) -> Iterator[str]:
+    yield join(folder, f"{name}-{remote.version}.tgz")
+    yield join(folder, name)
+    yield join(folder, f"{name}.tgz")

@@ -1,0 +1,73 @@
+"""Tells which files are ways into a fleet's workloads, by their names and a glance at the text."""
+
+import posixpath
+import re
+from enum import StrEnum
+
+from gitops.files.globs import YAML_SUFFIXES, find
+from gitops.files.tree import Kind, Tree, join
+from gitops.model.errors import InputError
+from gitops.sources.helmfile import is_helmfile
+from gitops.sources.kustomize.fields import FILE_NAMES
+
+_SUFFIXES = (*YAML_SUFFIXES, "helmfile.yaml.gotmpl", "helmfile.yml.gotmpl")
+_KINDS = re.compile(rb"""(?m)^[ \t]*[-{]?.{0,80}?\bkind["']?[ \t]*:[ \t]*["']?(\w+)""")
+
+
+class Entry(StrEnum):
+    KUSTOMIZATION = "kustomization"
+    COMPONENT = "kustomize component"
+    FLUX = "Flux"
+    ARGO = "Argo CD"
+    HELMFILE = "helmfile"
+    MANIFEST = "manifest"
+
+
+def entry_kind(name: str, data: bytes) -> Entry | None:
+    """Parses nothing, so it suits a scan of a whole repository."""
+    kinds = {kind.decode() for kind in _KINDS.findall(data)} if b"kind" in data else set()
+    if posixpath.basename(name) in FILE_NAMES and b"kustomize.toolkit.fluxcd.io/v" not in _head(
+        data
+    ):
+        return Entry.COMPONENT if "Component" in kinds else Entry.KUSTOMIZATION
+    if is_helmfile(name, data):
+        return Entry.HELMFILE
+    if b"fluxcd." in data and kinds & {"HelmRelease", "Kustomization", "ResourceSet"}:
+        return Entry.FLUX
+    if b"argoproj.io/" in data and kinds & {"Application", "ApplicationSet"}:
+        return Entry.ARGO
+    return Entry.MANIFEST if kinds and b"apiVersion" in data else None
+
+
+def entry_files(tree: Tree, pattern: str) -> list[str]:
+    """The files that a path under `manifests` names. A kustomization stands for its folder."""
+    kustomizations: list[str] = []
+
+    def prune(folder: str) -> bool:
+        files = (join(folder, name) for name in FILE_NAMES)
+        found = [f for f in files if tree.kind(f) is Kind.FILE and _builds(tree, f)]
+        kustomizations.extend(map(tree.resolve, found[:1]))
+        return bool(found) or tree.kind(join(folder, "Chart.yaml")) is not None
+
+    pattern = pattern.replace("\\", "/")
+    if tree.kind(pattern) is Kind.FOLDER and prune(pattern) and kustomizations:
+        return kustomizations
+    try:
+        files = find(tree, pattern, _SUFFIXES, prune)
+    except InputError as error:
+        if error.place or not kustomizations:
+            raise
+        files = []
+    # A glob that ends in a folder's name, or in *.yaml, enters the folder without asking.
+    kustomizations += [f for f in files if posixpath.basename(f) in FILE_NAMES and _builds(tree, f)]
+    built = tuple(join(posixpath.dirname(file), "") for file in kustomizations)
+    return [*(file for file in files if not file.startswith(built)), *kustomizations]
+
+
+def _builds(tree: Tree, file: str) -> bool:
+    return entry_kind(file, tree.read(file)) in (Entry.KUSTOMIZATION, Entry.COMPONENT)
+
+
+def _head(data: bytes) -> bytes:
+    """The `apiVersion` of its own objects, and not that of a patch within them."""
+    return b" ".join(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?apiVersion:.*", data))

@@ -1,0 +1,1 @@
+"""Flux: its Kustomizations, HelmReleases and sources."""

@@ -1,0 +1,99 @@
+"""A release that another tool declares, whose output may be patched after Helm is done."""
+
+import contextlib
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, replace
+
+from gitops.files.emit import dump
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError, Place
+from gitops.model.slots import Slot
+from gitops.model.workloads import Ref
+from gitops.sources.helm.source import HelmSource, Installation
+from gitops.sources.items import Item
+from gitops.sources.kustomize.stage import RENDERED
+from gitops.sources.objects import Objects
+from gitops.sources.source import Reading
+from gitops.sources.surroundings import Surroundings
+from gitops.sources.traced import Traced, joined, sites_of, slots_of, with_grafts, written_slots
+
+
+@dataclass(frozen=True, slots=True)
+class Patched:
+    key: Hashable
+    items: Callable[[str], list[Item]]
+    """What becomes of Helm's output."""
+    idle: bool = False
+    """Whether there is no patch yet, and only a place for one."""
+
+    def __call__(self, manifests: str) -> str:
+        if self.idle:
+            return manifests
+        items = self.items(manifests)
+        return "".join(f"---\n# Source: {item.template}\n{dump(item.body)}" for item in items)
+
+
+class DeclaredRelease(HelmSource):
+    pulled = False
+    """Whether its chart comes from a chart repository or a registry."""
+    patches_hooks = False
+    """Helm 3 hands no hook to a post-renderer, so a patch of one may never apply."""
+
+    def __init__(
+        self, key: str, place: Place, around: Surroundings, suspended: str | None = None
+    ) -> None:
+        super().__init__(key, place, around.config.catalog, around.renderer)
+        self.around = around
+        self._suspended = suspended
+        self._traces: dict[Hashable, list[Traced]] = {}
+
+    def read(self, tree: Tree) -> Reading:
+        reading = super().read(tree)
+        traced = self._traced(tree, idle_too=False) if reading.workloads else []
+        patches = [slot for slot in written_slots(traced) if slot.obstacle != RENDERED]
+        places = {ref: slot.place for slot in patches for ref in slot.reaches}
+        workloads = tuple(
+            replace(one, suspended=self._suspended, place=places.get(one.ref, one.place))
+            for one in reading.workloads
+        )
+        return replace(reading, workloads=workloads, lists=(*reading.lists, *patches))
+
+    def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
+        """A patch that sets the list, else a value, else a patch that could, else a new patch."""
+        traced = self._traced(tree, idle_too=False)
+        found = joined(slot for site, item in traced for slot in slots_of(site, item))
+        setting = [slot for slot in found if slot.written and slot.obstacle != RENDERED]
+        overruled = {ref for slot in setting for ref in slot.reaches}
+        slots = [*setting, *super().slots(tree, [ref for ref in wanted if ref not in overruled])]
+
+        def unserved() -> set[Ref]:
+            return set(wanted).difference(*(slot.reaches for slot in slots if not slot.obstacle))
+
+        slots += [slot for slot in found if not slot.written and slot.reaches <= unserved()]
+        if not unserved():
+            return tuple(slots)
+        traced = [
+            one
+            for one in self._traced(tree, idle_too=True)
+            if self.patches_hooks or not one[0].workload.hook
+        ]
+        return with_grafts(slots, traced, wanted)
+
+    def _traced(self, tree: Tree, *, idle_too: bool) -> list[Traced]:
+        # What cannot be built is the reading's to report, or else just takes no new patch.
+        with contextlib.suppress(InputError):
+            made = self.installation(tree, set())
+            if isinstance(after := made.post_render, Patched) and (idle_too or not after.idle):
+                key = (made.target, made.chart.digest, made.texts, after.key)
+                if key not in self._traces:
+                    self._traces[key] = self._trace(made, after)
+                return self._traces[key]
+        return []
+
+    def _trace(self, made: Installation, after: Patched) -> list[Traced]:
+        target = made.target
+        objects = Objects(
+            self.key, self.catalog, target.kube_version, target.namespace, target.name
+        )
+        items = after.items(self.around.render(made))
+        return [traced for item in items for traced in sites_of(item, objects)]

@@ -1,0 +1,170 @@
+"""Piles up a release's layers of values from files, from objects and from `--set`."""
+
+import base64
+import binascii
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any, Final
+
+from gitops.files.documents import parse
+from gitops.files.tree import Tree
+from gitops.model.edits import INSIDE, KeyPath, dotted
+from gitops.model.errors import InputError
+from gitops.model.secrets import scrubbed
+from gitops.render.chart import Chart
+from gitops.render.helm import Target
+from gitops.sources import sops
+from gitops.sources.helm.assignments import assigned, steps_of
+from gitops.sources.helm.source import Installation
+from gitops.sources.helm.values import Layer, dig, file_layers, merged, placed, whole_list
+from gitops.sources.items import Item, Part, as_json
+from gitops.sources.locations import Location
+from gitops.sources.surroundings import DOWNLOADED, Surroundings
+
+STAND_IN: Final = "stand-in"
+_PACKAGED = "The list is set in a file of the chart, which poolsync does not write."
+_SECRET = "The list is set in a Secret, which poolsync does not write. Move it to plain values."
+
+
+class Stack:
+    def __init__(self, around: Surroundings, tree: Tree, inputs: set[str]) -> None:
+        self.layers: list[Layer] = []
+        self._around, self._tree, self._inputs = around, tree, inputs
+
+    def installation(self, target: Target, chart: Chart) -> Installation:
+        unsure = (b"${", STAND_IN.encode())
+        validate = not any(sign in layer.text for layer in self.layers for sign in unsure)
+        return Installation(target, chart, tuple(self.layers), validate)
+
+    def file(self, file: Location) -> None:
+        self._text(file.read(self._inputs), str(file), file.obstacle)
+
+    def reference(self, folder: Location, name: str) -> None:
+        """A file by its path from `folder`, or by its URL."""
+        if name.startswith(("https://", "http://")):
+            data = self._around.download(self._tree, name, self._inputs)
+            self._text(data, scrubbed(name), DOWNLOADED)
+        else:
+            self.file(folder.below(name))
+
+    def packaged(self, chart: Chart, name: str) -> None:
+        self._text(chart.files.get(name, b""), f"{chart.origin}/{name}", _PACKAGED)
+
+    def inline(self, item: Item, at: KeyPath) -> None:
+        """A mapping within an object. It may be absent, and is then written as a last resort."""
+        self._traced(item.mapping(*at), item.parts_at(*at), item, at)
+
+    def held(self, item: Item, at: KeyPath, *, text: str | None = None) -> None:
+        """YAML in a string of an object. A Secret's is given as `text`."""
+        secret, place = text is not None, item.place(*at)
+        text = item.text(*at) if text is None else text
+        try:
+            layers = file_layers(text.encode(errors="replace"), place.file, 3)
+        except InputError as error:
+            said = "they are not a YAML mapping." if secret else error.message
+            raise InputError(f"in the values at {dotted(at)}: {said}", place) from None
+        values = layers[0].values if layers else {}
+        parts = item.parts_at(*at, INSIDE)
+        # A string is replaced whole, so only the last part that sets it counts.
+        part = parts[-1] if parts[-1].document.has(parts[-1].path) else item.setter(*at, INSIDE)
+        obstacle = part.obstacle or (layers[0].obstacle if layers else None)
+        if secret and part.path:  # A file that a generator puts into one is plain text in git.
+            obstacle = obstacle or _SECRET
+        self.layers.append(
+            Layer(part.document, part.path, values, as_json(values), obstacle, secret=secret)
+        )
+
+    def assign(
+        self,
+        name: str,
+        text: str,
+        part: Part,
+        why: str,
+        *,
+        typed: bool = True,
+        secret: bool = False,
+    ) -> None:
+        """One value, as `helm --set` or `--set-string` takes it. `why` it is not written."""
+        try:
+            path = steps_of(name)
+            below: dict[str, Any] = reduce(merged, (layer.values for layer in self.layers), {})
+            whole = assigned(below, path, text, typed=typed)
+        except InputError as error:
+            raise error.at(part.place) from None
+        top = whole_list(path) or path
+        values = placed({}, top, dig(whole, top))
+        # To change an entry of a list leaves the list itself with the layer that has it.
+        old, new = dig(below, top), dig(whole, top)
+        amends = top != path and isinstance(old, list) and len(old) == len(new)
+        own = {} if amends else values
+        mount = (*top, "") if amends else top
+        self.layers.append(
+            Layer(part.document, part.path, own, as_json(values), why, mount, secret=secret)
+        )
+
+    def _text(self, data: bytes, name: str, obstacle: str | None) -> None:
+        for layer in file_layers(data, name, self._around.renderer.helm.version[0]):
+            self.layers.append(replace(layer, obstacle=layer.obstacle or obstacle))
+
+    def _traced(
+        self, values: dict[str, Any], parts: Sequence[Part], item: Item, at: KeyPath
+    ) -> None:
+        """Helm gets the values as they are deployed. The layers say who wrote which."""
+        if "ENC[AES256_GCM" in (text := as_json(values)).decode():
+            try:
+                values = sops.with_stand_ins(parse(text, "")[0])
+            except InputError as error:
+                raise InputError(error.message, item.place(*at)) from None
+        layers = list(_layers(values, parts))
+        self.layers += [replace(layers[0], text=as_json(values)), *layers[1:]]
+
+
+def _layers(final: dict[str, Any], parts: Sequence[Part]) -> Iterator[Layer]:
+    written = [
+        Layer(
+            part.document,
+            part.path,
+            placed({}, part.mount, part.value) if part.mount else _mapping(part.value),
+            b"",
+            part.obstacle,
+            part.mount,
+            spare=part.shared or not (part.mount or part.document.has(part.path)),
+        )
+        for part in parts
+        # An operation on one item of a list amends the list, and does not hold it.
+        if not any(isinstance(step, int) or step == "-" for step in part.mount)
+    ]
+    for index, layer in enumerate(written):
+        yield replace(layer, values=_as_deployed(layer.values, final, written[index + 1 :], ()))
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return {k: v for k, v in value.items() if k != "$patch"} if isinstance(value, dict) else {}
+
+
+def _as_deployed(written: Any, final: Any, later: Sequence[Layer], path: KeyPath) -> Any:
+    """What a layer says, with its placeholders filled in wherever it has the last word."""
+    if isinstance(written, dict):
+        return {
+            key: _as_deployed(value, dig(final, (key,)), later, (*path, key))
+            for key, value in written.items()
+        }
+    amended = isinstance(written, list) and isinstance(final, list) and len(written) != len(final)
+    overruled = final is None or amended or any(layer.decides(path) for layer in later)
+    return written if overruled else final
+
+
+def secret_text(item: Item, key: str) -> tuple[KeyPath, str | None] | None:
+    """Where a Secret has a key, and its text unless that is encrypted."""
+    for field in ("stringData", "data"):
+        if key not in item.mapping(field):
+            continue
+        if (text := item.text(field, key)).startswith("ENC["):
+            return (field, key), None
+        try:
+            return (field, key), base64.b64decode(text).decode() if field == "data" else text
+        except (binascii.Error, ValueError):
+            message = f"{field}.{key} is not text in base64. Encode it, or use stringData."
+            raise InputError(message, item.place(field, key)) from None
+    return None

@@ -1,0 +1,196 @@
+"""An object as it is deployed, together with the places in git that it was put together from."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Final
+
+from gitops.files.documents import Document, parse_text
+from gitops.files.emit import dump
+from gitops.model.edits import KeyPath, dotted
+from gitops.model.errors import InputError, Place
+from gitops.model.taints import as_text
+from gitops.sources import sops
+from gitops.sources.helm.values import dig
+from gitops.sources.objects import objects_in
+
+Identity = tuple[str, str, str]
+"""Kind, namespace and name."""
+
+_NOT_YAML: Final = "Its text is not plain YAML, so poolsync does not write it."
+_SHAPES: Final[dict[type, str]] = {dict: "a mapping", list: "a list"}
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One contribution to an object: its manifest, a patch, or an operation of a JSON patch."""
+
+    document: Document
+    path: KeyPath = ()
+    mount: KeyPath = ()
+    """What stands at `path` is this much of the object."""
+    obstacle: str | None = None
+    merges: bool = False
+    """If not, it replaces all that earlier parts had at `mount`."""
+    shared: bool = False
+    """Whether it is a patch of several objects."""
+
+    @property
+    def value(self) -> Any:
+        return self.document.get(self.path)
+
+    @property
+    def place(self) -> Place:
+        return self.document.place(self.path)
+
+    def within(self, path: KeyPath) -> "Part | None":
+        """What it contributes at or below `path`, with that as the new root."""
+        common = min(len(path), len(self.mount))
+        if path[:common] != self.mount[:common]:
+            return None
+        part = replace(self, path=(*self.path, *path[common:]), mount=self.mount[common:])
+        try:
+            self.document.has(part.path)
+        except InputError:
+            return replace(part, path=(*self.path, ""), obstacle=_NOT_YAML, merges=False)
+        above = (part.path[:depth] for depth in range(len(self.path), len(part.path) + 1))
+        if part.merges and any(self.document.get((*at, "$patch")) == "replace" for at in above):
+            return replace(part, merges=False)
+        return part
+
+
+@dataclass(frozen=True, slots=True)
+class PatchList:
+    """Where a new patch for an object would go, and what the object is called at that point."""
+
+    part: Part
+    name: str
+    namespace: str = ""
+    """Given only where the name alone is ambiguous."""
+    wrapper: KeyPath = ()
+    """Where the patch sits in a new item of the list, if it is not the item itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    body: dict[str, Any]
+    parts: tuple[Part, ...]
+    """In the order in which they apply."""
+    inputs: frozenset[str] = field(default_factory=frozenset)
+    patches: PatchList | None = None
+    chart: int | None = None
+    """Which of a build's charts rendered it."""
+    template: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.text("kind")
+
+    @property
+    def group(self) -> str:
+        return self.text("apiVersion").rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.text("metadata", "name")
+
+    @property
+    def namespace(self) -> str:
+        return self.text("metadata", "namespace")
+
+    @property
+    def identity(self) -> Identity:
+        return self.kind, self.namespace, self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
+
+    def get(self, *path: Any) -> Any:
+        return dig(self.body, path)
+
+    def text(self, *path: Any) -> str:
+        return as_text(self.get(*path))
+
+    def mapping(self, *path: Any) -> dict[str, Any]:
+        return dict(self._shaped(path, dict))
+
+    def sequence(self, *path: Any) -> list[Any]:
+        return list(self._shaped(path, list))
+
+    def each(self, *path: Any) -> list[KeyPath]:
+        """The paths of a list's items."""
+        return [(*path, index) for index in range(len(self.sequence(*path)))]
+
+    def required(self, *path: Any) -> str:
+        if not (text := self.text(*path)) or isinstance(self.get(*path), dict | list):
+            raise InputError(f"{self} has no {dotted(path)}. Add it.", self.place(*path))
+        return text
+
+    def parts_at(self, *path: Any) -> list[Part]:
+        """The parts that have a say at or below `path`, from the last that replaces it whole."""
+        found: list[Part] = []
+        for part in filter(None, (part.within(path) for part in self.parts)):
+            found = [*found, part] if part.merges or part.mount else [part]
+        return found
+
+    def setter(self, *path: Any) -> Part:
+        """Where the list or scalar at `path` is written, or else would be."""
+        whole = [part for part in self.parts_at(*path) if not part.mount]
+        written = [part for part in whole if part.document.has(part.path)]
+        return written[-1] if written else whole[0]
+
+    def place(self, *path: Any) -> Place:
+        return self.setter(*path).place if path else self.parts[0].place
+
+    def with_body(self, body: dict[str, Any]) -> "Item":
+        return self if body == self.body else replace(self, body=body)
+
+    @cached_property
+    def document(self) -> Document:
+        """The body, as a document that names the places in git."""
+        return _Traced(self)
+
+    def _shaped(self, path: KeyPath, shape: type) -> Any:
+        value = self.get(*path)
+        if value and not isinstance(value, shape):
+            raise InputError(f"{dotted(path)} must be {_SHAPES[shape]}.", self.place(*path))
+        return value or shape()
+
+
+class _Traced(Document):
+    def __init__(self, item: Item) -> None:
+        vars(self).update(vars(parse_text(dump(item.body), item.place().file)[0]))
+        self._item = item
+
+    def place(self, path: KeyPath = ()) -> Place:
+        return self._item.place(*path)
+
+
+class Unwritten(Document):
+    """Stands for what no file holds. All of it is blamed on one place."""
+
+    def __init__(self, place: Place) -> None:
+        vars(self).update(vars(parse_text("", place.file)[0]))
+        self._place = place
+
+    def place(self, path: KeyPath = ()) -> Place:
+        return self._place
+
+
+def items_in(
+    documents: tuple[Document, ...], obstacle: str | None, inputs: frozenset[str] = frozenset()
+) -> Iterator[Item]:
+    """The objects of a file, as they are written."""
+    obstacle = obstacle_of(documents, obstacle)
+    for document in documents:
+        for path, body in objects_in(document):
+            yield Item(body, (Part(document, path, obstacle=obstacle),), inputs)
+
+
+def obstacle_of(documents: tuple[Document, ...], otherwise: str | None) -> str | None:
+    return sops.OBSTACLE if any(map(sops.is_encrypted, documents)) else otherwise
+
+
+def as_json(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

@@ -1,0 +1,268 @@
+"""Follows a kustomization through the tree, and writes a stage that refers to nothing outside."""
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gitops.files.documents import parse
+from gitops.files.tree import Kind, Tree
+from gitops.model.edits import INSIDE, KeyPath
+from gitops.model.errors import InputError, Place
+from gitops.model.secrets import scrubbed
+from gitops.sources.helm.source import Installation
+from gitops.sources.items import Item, as_json, items_in
+from gitops.sources.kustomize import fields
+from gitops.sources.kustomize.charts import installation_of
+from gitops.sources.kustomize.generators import generator
+from gitops.sources.kustomize.remote import is_download, remote_base
+from gitops.sources.kustomize.stage import Stage
+from gitops.sources.locations import Location
+from gitops.sources.surroundings import DOWNLOADED, Surroundings
+
+_MOST_FILES = 20_000
+_PATCHERS = ("PatchTransformer", "PatchJson6902Transformer")
+_FILELESS = tuple(
+    f"{name}Transformer"
+    for name in (
+        *("Annotations", "Hash", "ImageTag", "Label", "Namespace", "Prefix", "PrefixSuffix"),
+        *("ReplicaCount", "SortOrder", "Suffix"),
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    """What Flux or Argo CD writes into a kustomization before it is built."""
+
+    owner: Item
+    at: KeyPath
+    """Where the owner has `patches` and `components`."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Level:
+    """One kustomization: the folder that its paths start from, and its folder on the stage."""
+
+    folder: Location
+    staged: str
+    above: tuple[str, ...]
+
+
+class Copy:
+    def __init__(
+        self, around: Surroundings, tree: Tree, inputs: set[str], rendered: Mapping[int, str]
+    ) -> None:
+        """`rendered` gives the output of some charts, by their number, in place of Helm."""
+        self.stage = Stage()
+        self.charts: list[tuple[Place, Installation]] = []
+        self.entangled = False
+        """Whether fields are copied between objects, so that any may depend on any file."""
+        self._around, self._tree, self._inputs, self._rendered = around, tree, inputs, rendered
+
+    def kustomization(
+        self, folder: Location, item: Item, overlay: Overlay | None, above: tuple[str, ...] = ()
+    ) -> str:
+        """Stages everything in the order in which kustomize applies it."""
+        if str(folder) in above:
+            raise InputError(f"{folder} includes itself. Remove it from its own resources.")
+        if len(self.stage.names) > _MOST_FILES:
+            raise InputError(f"the build takes more than {_MOST_FILES:,} files. Split it.")
+        level = _Level(folder, self.stage.folder(str(folder)), (*above, str(folder)))
+        owners: list[tuple[Item, KeyPath]] = [(item, ())]
+        owners += [(overlay.owner, overlay.at)] if overlay else []
+        out = fields.picked(item.body, *fields.PLAIN) | dict(overlay.settings if overlay else {})
+        listed = (*item.each("resources"), *item.each("bases"))
+        out["resources"] = [self._resource(level, item, at) for at in listed]
+        out["resources"] += [self._chart(level, item, at) for at in item.each("helmCharts")]
+        for key in ("configMapGenerator", "secretGenerator"):
+            out[key] = [self._generator(level, item, at, key) for at in item.each(key)]
+        out["generators"] = [*self._plugins(level, item, "generators")]
+        out["components"] = [
+            self._resource(level, owner, at)
+            for owner, base in owners
+            for at in owner.each(*base, "components")
+            if not owner.get(*base, "ignoreMissingComponents") or folder.below(owner.text(*at)).kind
+        ]
+        key = "patchesStrategicMerge"
+        out[key] = [self._merge_patch(level, item, at) for at in item.each(key)]
+        out["patches"] = [
+            self._patch(level, owner, at)
+            for owner, base in owners
+            for at in owner.each(*base, "patches")
+        ]
+        self.stage.closing = not above
+        out["patchesJson6902"] = [
+            self._patch(level, item, at) for at in item.each("patchesJson6902")
+        ]
+        out["transformers"] = [*self._plugins(level, item, "transformers")]
+        out["replacements"] = self._replacements(level, item)
+        for key in ("configurations", "crds"):
+            out[key] = [self._verbatim(level, item, at) for at in item.each(key)]
+        if item.get("openapi", "path"):
+            out["openapi"] = {"path": self._verbatim(level, item, ("openapi", "path"))}
+        self.entangled |= bool(item.get("vars"))
+        self.stage.files[f"{level.staged}/kustomization.yaml"] = as_json(out)
+        return level.staged
+
+    def output(self, text: str, name: str, owner: Item, renderers: list[KeyPath]) -> str:
+        """Stages what Helm printed, under the patches of Flux's post-renderers."""
+        level = _Level(Location(self._tree), self.stage.folder(name), ())
+        staged = self.stage.file(level.staged, name, self.stage.rendered(text, name, 0))
+        patches = [
+            {"path": self._inline_patch(level, owner, at)}
+            if key == "patchesStrategicMerge"
+            else self._patch(level, owner, at)
+            for renderer in renderers
+            for key in ("patches", "patchesStrategicMerge", "patchesJson6902")
+            for at in owner.each(*renderer, "kustomize", key)
+        ]
+        out = {"resources": [staged], "patches": patches}
+        self.stage.files[f"{level.staged}/kustomization.yaml"] = as_json(out)
+        return level.staged
+
+    def _locate(self, level: _Level, reference: str) -> Location:
+        if base := remote_base(reference):
+            return self._around.git(self._tree, base.url, base.ref).below(base.folder).existing()
+        return level.folder.below(reference).existing()
+
+    def _read(self, level: _Level, reference: str) -> tuple[bytes, Location]:
+        if is_download(reference):
+            data = self._around.download(self._tree, reference, self._inputs)
+            folder, name = posixpath.split(scrubbed(reference))
+            return data, Location(self._tree, name, label=folder, obstacle=DOWNLOADED)
+        file = self._locate(level, reference)
+        return file.read(self._inputs), file
+
+    def _resource(self, level: _Level, item: Item, at: KeyPath) -> str:
+        with _blaming(item, at):
+            reference = item.required(*at)
+            where = None if is_download(reference) else self._locate(level, reference)
+            if where and where.kind is Kind.FOLDER:
+                return f"../{self._folder(level, where)}"
+            data, file = self._read(level, reference)
+            data = self.stage.manifests(data, str(file), file.obstacle, file.inputs)
+            return self.stage.file(level.staged, str(file), data)
+
+    def _folder(self, level: _Level, folder: Location) -> str:
+        if not (file := fields.file_in(folder)):
+            raise InputError(f"{folder} holds no kustomization.yaml. Add one, or name its files.")
+        return self.kustomization(folder, fields.read(file, self._inputs), None, level.above)
+
+    def _chart(self, level: _Level, item: Item, at: KeyPath) -> str:
+        number, name = len(self.charts), f"chart {item.text(*at, 'name')}"
+        with _blaming(item, at):
+            made = installation_of(self._around, self._tree, level.folder, item, at, self._inputs)
+            self.charts.append((item.place(*at), made))
+            if (text := self._rendered.get(number)) is None:
+                text = self._around.render(made)
+        return self.stage.file(level.staged, name, self.stage.rendered(text, name, number))
+
+    def _generator(self, level: _Level, item: Item, at: KeyPath, key: str) -> dict[str, Any]:
+        def stage_file(reference: str) -> tuple[bytes, Location, str]:
+            data, file = self._read(level, reference)
+            return data, file, self.stage.file(level.staged, str(file), data)
+
+        with _blaming(item, at):
+            return generator(self.stage, item, at, stage_file, secret=key.lower().startswith("sec"))
+
+    def _verbatim(self, level: _Level, item: Item, at: KeyPath) -> str:
+        with _blaming(item, at):
+            data, file = self._read(level, item.required(*at))
+        return self.stage.file(level.staged, str(file), data)
+
+    def _patch(self, level: _Level, item: Item, at: KeyPath) -> dict[str, Any]:
+        with _blaming(item, at):
+            if isinstance(item.get(*at), str):
+                return {"path": self._merge_patch(level, item, at)}
+            patch = {key.casefold(): (*at, key) for key in item.mapping(*at)}
+            out = {key: item.get(*patch[key]) for key in ("target", "options") if key in patch}
+            inline = patch.get("patch") or patch.get("jsonop")
+            if inline and item.get(*inline):
+                return out | {"path": self._inline_patch(level, item, inline)}
+            path = item.required(*patch.get("path", (*at, "patch")))
+            return out | {"path": self._patch_file(level, path)}
+
+    def _merge_patch(self, level: _Level, item: Item, at: KeyPath) -> str:
+        with _blaming(item, at):
+            if "\n" in (text := item.required(*at)) or text.startswith("{"):
+                return self._inline_patch(level, item, at)
+            return self._patch_file(level, text)
+
+    def _patch_file(self, level: _Level, reference: str) -> str:
+        data, file = self._read(level, reference)
+        data = self.stage.patch(data, str(file), file.obstacle, file.inputs)
+        return self.stage.file(level.staged, str(file), data)
+
+    def _inline_patch(self, level: _Level, item: Item, at: KeyPath) -> str:
+        holder, name = item.setter(*at), f"the patch at {item.place(*at)}"
+        text = item.get(*at)
+        if isinstance(text, str):
+            holder = replace(holder, path=(*holder.path, INSIDE))
+        data = text.encode(errors="replace") if isinstance(text, str) else as_json(text)
+        data = self.stage.patch(data, name, holder.obstacle, item.inputs, holder)
+        return self.stage.file(level.staged, name, data)
+
+    def _replacements(self, level: _Level, item: Item) -> list[dict[str, Any]]:
+        staged = []
+        for at in item.each("replacements"):
+            self.entangled = True
+            entry = fields.known(item, at, ("path", "source", "sourceValue", "targets"))
+            if entry.get("path"):
+                entry["path"] = self._verbatim(level, Item(entry, (item.setter(*at),)), ("path",))
+            staged.append(entry)
+        return staged
+
+    def _plugins(self, level: _Level, item: Item, key: str) -> Iterator[str]:
+        for at in item.each(key):
+            with _blaming(item, at):
+                for config in self._configs(level, item, at):
+                    if (body := self._built_in(level, config)) is not None:
+                        head = fields.picked(config.body, "apiVersion", "kind", "metadata")
+                        name = str(config.place())
+                        yield self.stage.file(level.staged, name, as_json(head | body))
+
+    def _configs(self, level: _Level, item: Item, at: KeyPath) -> list[Item]:
+        if "\n" in (text := item.required(*at)):
+            holder = item.setter(*at)
+            inside = (replace(holder, path=(*holder.path, INSIDE)),)
+            found = items_in(parse(text.encode(errors="replace"), holder.document.file), None)
+            return [Item(config.body, inside, item.inputs) for config in found]
+        if not is_download(text) and (folder := self._locate(level, text)).kind is Kind.FOLDER:
+            inner = Copy(self._around, self._tree, self._inputs, {})
+            root, kustomize = inner._folder(level, folder), self._around.renderer.kustomize
+            return [config for config, _ in inner.stage.build(kustomize, root, item.place(*at))]
+        data, file = self._read(level, text)
+        return list(items_in(parse(data, str(file)), file.obstacle, file.inputs))
+
+    def _built_in(self, level: _Level, config: Item) -> dict[str, Any] | None:
+        """The fields of a plugin's config, or None for one that cannot bear on a workload."""
+        kind = config.kind if config.text("apiVersion") == "builtin" else None
+        if kind in _FILELESS:
+            return config.body
+        if kind in _PATCHERS:
+            return self._patch(level, config, ())
+        if kind == "PatchStrategicMergeTransformer":
+            listed = [*config.each("paths"), *([("patches",)] if config.get("patches") else [])]
+            return {"paths": [self._merge_patch(level, config, at) for at in listed]}
+        if kind == "ReplacementTransformer":
+            return {"replacements": self._replacements(level, config)}
+        if kind in ("ConfigMapGenerator", "SecretGenerator"):
+            return self._generator(level, config, (), kind)
+        if config.kind.lower() in ("ksops", "sopssecretgenerator"):
+            return None
+        raise InputError(
+            f"{config.kind} is a plugin, and poolsync runs none. Commit what the kustomization "
+            "builds, and list that under manifests in its place.",
+            config.place(),
+        )
+
+
+@contextmanager
+def _blaming(item: Item, at: KeyPath) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error.at(item.place(*at)) from None

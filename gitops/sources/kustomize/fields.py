@@ -1,0 +1,60 @@
+"""A kustomization's fields. Only those named here reach kustomize, so no path or URL slips by."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Final
+
+from gitops.files.documents import Document
+from gitops.model.edits import KeyPath, dotted
+from gitops.model.errors import InputError, Place, suggest
+from gitops.sources.items import Item, Part, obstacle_of
+from gitops.sources.locations import Location
+
+FILE_NAMES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+PLAIN: Final = (
+    *("apiVersion", "kind", "metadata", "namespace", "namePrefix", "nameSuffix", "labels"),
+    *("commonLabels", "commonAnnotations", "images", "imageTags", "replicas", "vars"),
+    *("generatorOptions", "sortOptions"),
+)
+"""They name no file, and are handed on as they are."""
+_OTHERS: Final = (
+    *("resources", "bases", "components", "crds", "configurations", "openapi", "replacements"),
+    *("patches", "patchesStrategicMerge", "patchesJson6902", "configMapGenerator"),
+    *("secretGenerator", "generators", "transformers", "validators", "buildMetadata"),
+    *("helmCharts", "helmGlobals"),
+)
+
+
+def file_in(folder: Location) -> Location | None:
+    found = [file for name in FILE_NAMES if (file := folder.below(name)).kind]
+    if len(found) > 1:
+        raise InputError(f"{found[0]} is here too. Keep one of them.", Place(str(found[1])))
+    return found[0] if found else None
+
+
+def read(file: Location, inputs: set[str]) -> Item:
+    documents = file.documents(inputs)
+    document: Document = next((d for d in documents if d.value is not None), documents[0])
+    if not isinstance(document.value, dict | None):
+        raise InputError("a kustomization must be a mapping.", document.place())
+    part = Part(document, obstacle=obstacle_of(documents, file.obstacle))
+    item = Item(document.value or {}, (part,), file.inputs)
+    return replace(item, body=known(item, (), (*PLAIN, *_OTHERS)))
+
+
+def known(item: Item, at: KeyPath, names: Iterable[str]) -> dict[str, Any]:
+    """The mapping at `at`. Kustomize takes its keys in any case, and refuses unknown ones."""
+    spellings = {name.casefold(): name for name in names}
+    fields = {}
+    for key, value in item.mapping(*at).items():
+        if key.casefold() not in spellings:
+            hint = suggest(key, spellings.values())
+            message = f"{dotted((*at, key))} is not a field that poolsync knows. {hint}"
+            raise InputError(message, item.place(*at, key))
+        fields[spellings[key.casefold()]] = value
+    return fields
+
+
+def picked(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: fields[name] for name in names if fields.get(name) is not None}

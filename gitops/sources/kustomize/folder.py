@@ -1,0 +1,99 @@
+"""A folder that is deployed as a whole, and the charts that its kustomizations inflate."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from gitops.files.tree import Tree
+from gitops.model.errors import Place
+from gitops.sources.bundle import Bundle, Contents, Handle
+from gitops.sources.helm.declared import DeclaredRelease, Patched
+from gitops.sources.helm.source import Installation
+from gitops.sources.items import Item
+from gitops.sources.kustomize.build import build
+from gitops.sources.kustomize.copy import Overlay
+from gitops.sources.locations import Location
+from gitops.sources.placeholders import with_known
+from gitops.sources.surroundings import Surroundings
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    folder: Location
+    overlay: Overlay | None = None
+    namespace: str = ""
+    finish: Callable[[Item], Item] = lambda item: item
+
+
+class Folder(Bundle):
+    def __init__(
+        self, key: str, place: Place, around: Surroundings, owner: Handle | None = None
+    ) -> None:
+        super().__init__(key, place, owner)
+        self.around = around
+
+    @abstractmethod
+    def recipe(self, tree: Tree, inputs: set[str]) -> Recipe: ...
+
+    def load(self, tree: Tree, inputs: set[str]) -> Contents:
+        return self.built(tree, inputs, {})
+
+    def built(self, tree: Tree, inputs: set[str], rendered: Mapping[int, str]) -> Contents:
+        recipe = self.recipe(tree, inputs)
+        read: set[str] = set()
+        try:
+            made = build(self.around, tree, recipe.folder, read, recipe.overlay, rendered)
+        finally:
+            inputs |= read
+            self.deployed |= read
+        return Inflated([*map(recipe.finish, made.items)], recipe.namespace, tuple(made.charts))
+
+    def releases(self, contents: Contents) -> Iterator["InflatedChart"]:
+        for number, (place, made) in enumerate(_charts(contents)):
+            name = f"{made.chart.name}{f' ({number + 1})' if number else ''}"
+            yield InflatedChart(f"chart {name} of {self.key}", place, self, number)
+
+
+@dataclass(frozen=True, slots=True)
+class Inflated(Contents):
+    charts: tuple[tuple[Place, Installation], ...] = ()
+
+
+def _charts(contents: Contents) -> tuple[tuple[Place, Installation], ...]:
+    return contents.charts if isinstance(contents, Inflated) else ()
+
+
+class Kustomization(Folder):
+    """One that the config names, or that nothing else refers to."""
+
+    def __init__(self, file: str, around: Surroundings) -> None:
+        self._folder = file.rpartition("/")[0] or "."
+        super().__init__(file, Place(file), around)
+
+    def recipe(self, tree: Tree, inputs: set[str]) -> Recipe:
+        variables = dict(self.around.config.variables)
+        folder = Location.own(tree, self._folder)
+        return Recipe(folder, finish=lambda item: with_known(item, variables))
+
+
+class InflatedChart(DeclaredRelease):
+    """Its output goes through the whole build, as a release's goes through a post-renderer."""
+
+    patches_hooks = True
+
+    def __init__(self, key: str, place: Place, folder: Folder, number: int) -> None:
+        super().__init__(
+            key, place, folder.around, folder.owner.suspended if folder.owner else None
+        )
+        self._folder, self._number = folder, number
+
+    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
+        contents = self._folder.contents(tree, inputs)
+        made = _charts(contents)[self._number][1]
+
+        def through_build(text: str) -> list[Item]:
+            items = self._folder.built(tree, set(), {self._number: text}).items
+            return [item for item in items if item.chart == self._number]
+
+        edits = tuple(map(tree.edits.get, sorted(inputs)))
+        return replace(made, post_render=Patched(edits, through_build))

@@ -1,0 +1,69 @@
+"""Stages a generator of ConfigMaps or Secrets, so that each key leads back to its file."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gitops.files.documents import parse
+from gitops.model.edits import INSIDE, KeyPath
+from gitops.model.errors import InputError
+from gitops.sources.items import Item, Part, obstacle_of
+from gitops.sources.kustomize import fields
+from gitops.sources.kustomize.stage import Stage
+from gitops.sources.locations import Location
+
+_PLAIN = ("name", "namespace", "behavior", "literals", "type")
+_OTHERS = ("files", "envs", "env", "options", "apiVersion", "kind", "metadata")
+_LITERAL = "The values are a literal of a generator. Move them to a file that it lists."
+
+
+def generator(
+    stage: Stage,
+    item: Item,
+    at: KeyPath,
+    stage_file: Callable[[str], tuple[bytes, Location, str]],
+    *,
+    secret: bool,
+) -> dict[str, Any]:
+    given = Item(fields.known(item, at, (*_PLAIN, *_OTHERS)), (item.setter(*at),))
+    own = replace(item.setter(*at), obstacle=_LITERAL, merges=True)
+    parts, inputs = [own], set(item.inputs)
+    for literal in map(str, given.sequence("literals")):
+        key, _, value = literal.partition("=")
+        parts.append(replace(own, mount=("data", key), merges=False))
+        stage.secrets += [value] if secret and value else []
+
+    files = []
+    for entry in map(str, given.sequence("files")):
+        key, _, path = entry.partition("=") if "=" in entry else ("", "", entry)
+        key = key or posixpath.basename(path)
+        data, file, staged = stage_file(path)
+        files.append(f"{key}={staged}")
+        inputs |= file.inputs
+        if re.search(r"\.ya?ml\b|values", f"{key} {path}"):
+            parts += _held(data, file, key)
+
+    envs = []
+    for path in (*given.sequence("envs"), *filter(None, [given.get("env")])):
+        data, file, staged = stage_file(str(path))
+        envs.append(staged)
+        inputs |= file.inputs
+        stage.secrets += data.decode(errors="replace").split() if secret else []
+
+    options = fields.known(
+        given, ("options",), ("labels", "annotations", "disableNameSuffixHash", "immutable")
+    )
+    annotations = given.mapping("options", "annotations")
+    options["annotations"] = annotations | {stage.tag(tuple(parts), frozenset(inputs)): "x"}
+    return fields.picked(given.body, *_PLAIN) | {"files": files, "envs": envs, "options": options}
+
+
+def _held(data: bytes, file: Location, key: str) -> list[Part]:
+    try:
+        documents = parse(data, str(file))
+    except InputError:
+        return []  # Any text may go into a ConfigMap. A release that reads it will complain.
+    document = next((d for d in documents if d.value is not None), documents[0])
+    return [Part(document, (), ("data", key, INSIDE), obstacle_of(documents, file.obstacle))]

@@ -1,0 +1,214 @@
+"""The copy that kustomize builds. Each manifest and patch in it leaves a tag on its objects.
+
+So the program itself says which patch met which object, and none of its matching is done twice.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from textwrap import shorten
+from typing import Any, Final
+
+from gitops.files.documents import Document, parse, parse_text
+from gitops.files.emit import dump
+from gitops.files.splice import splice
+from gitops.model.edits import Add, Keep, KeyPath, ListEdit, Splice, ValueEdit
+from gitops.model.errors import EditError, InputError, Place
+from gitops.model.secrets import scrubbed, secrets_in
+from gitops.render.kustomize import Kustomize, KustomizeError
+from gitops.sources.helm.values import dig
+from gitops.sources.items import Item, Part, Unwritten, obstacle_of
+from gitops.sources.objects import objects_in
+
+RENDERED: Final = "The list is in a chart's template, which poolsync does not write."
+
+_TAG = "poolsync-part-"
+_SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?\r?$\n?", re.MULTILINE)
+_KIND = re.compile(r"^kind: *(\w+)", re.MULTILINE)
+_SOURCE = re.compile(r"^# Source: (.+)$", re.MULTILINE)
+_STAGED = re.compile(r"(?:\.\./)?(?:folder-\d+/)?((?:file|folder)-\d+)")
+_CONTEXT = re.compile(
+    r"accumulating (resources|components)( from '[^']*')?: "
+    r"|accumulation err='.*?resolve to a file': "
+    r"|recursed (accumulation of path|merging from path) '[^']*': |accumulateDirectory: "
+)
+# Definitions are most of the bytes of many builds, and never hold a pod.
+_DEFINITION = "CustomResourceDefinition"
+_REMOVED = "A JSON patch removes the list. Delete that operation."
+_MOVED = "A JSON patch moves or copies the list there, so poolsync does not write it."
+_UNTRACED = "poolsync cannot tell which file this object comes from."
+
+
+@dataclass(frozen=True, slots=True)
+class Contribution:
+    parts: tuple[Part, ...]
+    inputs: frozenset[str]
+    chart: int | None = None
+    final: bool = False
+    """Whether it applies after any patch that could be added."""
+
+
+@dataclass(slots=True)
+class Stage:
+    files: dict[str, bytes] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+    """What the user calls each staged file and folder."""
+    contributions: list[Contribution] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    closing: bool = False
+
+    def folder(self, name: str) -> str:
+        self.names[staged := f"folder-{len(self.names)}"] = name
+        return staged
+
+    def file(self, folder: str, name: str, data: bytes) -> str:
+        self.names[staged := f"file-{len(self.names)}"] = name
+        self.files[f"{folder}/{staged}"] = data
+        return staged
+
+    def tag(self, parts: tuple[Part, ...], inputs: frozenset[str], chart: int | None = None) -> str:
+        self.contributions.append(Contribution(parts, inputs, chart, self.closing))
+        return f"{_TAG}{len(self.contributions) - 1}"
+
+    def manifests(
+        self, data: bytes, name: str, obstacle: str | None, inputs: frozenset[str]
+    ) -> bytes:
+        if set(_KIND.findall(data.decode(errors="replace"))) == {_DEFINITION}:
+            return data
+        documents = parse(data, name)
+        obstacle = obstacle_of(documents, obstacle)
+        edits: list[Splice] = []
+        for document in documents:
+            self.secrets += secrets_in(document.value)
+            for path, body in objects_in(document):
+                tag = self.tag((Part(document, path, obstacle=obstacle),), inputs)
+                edits.append(ValueEdit(document.address((*path, *_seat(body), tag)), "x"))
+        return _tagged(data, name, documents, edits)
+
+    def rendered(self, text: str, name: str, chart: int) -> bytes:
+        """What Helm printed. The tag's value keeps the name of each object's template."""
+        nowhere = Unwritten(Place(name))
+        tag = self.tag((Part(nowhere, obstacle=RENDERED),), frozenset(), chart)
+        chunks, template = [], name
+        for chunk in _SEPARATOR.split(text):
+            template = found[1].strip() if (found := _SOURCE.search(chunk)) else template
+            if (kind := _KIND.search(chunk)) and not kind[1].endswith("List"):
+                chunks.append(f"{dump({tag: template})}{chunk}\n")
+            else:
+                bodies = (body for d in parse_text(chunk, template) for _, body in objects_in(d))
+                chunks += [dump({tag: template, **body}) for body in bodies]
+        return "---\n".join(chunks).encode(errors="replace")
+
+    def patch(
+        self,
+        data: bytes,
+        name: str,
+        obstacle: str | None,
+        inputs: frozenset[str],
+        within: Part | None = None,
+    ) -> bytes:
+        """A file of patches, or else the text of one that is written `within` another object."""
+        try:
+            documents = parse(data, name)
+        except InputError as error:
+            if within is None:
+                raise
+            raise InputError(f"the patch is not YAML: {error.message}", within.place) from None
+        obstacle = obstacle_of(documents, obstacle)
+        edits: list[Splice] = []
+        for document in (document for document in documents if document.value):
+            self.secrets += secrets_in(document.value)
+            part = replace(within or Part(document), obstacle=obstacle, merges=True)
+            if within and edits:
+                part = replace(part, path=(*part.path, ""), obstacle=_UNTRACED)
+            if isinstance(operations := document.value, list):
+                tag = self.tag(tuple(_operations(operations, part)), inputs)
+                last = Add({"op": "add", "path": f"/{tag}", "value": "x"})
+                kept = map(Keep, range(len(operations)))
+                edits.append(ListEdit(document.address(), (*kept, last)))
+            elif isinstance(document.value, dict):
+                edits.append(ValueEdit(document.address((self.tag((part,), inputs),)), "x"))
+        return _tagged(data, name, documents, edits)
+
+    def build(self, kustomize: Kustomize, root: str, place: Place) -> list[tuple[Item, bool]]:
+        """Each object, and whether a patch that is added last would have the last word on it."""
+        try:
+            text = kustomize.build(self.files, root)
+        except KustomizeError as error:
+            said = _STAGED.sub(
+                lambda m: self.names.get(m[1], m[1]), _CONTEXT.sub("", error.message)
+            )
+            said = shorten(scrubbed(said, self.secrets), 500, placeholder=" ...").rstrip(".")
+            message = f"kustomize cannot build {self.names[root]}: {said}. Mend the kustomization."
+            raise InputError(message, place) from None
+        chunks = (c for c in _SEPARATOR.split(text) if _KIND.findall(c) != [_DEFINITION])
+        documents = (document for chunk in chunks for document in parse_text(chunk, place.file))
+        found = [_untagged(document.value) for document in documents if document.value]
+        uses = Counter(number for _, tags in found for number in tags)
+        return [self._item(body, tags, uses, place) for body, tags in found]
+
+    def _item(
+        self, body: dict[str, Any], tags: dict[int, str], uses: Counter[int], place: Place
+    ) -> tuple[Item, bool]:
+        made = {number: self.contributions[number] for number in sorted(tags)}
+        parts = [
+            replace(part, shared=part.merges and uses[number] > 1)
+            for number, contribution in made.items()
+            for part in contribution.parts
+        ]
+        if not parts or parts[0].mount:
+            parts.insert(0, Part(Unwritten(place), obstacle=_UNTRACED))
+        parts[0] = replace(parts[0], merges=False)
+        chart = next((number for number in made if made[number].chart is not None), None)
+        item = Item(
+            body,
+            tuple(parts),
+            frozenset[str]().union(*(contribution.inputs for contribution in made.values())),
+            chart=None if chart is None else made[chart].chart,
+            template="" if chart is None else tags[chart],
+        )
+        late = (part for one in made.values() if one.final for part in one.parts)
+        return item, not any("olerations" in f"{part.mount}{part.value}" for part in late)
+
+
+def _seat(body: dict[str, Any]) -> KeyPath:
+    """A generator that merges into an object keeps only its data, labels and annotations."""
+    mergeable = body["kind"] in ("ConfigMap", "Secret") and isinstance(body.get("metadata"), dict)
+    return ("metadata", "annotations") if mergeable else ()
+
+
+def _tagged(data: bytes, name: str, documents: tuple[Document, ...], edits: list[Splice]) -> bytes:
+    """Splicing keeps each scalar as it was typed, which kustomize may read otherwise than we do."""
+    try:
+        return splice(data, name, edits)
+    except EditError:
+        plain = "---\n".join(dump(document.value) for document in documents).encode()
+    try:
+        return splice(plain, "", edits)
+    except EditError as error:
+        raise InputError(error.message.removeprefix("cannot edit "), Place(name)) from None
+
+
+def _untagged(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]]:
+    tags: dict[int, str] = {}
+
+    def without(mapping: dict[str, Any]) -> dict[str, Any]:
+        ours = [key for key in mapping if re.fullmatch(rf"{_TAG}\d+", key)]
+        tags.update({int(key.removeprefix(_TAG)): str(mapping[key]) for key in ours})
+        return {key: value for key, value in mapping.items() if key not in ours}
+
+    body = without(body)
+    if isinstance(annotations := dig(body, ("metadata", "annotations")), dict):
+        body["metadata"] = {**body["metadata"], "annotations": without(annotations)}
+    return body, tags
+
+
+def _operations(operations: list[Any], patch: Part) -> Iterator[Part]:
+    for index, operation in enumerate(operations):
+        verb, pointer = dig(operation, ("op",)), str(dig(operation, ("path",)) or "")
+        steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
+        mount = tuple(int(step) if step.isdecimal() else step for step in steps)
+        obstacle = patch.obstacle or {"remove": _REMOVED, "move": _MOVED, "copy": _MOVED}.get(verb)
+        if verb != "test":
+            yield Part(patch.document, (*patch.path, index, "value"), mount, obstacle)

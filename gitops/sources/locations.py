@@ -1,0 +1,165 @@
+"""Files in this repository, in a mirror or in another repository, behind one way to read them."""
+
+import posixpath
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from gitops.files.documents import Document, parse
+from gitops.files.globs import missing
+from gitops.files.tree import Kind, Tree, join
+from gitops.model.errors import InputError
+from gitops.model.secrets import scrubbed
+from gitops.model.urls import identity, require_host
+from gitops.render.download import download
+from gitops.render.mirrors import Mirrors
+from gitops.render.renderer import RenderOptions
+from gitops.repo.errors import GitError
+from gitops.repo.fetched import fetched
+from gitops.repo.git import Git, configured_timeout
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    tree: Tree
+    path: str = "."
+    root: str = "."
+    """The top of its repository."""
+    label: str = ""
+    """Names its repository, unless the tree is the fleet's own."""
+    obstacle: str | None = None
+
+    @classmethod
+    def own(cls, tree: Tree, path: str | None = None) -> "Location":
+        root = posixpath.relpath("/", f"/{tree.prefix}")
+        return cls(tree, root if path is None else path, root)
+
+    def __str__(self) -> str:
+        return f"{self.label}/{self.path}".removesuffix("/.") if self.label else self.path
+
+    @property
+    def base(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def parent(self) -> "Location":
+        return replace(self, path=posixpath.dirname(self.path) or ".")
+
+    @property
+    def top(self) -> "Location":
+        return replace(self, path=self.root)
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.tree.kind(self.path)
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        return frozenset() if self.label else frozenset([self.path])
+
+    def below(self, name: str) -> "Location":
+        return replace(self, path=self.tree.resolve(join(self.path, name.replace("\\", "/"))))
+
+    def existing(self) -> "Location":
+        if self.kind is None:
+            hint = missing(self.tree, self.path).partition(" does not exist. ")[2]
+            hint = hint if hint.startswith("Did you mean") else "Correct the path."
+            raise InputError(f"{self} does not exist. {hint}")
+        return self
+
+    def children(self) -> Iterator["Location"]:
+        """Its folders and YAML or JSON files, without the hidden ones."""
+        for name in self.tree.children(self.path):
+            wanted = name.endswith((".yaml", ".yml", ".json"))
+            try:
+                child = self.below(name)
+            except InputError:
+                if wanted or "." not in name:
+                    raise
+                continue
+            if not name.startswith(".") and (wanted or child.kind is Kind.FOLDER):
+                yield child
+
+    def read(self, inputs: set[str]) -> bytes:
+        inputs |= self.inputs
+        return self.tree.read(self.existing().path)
+
+    def documents(self, inputs: set[str]) -> tuple[Document, ...]:
+        return parse(self.read(inputs), str(self))
+
+
+class Repositories:
+    """Says what a URL stands for. Whatever is fetched is fetched once, and so is a failure."""
+
+    def __init__(self, tree: Tree, options: RenderOptions) -> None:
+        self._root = tree.store.root
+        self._options = options
+        self._known: dict[object, object] = {}
+        self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
+
+    def git(self, tree: Tree, url: str, ref: str, mirrors: Mirrors) -> Location:
+        if copy := self.mirror(tree, url, ref, mirrors):
+            return copy
+        if identity(url) in self._own:
+            return Location.own(tree)
+        other = self._once((url, ref), lambda: self._fetch(url, ref or "HEAD"))
+        obstacle = (
+            f"The list is set in {identity(url)}, and poolsync writes only this repository. If "
+            "that is this one, add it as a git remote."
+        )
+        return Location(other, label=identity(url), obstacle=obstacle)
+
+    def mirror(self, tree: Tree, url: str, ref: str, mirrors: Mirrors) -> Location | None:
+        if (path := mirrors.path(url, ref.removeprefix("refs/tags/"))) is None:
+            return None
+        if tree.kind(path) is None:
+            raise InputError(f"the mirror of {scrubbed(url)}: {missing(tree, path)}")
+        if (path := tree.resolve(path)) == tree.resolve(Location.own(tree).root):
+            return Location.own(tree)
+        obstacle = f"The file is a copy from {identity(url)}, so an edit would change nothing."
+        return Location(tree, path, path, obstacle=obstacle)
+
+    def file(self, tree: Tree, url: str, mirrors: Mirrors, inputs: set[str]) -> bytes:
+        if copy := self.mirror(tree, url, "", mirrors):
+            return copy.read(inputs)
+        options = self._options
+        cache = options.cache / "files"
+        return self._once(url, lambda: download(url, cache, options.chart_hosts, options.timeout))
+
+    @cached_property
+    def _own(self) -> set[str]:
+        urls = list(self._options.own_urls)
+        if self._root and (self._root / ".git").exists():
+            git = Git(self._root, configured_timeout())
+            # As they were typed, and as `insteadOf` rewrites them.
+            for command in (("config", "--get-regexp", r"^remote\..*url$"), ("remote", "-v")):
+                rows = (row.split() for row in git.attempt(*command).text.splitlines())
+                urls += [row[1] for row in rows if len(row) > 1]
+        return set(map(identity, urls))
+
+    def _fetch(self, url: str, ref: str) -> Tree:
+        require_host(url, self._options.chart_hosts)
+        try:
+            return Tree(fetched(url, ref, self._options.cache / "git"))
+        except GitError as error:
+            raise InputError(
+                f"{scrubbed(url)} at {ref} could not be fetched: {error.message.rstrip('.')}. If "
+                "it is this repository, add it as a git remote. Otherwise check the URL and the "
+                "network, or name a local copy under mirrors."
+            ) from None
+
+    def _once(self, key: object, get: Callable[[], T]) -> T:
+        with self._locks[key]:
+            if key not in self._known:
+                try:
+                    self._known[key] = get()
+                except InputError as error:
+                    self._known[key] = error
+        if isinstance(known := self._known[key], InputError):
+            raise known
+        return known  # type: ignore[return-value]

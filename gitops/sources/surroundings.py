@@ -1,0 +1,84 @@
+"""What the sources of one cluster share: its config, the programs, and other repositories."""
+
+import re
+from dataclasses import dataclass, field
+from textwrap import shorten
+from typing import Final
+
+from gitops.config.settings import ClusterConfig
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError
+from gitops.model.secrets import scrubbed
+from gitops.render.chart import Chart
+from gitops.render.helm import HelmError, Target
+from gitops.render.mirrors import Mirrors
+from gitops.render.pull import Remote
+from gitops.render.renderer import Renderer
+from gitops.sources.helm.source import Installation
+from gitops.sources.locations import Location, Repositories
+
+DOWNLOADED: Final = "The list is set in a file that is downloaded, so poolsync cannot write it."
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    config: ClusterConfig
+    renderer: Renderer
+    repositories: Repositories
+    _charts: dict[object, Chart] = field(default_factory=dict)
+
+    @property
+    def mirrors(self) -> Mirrors:
+        return Mirrors(self.config.mirrors)
+
+    def git(self, tree: Tree, url: str, ref: str = "") -> Location:
+        if not self.mirrors.path(url, ref):
+            refuse_placeholder(f"{url} {ref}")
+        return self.repositories.git(tree, url, ref, self.mirrors)
+
+    def download(self, tree: Tree, url: str, inputs: set[str]) -> bytes:
+        return self.repositories.file(tree, url, self.mirrors, inputs)
+
+    def target(self, name: str, namespace: str) -> Target:
+        # Helm refuses a name that is not a host name, as one with a placeholder is not.
+        name = _PLACEHOLDER.sub(lambda found: re.sub(r"\W|_", "", found[0]).lower(), name)
+        config = self.config
+        return Target(name, namespace or "default", config.kube_version, config.api_versions)
+
+    def chart(self, tree: Tree, where: Location | Remote, inputs: set[str]) -> Chart:
+        key = where if isinstance(where, Remote) else str(where)
+        chart = self._charts.get(key)
+        if chart is None or not chart.inputs.isdisjoint(tree.edits):
+            chart = self._load(tree, where)
+            if chart.inputs.isdisjoint(tree.edits):
+                self._charts[key] = chart
+        inputs |= chart.inputs
+        return chart
+
+    def render(self, made: Installation) -> str:
+        try:
+            helm = self.renderer.helm
+            return helm.template(made.chart, made.target, made.texts, validate=made.validate)
+        except HelmError as error:
+            said = shorten(scrubbed(error.message, made.secrets), 700, placeholder=" ...")
+            message = f"chart {made.chart.name} does not render: {said.rstrip('.')}."
+            raise InputError(f"{message} Mend the chart or its values.") from None
+
+    def _load(self, tree: Tree, where: Location | Remote) -> Chart:
+        if isinstance(where, Remote):
+            if not self.mirrors.chart(tree, where):
+                refuse_placeholder(str(where))
+            return self.renderer.chart(tree, where, self.mirrors)
+        if not where.existing().label:
+            return self.renderer.chart(tree, where.path, self.mirrors)
+        chart = self.renderer.chart(where.tree, where.path)
+        return Chart(chart.files, str(where), chart.archive)
+
+
+def refuse_placeholder(text: str) -> None:
+    if found := _PLACEHOLDER.search(text):
+        raise InputError(
+            f"{found[0]} decides what is deployed, and has no value here. Give it one under "
+            "variables in poolsync.yaml."
+        )

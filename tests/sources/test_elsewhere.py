@@ -1,0 +1,177 @@
+"""Other repositories and downloads, served on loopback."""
+
+import pytest
+import yaml
+
+from gitops.model.urls import identity
+from gitops.model.versions import highest
+from gitops.planner import make_plan
+from gitops.sources.entries import entry_kind
+from gitops.sources.items import Item
+from gitops.sources.kustomize.remote import is_download, remote_base
+from gitops.sources.placeholders import substituted
+from tests.support.builders import daemonset
+from tests.support.deployers import (
+    EDGE,
+    GPU,
+    application,
+    checkout,
+    complaint,
+    edited,
+    flux_kustomization,
+    flux_source,
+    helm_release,
+    kustomized,
+)
+from tests.support.git import Clone, QuietHandler, git_over_http, isolated_git, serving
+
+__all__ = ["isolated_git"]
+
+AGENT = yaml.dump(daemonset(tolerations=[EDGE]))
+
+
+@pytest.fixture
+def fleet(fleet, isolated_git):
+    return checkout(fleet)
+
+
+@pytest.fixture
+def upstream(tmp_path, isolated_git):
+    files = {"base/agent.yaml": AGENT, "base/kustomization.yaml": "resources: [agent.yaml]\n"}
+    clone = Clone.new(tmp_path / "upstream", files)
+    clone.git("tag", "v1.2.0")
+    clone.commit({"base/agent.yaml": AGENT.replace("name: agent", "name: newer")})
+    clone.git("clone", "--bare", ".", str(tmp_path / "served" / "agents.git"))
+    with git_over_http(tmp_path / "served", "s3cret-token") as address:
+        yield f"{address}/agents.git".replace("//", "//git:s3cret-token@", 1)
+
+
+def test_a_remote_base_is_fetched_at_its_ref_and_patched_here(fleet, upstream, tmp_path):
+    file = "manifests/kustomization.yaml"
+    fleet.write(file, {"resources": [f"{upstream}//base?ref=v1.2.0"]})
+    refused = complaint(fleet, "--chart-host", "charts.example.com")
+    assert "--chart-host does not allow" in refused
+    assert "s3cret" not in refused
+    assert fleet.findings() == [("gap", "agent")]
+    (tmp_path / "served").rename(tmp_path / "gone")
+    assert edited(fleet) == [file]
+    fleet.write("manifests/agent.yaml", AGENT).write(
+        file, fleet.load(file) | {"resources": ["agent.yaml"]}
+    )
+    assert kustomized(fleet, "manifests") == {"agent": [EDGE, GPU]}
+
+
+def test_flux_takes_the_patch_for_another_repository(fleet, upstream):
+    source = flux_source("GitRepository", "agents", url=upstream, ref={"semver": "1.x"})
+    reference = {"kind": "GitRepository", "name": "agents", "namespace": "system"}
+    fleet.write("manifests/source.yaml", source)
+    fleet.write("manifests/agents.yaml", flux_kustomization("agents", "./base", reference))
+    assert edited(fleet) == ["manifests/agents.yaml"]
+    (patch,) = fleet.load("manifests/agents.yaml")["spec"]["patches"]
+    assert patch["target"] == {"kind": "DaemonSet", "name": "agent"}
+
+
+def test_a_folder_of_another_repository_gets_the_place_and_the_snippet(fleet, upstream):
+    folder = {"include": "agent.yaml"}
+    fleet.write("manifests/app.yaml", application(repoURL=upstream, path="base", directory=folder))
+    _, stuck = fleet.plan().findings
+    assert (stuck.code, stuck.workload.name) == ("no-path", "newer")
+    assert stuck.place.file == "127.0.0.1/agents/base/agent.yaml"
+    assert yaml.safe_load(stuck.snippet) == {"tolerations": [EDGE, GPU]}
+    fleet.write("manifests/app.yaml", application(repoURL=upstream, targetRevision="none"))
+    assert "at none could not be fetched" in complaint(fleet)
+
+
+def test_a_file_is_downloaded_and_a_redirect_is_held_to_the_allowed_hosts(fleet):
+    class Handler(QuietHandler):
+        def do_GET(self):  # noqa: N802
+            if self.path == "/agent.yaml":
+                return self.answer(200, AGENT.encode())
+            moved = f"http://localhost:{self.server.server_port}/agent.yaml"
+            return self.answer(302, headers={"Location": moved})
+
+    with serving(Handler) as address:
+        fleet.write("manifests/kustomization.yaml", {"resources": [f"{address}/latest.yaml"]})
+        assert "is on localhost, which" in complaint(fleet, "--chart-host", "127.0.0.1")
+        assert edited(fleet) == ["manifests/kustomization.yaml"]
+
+
+def test_a_revision_is_read_and_not_the_work_tree(fleet):
+    fleet.write("manifests/kustomization.yaml", {"resources": ["release.yaml"]})
+    clone = Clone(fleet.root)
+    clone.commit({"manifests/release.yaml": yaml.dump(helm_release())})
+    clone.git("add", "-A")
+    clone.git("commit", "--allow-empty", "-m", "The rest")
+    fleet.write("manifests/release.yaml", "not: [yaml")
+    plan = make_plan(clone.repository.tree("HEAD"))
+    assert [edit.file for edit in plan.edits] == ["manifests/release.yaml"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://user:token@Git.example.com/team/fleet.git/",
+        "ssh://git@git.example.com:22/team/fleet",
+        "git@git.example.com:team/fleet.git",
+    ],
+)
+def test_a_repository_is_the_same_however_it_is_spelled(url):
+    assert identity(url) == "git.example.com/team/fleet"
+
+
+@pytest.mark.parametrize(
+    ("reference", "parts"),
+    [
+        ("github.com/a/b/deploy/base?ref=v1", ("https://github.com/a/b", "deploy/base", "v1")),
+        ("https://host.example/a/b/c.git/base", ("https://host.example/a/b/c.git", "base", "")),
+        ("git@host.example:a/b//base?version=x", ("git@host.example:a/b", "base", "x")),
+        ("../base", None),
+    ],
+)
+def test_remote_bases_are_split_as_kustomize_splits_them(reference, parts):
+    assert not is_download(reference)
+    assert remote_base(reference) == parts
+
+
+@pytest.mark.parametrize(
+    ("wanted", "tag"),
+    [
+        ("1.x", "v1.10.0"),
+        ("~1.2", "1.2.9"),
+        (">=0.1 <1", "0.3.0"),
+        ("^0.2.0", "0.2.1"),
+        ("3.*", None),
+    ],
+)
+def test_a_range_takes_the_newest_tag_in_it(wanted, tag):
+    assert highest(["0.2.1", "0.3.0", "1.2.9", "v1.10.0", "1.11.0-rc.1", "2.0.0"], wanted) == tag
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("${N}", 3),
+        ("a-${NAME^^}-${NONE}", "a-EU.WEST-${NONE}"),
+        ("$${N} $N", "${N} $N"),
+        ("${NONE:-${NAME%.*}}", "eu"),
+        ("${NAME/./-}", "eu-west"),
+        ("${NAME:3:1}", "w"),
+    ],
+)
+def test_substitution_follows_flux(text, value):
+    assert substituted(Item({"v": text}, ()), {"N": "3", "NAME": "eu.west"}).body == {"v": value}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("a/kustomization.yaml", {"resources": []}, "kustomization"),
+        ("a/kustomization.yaml", flux_kustomization("a", "."), "Flux"),
+        ("a.yaml", application(), "Argo CD"),
+        ("a.yaml", {"releases": [{"chart": "a"}]}, "helmfile"),
+        ("a.yaml", daemonset(), "manifest"),
+        ("values.yaml", {"kind": "DaemonSet"}, None),
+    ],
+)
+def test_a_glance_tells_the_kind_of_a_file(name, content, kind):
+    assert entry_kind(name, yaml.dump(content).encode()) == kind

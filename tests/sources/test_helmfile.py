@@ -1,0 +1,71 @@
+import pytest
+
+from tests.support.deployers import EDGE, GPU, checkout, complaint, edited
+
+FILE = "deploy/helmfile.yaml"
+LISTED = {"tolerations": [EDGE]}
+
+
+@pytest.fixture
+def fleet(fleet):
+    return checkout(fleet, "deploy").write("deploy/values/app.yaml", LISTED)
+
+
+def release(**fields):
+    usual = {"name": "app", "namespace": "system", "chart": "../charts/app"}
+    return usual | {"values": ["values/app.yaml"]} | fields
+
+
+def test_a_values_file_is_edited_and_a_release_that_is_not_installed_is_passed_over(fleet):
+    fleet.write(FILE, {"releases": [release(), release(name="old", chart="no", installed=False)]})
+    assert edited(fleet) == ["deploy/values/app.yaml"]
+    assert fleet.rendered("charts/app", "deploy/values/app.yaml") == {"agent": [EDGE, GPU]}
+
+
+def test_later_inline_values_win(fleet):
+    fleet.write(FILE, {"releases": [release(values=["values/app.yaml", LISTED])]})
+    assert edited(fleet) == [FILE]
+    assert fleet.load(FILE)["releases"][0]["values"][1] == {"tolerations": [EDGE, GPU]}
+
+
+def test_bases_templates_and_nested_helmfiles_are_followed(fleet):
+    repositories = [{"name": "public", "url": "https://charts.example.com"}]
+    templates = {"usual": {"values": ["values/{{`{{ .Release.Name }}`}}.yaml"]}}
+    own = {"name": "app", "chart": "public/app", "inherit": [{"template": "usual"}]}
+    fleet.write("deploy/base.yaml", {"repositories": repositories, "templates": templates})
+    fleet.write("deploy/part.yaml", {"bases": ["base.yaml"]}, {"releases": [own]})
+    fleet.write(FILE, {"helmfiles": ["part.yaml"]})
+    fleet.configure(mirrors={"https://charts.example.com/": "charts"})
+    assert fleet.findings() == [("gap", "agent")]
+    assert edited(fleet) == ["deploy/values/app.yaml"]
+
+
+def test_what_helmfile_build_printed_is_read_and_never_written(fleet):
+    fleet.write(FILE, "{{ range .Values.apps }}\nreleases:\n  - {{ . }}: [\n{{ end }}")
+    assert "this helmfile is a template" in complaint(fleet)
+    fleet.configure(manifests=["built.yaml"])
+    fleet.write("built.yaml", {"filepath": FILE, "releases": [release()]})
+    assert [edit.file for edit in fleet.plan().edits] == ["deploy/values/app.yaml"]
+    fleet.write("built.yaml", {"filepath": FILE, "releases": [release(values=[LISTED])]})
+    assert fleet.findings() == [("gap", "agent"), ("no-path", "agent")]
+
+
+def test_set_overrides_values(fleet):
+    assignment = {"name": "tolerations[0].key", "value": "nvidia.com/gpu"}
+    assert ("gap", "agent") not in fleet.write(
+        FILE, {"releases": [release(set=[assignment])]}
+    ).findings()
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"values": ["values/app.yaml.gotmpl"]}, "is a template, and poolsync runs none"),
+        ({"version": '{{ env "VERSION" }}'}, "is a template, and poolsync runs none"),
+        ({"condition": "app.enabled"}, "depends on helmfile's environment"),
+        ({"chart": "public/app"}, "public is no folder, and no repository"),
+        ({"jsonPatches": ["patch.yaml"]}, "does not apply a helmfile's jsonPatches"),
+    ],
+)
+def test_what_needs_helmfile_itself_is_unreadable(fleet, fields, said):
+    assert said in complaint(fleet.write(FILE, {"releases": [release(**fields)]}))
