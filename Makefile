@@ -3,7 +3,7 @@ VENV := .venv/bin
 export PATH := $(CURDIR)/$(VENV):$(CURDIR)/.tools/bin:$(PATH)
 PIP_INSTALL := $(VENV)/python -m pip install -qq --disable-pip-version-check -c constraints.txt
 
-.PHONY: help demo test lint format setup venv clean
+.PHONY: help demo test lint format schemas setup venv clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s%s\n", $$1, $$2}' Makefile
@@ -24,6 +24,9 @@ lint: venv ## Check style, types and the import contracts
 format: venv ## Format the code and apply ruff's safe fixes
 	$(VENV)/ruff check --fix-only .
 	$(VENV)/ruff format .
+
+schemas: venv ## Write the JSON Schemas under docs/schemas again
+	for kind in config pool; do $(VENV)/poolsync schema $$kind > docs/schemas/$$kind.json; done
 
 setup: venv ## Install the Python packages into .venv and the programs into .tools
 	@$(VENV)/python tools/install.py
