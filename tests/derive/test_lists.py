@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.builders import daemonset, db_pool, exists, gpu_pool, pool, template
+from tests.support.builders import daemonset, db_pool, exists, from_value, gpu_pool, pool, template
 
 DB, GPU = exists("dedicated", "NoSchedule"), exists("nvidia.com/gpu", "NoSchedule")
 
@@ -52,7 +52,9 @@ def test_pruning_and_mending_one_list_at_once(covered):
 
 
 def test_equal_lists_are_pruned_each_for_its_own_agent(fleet):
-    selecting = "nodeSelector: {{ toJson .Values.b.selector }}\ntolerations: {{ toJson .Values.b.tolerations }}"
+    selecting = "nodeSelector: {{ toJson .Values.b.selector }}\n" + from_value(
+        ".Values.b.tolerations"
+    )
     defaults = {"a": {"tolerations": []}, "b": {"tolerations": [], "selector": {}}}
     fleet.chart(
         template(name="a", value="a.tolerations"),

@@ -31,7 +31,7 @@ operators:
         runOn: gpu
         vendor: nvidia
 
-  # AMD's gpu-operator
+  # AMD's gpu-operator. A switch has its default only where the mapping that holds it is written.
   - group: amd.com
     kind: DeviceConfig
     lists:
@@ -39,7 +39,9 @@ operators:
         component: device-plugin
         makes: "*-device-plugin"
         path: spec.devicePlugin.devicePluginTolerations
-        when: [{path: spec.devicePlugin.enableDevicePlugin, oneOf: "true", default: "true"}]
+        when:
+          - {path: spec.devicePlugin}
+          - {path: spec.devicePlugin.enableDevicePlugin, oneOf: "true", default: "true"}
         nodeSelector: spec.selector
         runOn: gpu
         vendor: amd

@@ -1,0 +1,112 @@
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from gitops import __version__
+from tests.support.builders import daemonset, db_pool, template
+
+
+def on_a_terminal(fleet, *arguments, **env):
+    reader, writer = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"} | env
+    with subprocess.Popen(
+        ["poolsync", *arguments], cwd=fleet.root, env=environment, stdout=writer, stderr=writer
+    ):
+        os.close(writer)
+        chunks = []
+        with (
+            os.fdopen(reader, "rb", buffering=0) as screen,
+            pytest.raises(OSError, match="Input/output"),
+        ):
+            chunks += iter(lambda: screen.read(4096), b"")
+    return b"".join(chunks).decode()
+
+
+def test_a_terminal_gets_colour_and_progress_and_a_pipe_neither(fleet):
+    fleet.pools(db_pool()).chart(template()).release()
+
+    screen = on_a_terminal(fleet, "check")
+    piped = fleet.run("check")
+
+    assert "\x1b[1;31merror gap" in screen
+    assert "Rendering 1 of 1" in screen
+    assert "\x1b[1" not in on_a_terminal(fleet, "check", NO_COLOR="1")
+    assert ("\x1b" in piped.out, piped.err) == (False, "")
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [("diff", 0), ("diff --exit-code", 1), ("check", 1), ("matrix", 0), ("sync", 0)],
+)
+def test_exit_codes_for_a_gap_that_can_be_mended(fleet, command, code):
+    assert fleet.pools(db_pool()).manifests(daemonset()).run(*command.split()).code == code
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["diff", "check", "sync", "matrix", "explain a", "pools", "check --stritc", "diff -C nowhere"],
+)
+def test_json_is_printed_on_exit_2_too(fleet, command):
+    result = fleet.write("poolsync.yaml", "pols: []").run(*command.split(), "-o", "json")
+
+    assert (result.code, result.json["schema"], result.json["edits"]) == (2, 1, [])
+    assert [finding["code"] for finding in result.json["findings"]] == ["unreadable"]
+
+
+def test_a_crash_exits_2_without_a_traceback_or_the_text_of_a_file(fleet, monkeypatch):
+    def crash(*_):
+        raise KeyError("hunter2")
+
+    monkeypatch.setattr("gitops.planner.plan.load_config", crash)
+
+    result = fleet.run("check")
+
+    assert result.code == 2
+    assert "POOLSYNC_DEBUG=1" in result.err
+    assert "hunter2" not in result.said
+
+
+def test_the_config_is_found_from_a_folder_below_it(checkout, fleet):
+    fleet.pools(db_pool())
+
+    assert "manifests/system.yaml:" in fleet.run("check", "-C", "manifests").out
+
+
+def test_an_unknown_cluster_suggests_a_known_one(fleet):
+    result = fleet.configure(clusters=[{"name": "prod"}]).run("check", "--cluster", "prd")
+
+    assert result.code == 2
+    assert "Did you mean prod?" in result.said
+
+
+def test_version_under_both_names():
+    for program in ("poolsync", "kubectl-poolsync"):
+        assert (
+            subprocess.check_output([program, "--version"], text=True)
+            == f"poolsync {__version__}\n"
+        )
+
+
+def test_the_shell_completes_commands_and_options():
+    def completed(line):
+        words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+        environment = os.environ | words | {"_POOLSYNC_COMPLETE": "complete_bash"}
+        return subprocess.check_output(["poolsync"], env=environment, text=True).split()
+
+    assert completed("poolsync mat") == ["matrix"]
+    assert completed("poolsync sync --pru") == ["--prune"]
+
+
+def test_an_offline_command_does_not_import_the_kubernetes_client(fleet):
+    fleet.pools(db_pool()).manifests(daemonset())
+    command = [sys.executable, "-X", "importtime", "-m", "gitops", "diff"]
+
+    imports = subprocess.run(
+        command, cwd=fleet.root, capture_output=True, text=True, check=True
+    ).stderr
+
+    assert " gitops.planner" in imports
+    assert " kubernetes" not in imports
