@@ -1,6 +1,7 @@
 """Installs pinned programs into .tools, so that a contributor needs nothing but Python."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
@@ -98,3 +99,5 @@ async def main(names: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(main(sys.argv[1:]))
+    # rattler's threads may call into an interpreter that is shutting down, and crash it.
+    os._exit(0)
