@@ -49,7 +49,7 @@ class Controller:
         self._reconcilers: dict[str, Reconciler] = {}
         self._term: Term | None = None
         self._ledger: dict[str, PatchRecord] = {}
-        self._folder = settings.render.cache / "git" / namespace
+        self._folder = settings.render.cache / "fleets" / namespace
         self._folder_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._threads: list[threading.Thread] = []
         self._closing = False

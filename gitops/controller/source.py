@@ -26,6 +26,7 @@ from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.signatures import Signers
+from gitops.sources.memo import Memo
 
 _SECURE = ("https", "ssh")
 _INSECURE = ("http", "git", "file")
@@ -61,6 +62,7 @@ class Source:
         self._protocols = _allowed_protocols(origin.url, settings.insecure_git)
         self._render = settings.render
         self._fence = fence
+        self._memo = Memo()
         self._signers: Signers | None = None
         self._trusted: set[str] = set()
         self._plans: dict[tuple[str, bool], tuple[Plan, float]] = {}
@@ -96,7 +98,9 @@ class Source:
             return whole
         self.check_trust(commit)
         if (commit, only_add) not in self._plans:
-            options = Options(self.origin.cluster, render=self._render, only_add=only_add)
+            options = Options(
+                self.origin.cluster, render=self._render, only_add=only_add, memo=self._memo
+            )
             plan = make_plan(self.repository.tree(commit, self.origin.prefix), options)
             self._plans[commit, only_add] = plan, time.monotonic()
         plan, _ = self._plans[commit, only_add]

@@ -1,15 +1,15 @@
 """All that judging one workload needs to know about its cluster."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.coverage import Policy
 from gitops.model.placement import Addition, Fleet, Pod, PoolNames
 from gitops.model.pools import Pool
-from gitops.model.rules import Rule, Scope
+from gitops.model.rules import NamedPools, Rule, Scope
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL
 from gitops.model.taints import EXISTS, NO_SCHEDULE, Taint, Toleration
 from gitops.model.workloads import Role, RuntimeClass, Workload
@@ -54,6 +54,12 @@ class Context:
             for taint in filter(self.catalog.marks_architecture, pool.hard_taints):
                 marks[pool.name].append(taint)
         return dict(marks)
+
+    @cached_property
+    def chosen_by(self) -> Callable[[NamedPools], PoolNames]:
+        """The pools that a rule names. Many workloads share one rule."""
+        pools = self.pools
+        return cache(lambda choice: _names(filter(choice.includes, pools)))
 
     def policy(self, workload: Workload) -> Policy:
         rule = next((rule for rule in self.rules if workload.matches(rule.match)), None)

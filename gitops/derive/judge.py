@@ -26,7 +26,7 @@ def judge(context: Context, workload: Workload, awaited: PoolNames = frozenset()
         message = f"The API server would refuse its tolerations. {' '.join(workload.refusals)}"
         verdict = verdict.reporting(verdict.finding(Code.INVALID, Severity.ERROR, message))
 
-    if isinstance(run_on, NamedPools) and not any(map(run_on.includes, context.fleet)):
+    if isinstance(run_on, NamedPools) and not context.chosen_by(run_on):
         where = f" at {policy.rule.place}" if policy.rule and policy.rule.place else ""
         message = f"Its rule{where} says runOn: {run_on}, which matches no pool. Correct the rule."
         verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))

@@ -39,7 +39,7 @@ def _named(
 ) -> tuple[PoolNames, PoolNames]:
     """The pools that it belongs on, and those that its own selector refuses it."""
     context = verdict.context
-    chosen = frozenset(p.name for p in context.fleet if choice.includes(p)) - context.virtual
+    chosen = context.chosen_by(choice) - context.virtual
     belongs = chosen & possible
     # A glob may span pools that are not this workload's, as with a Linux and a Windows twin.
     insisted = chosen.intersection(choice.globs) if belongs else chosen

@@ -183,7 +183,9 @@ class Fleet:
         }
         touched = {pool.name: pool for pools in tolerated.values() for pool in pools}.values()
         lands = [pool for pool in touched if all(t in tolerated for t in pool.hard_taints)]
-        stays = [p for p in lands if all(endures(by_key[t.key], t) for t in p.hard_taints)]
+        stays = lands
+        if any(entry.seconds is not None for entry in entries):
+            stays = [p for p in lands if all(endures(by_key[t.key], t) for t in p.hard_taints)]
         return (
             self.shared(self._untainted.union(pool.name for pool in lands)),
             self.shared(self._untainted.union(pool.name for pool in stays)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from gitops.model.taints import Taint
 from gitops.render.renderer import RenderOptions
+from gitops.sources.memo import Memo
 
 Progress = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and how much there is."""
@@ -21,3 +22,5 @@ class Options:
     """The taints of live nodes. An entry for one is not stale, though no pool has it."""
     only_add: bool = False
     """Leave leaks open, since closing one removes an entry."""
+    memo: Memo = field(default_factory=Memo, compare=False)
+    """A process that plans commit after commit passes the same one, and parses what changed."""

@@ -36,7 +36,8 @@ def make_plan(tree: Tree, options: Options | None = None) -> Plan:
     if problems := _unreadable_pools(inventories):
         return Plan.refused(problems, tree.prefix)
     with open_renderer(options.render) as renderer:
-        discovery = Discovery(tree, renderer)
+        options.memo.begin_plan()
+        discovery = Discovery(tree, renderer, options.memo)
         clusters = [Cluster(c, inventory, discovery.of(c)) for c, inventory in inventories]
         plan = _Planning(Survey(tree, clusters, options.progress), options).plan()
     return replace(plan, inputs=plan.inputs.union([config.file] if config.file else []))

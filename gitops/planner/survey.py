@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -35,8 +35,16 @@ class Cluster:
 
 
 class Survey:
-    def __init__(self, tree: Tree, clusters: Sequence[Cluster], progress: Progress) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        clusters: Sequence[Cluster],
+        progress: Progress,
+        contexts: Mapping[str | None, Context] | None = None,
+    ) -> None:
+        """`contexts` are those of an earlier survey, which remember what they have matched."""
         self.tree = tree
+        self._contexts = contexts or {}
         self.clusters = clusters
         self._progress = progress
         self._clusters_of: dict[Source, list[str | None]] = defaultdict(list)
@@ -56,7 +64,8 @@ class Survey:
         self._slots: dict[Source, tuple[Slot, ...]] = {}
 
     def at(self, tree: Tree) -> "Survey":
-        return Survey(tree, self.clusters, self._progress)
+        contexts = {name: judgement.context for name, judgement in self.judgements.items()}
+        return Survey(tree, self.clusters, self._progress, contexts)
 
     def ask(
         self, task: str, sources: Iterable[Source], question: Callable[[Source], T]
@@ -127,4 +136,7 @@ class Survey:
             runtime_classes=tuple(c for reading in readings for c in reading.runtime_classes),
             catalog=config.catalog,
         )
+        earlier = self._contexts.get(config.name)
+        if earlier and earlier.runtime_classes == context.runtime_classes:
+            context = earlier
         return judge_cluster(context, [w for reading in readings for w in reading.workloads])

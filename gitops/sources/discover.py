@@ -15,6 +15,7 @@ from gitops.sources.following import follow
 from gitops.sources.helm.listed import ListedRelease
 from gitops.sources.locations import Repositories
 from gitops.sources.manifest import ManifestSource
+from gitops.sources.memo import Memo
 from gitops.sources.source import Source
 from gitops.sources.surroundings import Surroundings
 
@@ -28,7 +29,8 @@ class Discovered:
 class Discovery:
     """Gives clusters the same source where they read the same thing, so that it is read once."""
 
-    def __init__(self, tree: Tree, renderer: Renderer) -> None:
+    def __init__(self, tree: Tree, renderer: Renderer, memo: Memo) -> None:
+        self._memo = memo
         self._tree = tree
         self._renderer = renderer
         self._repositories = Repositories(tree, renderer.options)
@@ -41,7 +43,7 @@ class Discovery:
         made: dict[Hashable, Source] = {}
         for file in followed.plain:
             made[file, config.kube_version] = ManifestSource(
-                file, config.catalog, config.kube_version
+                file, config.catalog, config.kube_version, self._memo
             )
         for release in config.releases:
             identity = (release, config.kube_version, config.api_versions, config.mirrors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.documents import parse
@@ -12,6 +13,7 @@ from gitops.model.findings import Finding, unreadable
 from gitops.model.slots import Encoding, Slot
 from gitops.model.workloads import Ref
 from gitops.sources import sops
+from gitops.sources.memo import Memo
 from gitops.sources.objects import Objects, Site
 from gitops.sources.source import Reading
 
@@ -21,9 +23,7 @@ class ManifestSource:
     file: str
     catalog: Catalog
     kube_version: str | None = None
-    _memo: dict[bytes, tuple[Reading, tuple[Slot, ...]]] = field(
-        default_factory=dict, compare=False
-    )
+    memo: Memo = field(default_factory=Memo, compare=False)
 
     slow = False
 
@@ -40,11 +40,10 @@ class ManifestSource:
     def _parsed(self, tree: Tree) -> tuple[Reading, tuple[Slot, ...]]:
         try:
             data = tree.read(self.file)
-            if data not in self._memo:
-                self._memo[data] = self._parse(data)
+            key = (self.file, self.catalog, self.kube_version, sha256(data).digest())
+            return self.memo.recall(key, lambda: self._parse(data))
         except InputError as error:
             return Reading(frozenset([self.file]), problems=tuple(unreadable(error))), ()
-        return self._memo[data]
 
     def _parse(self, data: bytes) -> tuple[Reading, tuple[Slot, ...]]:
         objects = Objects(self.key, self.catalog, self.kube_version)

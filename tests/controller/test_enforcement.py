@@ -73,7 +73,7 @@ def test_a_pushed_pool_gives_a_values_commit_a_patch_and_a_pod_on_the_new_node(
     assert git.remote.branches() == ["main"]
 
     cluster.plane.request("DELETE", sync.path)
-    until(lambda: not list((tmp_path / "pod/cache/git" / NAMESPACE).iterdir()))
+    until(lambda: not list((tmp_path / "pod/cache/fleets" / NAMESPACE).iterdir()))
     assert 'name="fleet"' not in replica.http("/metrics")[1]
     assert replica.terminate() == 0
     assert cluster.tolerated("agent") == [GPU]

@@ -39,7 +39,7 @@ def test_killed_in_the_middle_of_a_push(cluster, git, tmp_path):
     sync = cluster.pool_sync(git.url, writeBack="direct", interval="1h")
     assert replica.process.wait(90) == -9
     # As a kill would leave a fetch, and a patch between its two steps.
-    (repository,) = (tmp_path / "pod/cache/git" / NAMESPACE / "fleet").iterdir()
+    (repository,) = (tmp_path / "pod/cache/fleets" / NAMESPACE / "fleet").iterdir()
     (repository / "refs/remotes/origin/main.lock").touch()
     cluster.drop_tolerations("agent")
     half = {"spec": {"template": {"spec": {"tolerations": [exists(GPU, "NoSchedule")]}}}}

@@ -80,6 +80,20 @@ def test_direct_pushes_what_adds_and_proposes_what_removes_even_in_one_file(git,
     assert exists() not in git.tolerations()["web"]
 
 
+def test_a_plan_after_another_equals_one_from_nothing(git, source_of):
+    source = source_of(git.url)
+    changes = [
+        git.with_agents,
+        git.with_db_pool,
+        lambda: git.manifests(agent(tolerations=[exists()]), agent("new")),
+        lambda: git.write("manifests/same.yaml", git.read("manifests/system.yaml")),
+        lambda: git.configure(kubeVersion="1.30"),
+    ]
+    for change in changes:
+        change().push()
+        assert source.plan(source.branch().tip()) == git.plan()
+
+
 def test_a_protected_branch_names_the_setting_to_change(git, source_of):
     git.with_agents().push()
     git.remote.hook("pre-receive", "echo protected; exit 1")
