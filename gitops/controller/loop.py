@@ -14,6 +14,8 @@ from gitops.controller.failures import Failure, NotLeaderError
 
 FIRST_RETRY: Final = 0.75
 LONGEST_RETRY: Final = 900.0
+# Whoever notices that the Lease is lost stops the loop. This is for a lapse that nobody saw.
+_UNTIL_LEADING = 10
 _GROWING = wait_exponential(FIRST_RETRY, max=LONGEST_RETRY) + wait_random(0, FIRST_RETRY)
 
 log = structlog.get_logger()
@@ -65,7 +67,7 @@ class Loop:
         try:
             return Next() if self._stopped else self._work()
         except NotLeaderError:
-            return Next()
+            return Next(_UNTIL_LEADING)
         except Exception as error:
             failure = Failure.of(error, "Failed")
             log.warning("pass failed", error=failure.message)

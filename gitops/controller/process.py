@@ -1,9 +1,11 @@
 """The controller as a process: from its first log line to a clean end on SIGTERM."""
 
 import os
+import queue
 import signal
 import sys
 import threading
+import time
 
 import structlog
 
@@ -19,9 +21,10 @@ log = structlog.get_logger()
 def run(client: Client, settings: Settings) -> int:
     controller = Controller(client, settings)
     server = Server(settings.listen, controller)
-    ending = threading.Event()
+    # Unlike an Event's lock, this is safe in a handler that interrupts the wait for it.
+    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: ending.set())
+        signal.signal(number, lambda received, _: signals.put(received))
     threading.excepthook = lambda failed: log.error("bug", exc_info=failed.exc_value)
     server.thread.start()
     log.info(
@@ -33,10 +36,9 @@ def run(client: Client, settings: Settings) -> int:
         port=server.server_address[1],
     )
     controller.start()
-    while not controller.stand_for_election() and not ending.wait(0.05):
-        pass
-    ending.wait()
-    log.info("stopping")
+    while signals.empty() and not controller.stand_for_election():
+        time.sleep(0.05)
+    log.info("stopping", signal=signal.Signals(signals.get()).name)
     if controller.close():
         log.info("stopped")
         return 0

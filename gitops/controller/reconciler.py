@@ -113,10 +113,7 @@ class Reconciler:
         if self.spec != before:
             self.fetch()
             self.look()
-        self._see(pool_sync)
-
-    def _see(self, pool_sync: Object) -> None:
-        """The watch may bring a version after our own write has brought a later one."""
+        # The watch may bring a version after our own write has brought a later one.
         versions = (one["metadata"]["resourceVersion"] for one in (pool_sync, self._seen))
         new, old = ((len(version), version) for version in versions)
         if new >= old:
@@ -141,7 +138,7 @@ class Reconciler:
 
     def _track(self, spec: Spec) -> Next:
         with self._own:
-            return Next() if spec.suspend or self._stopped else self._tracker.track(spec)
+            return Next() if self._stopped else self._tracker.track(spec)
 
     def _enforce(self, spec: Spec) -> Next:
         tracked, view = self._tracker.state, self._term.view
@@ -150,7 +147,7 @@ class Reconciler:
             kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
             self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
             return Next()
-        if not view.synced or tracked.spec is None or tracked.spec.origin != spec.origin:
+        if not view.synced or not tracked.speaks_for(spec):
             if view.failure or self._status.get("observedGeneration") != spec.generation:
                 failures = [view.failure] if view.failure else []
                 self._report(spec, status.readiness(failures, "Fetching.", ""))
@@ -237,7 +234,7 @@ class Reconciler:
             changes["proposal"] = dict.fromkeys(current.get("proposal", ())) | changes["proposal"]
         with contextlib.suppress(NotFoundError):
             body = {"metadata": {"uid": spec.uid}, "status": changes}
-            self._see(self._term.client.request("PATCH", spec.status_path, body))
+            self._seen = self._term.client.request("PATCH", spec.status_path, body)
             ready, was = conditions[0], next(iter(status.conditions_in(current)), None)
             if ready.holds is not None and ready != was:
                 warning = not ready.holds and not spec.suspend

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import socket
 import socketserver
 import sys
@@ -23,6 +24,7 @@ from gitops.model.plan import Plan
 
 _MOST_CONNECTIONS = 64
 _REQUEST_SECONDS = 10
+_MOST_HEADER_BYTES = 2**16
 _CHUNK = 2**16
 
 log = structlog.get_logger()
@@ -92,10 +94,11 @@ class Server(socketserver.ThreadingTCPServer):
             log.error("bug", exc_info=error)
 
 
-class _Hurried(io.RawIOBase):
+class _Rationed(io.RawIOBase):
     """Gives a whole request one time limit. A socket's own starts anew with every byte."""
 
     def __init__(self, connection: socket.socket) -> None:
+        self.allowance: float = _MOST_HEADER_BYTES
         self._connection = connection
         self._deadline = time.monotonic() + _REQUEST_SECONDS
 
@@ -103,10 +106,12 @@ class _Hurried(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self._deadline - time.monotonic()) <= 0 or self.allowance <= 0:
             raise TimeoutError
         self._connection.settimeout(left)
-        return self._connection.recv_into(buffer)
+        received = self._connection.recv_into(buffer)
+        self.allowance -= received
+        return received
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -116,7 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
     def setup(self) -> None:
         super().setup()
         self.rfile.close()
-        self.rfile = io.BufferedReader(_Hurried(self.connection))
+        self._input = _Rationed(self.connection)
+        self.rfile = io.BufferedReader(self._input)
 
     def version_string(self) -> str:
         return "poolsync"
@@ -138,6 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._say(HTTPStatus.NOT_FOUND, "GET /healthz, /readyz or /metrics.")
 
     def do_POST(self) -> None:
+        self._input.allowance = math.inf  # A body is never kept, unlike the headers.
         match self._steps():
             case ["webhook", name]:
                 status, text = self._deliver(name)

@@ -48,6 +48,10 @@ class Tracked:
     writing: bool = False
     """Whether the write-back is yet to come."""
 
+    def speaks_for(self, spec: Spec) -> bool:
+        """After a restart or a suspension, git may have moved far from the plan."""
+        return self.spec is not None and not self.spec.suspend and self.spec.origin == spec.origin
+
 
 @dataclass
 class Tracker:
@@ -64,16 +68,21 @@ class Tracker:
     """What the write-back last found nothing to do for."""
 
     def track(self, spec: Spec) -> Next:
-        state = self.state
+        state = before = self.state
         if state.spec and state.spec.origin != spec.origin:
             state, self._source = Tracked(), None
+        if spec.suspend:
+            self._publish(replace(state, spec=spec))
+            return Next()
         state = self._follow(replace(state, spec=spec, failure=None, writing=False), spec)
         if self._source and state.applied and not state.failure:
             if state.applied != self.state.applied:  # Patches do not wait for the write-back.
                 self._publish(replace(state, writing=True))
             state = self._write_back(state, spec, self._source, state.applied.revision)
         self._publish(state)
-        return Next(0 if state.writing else spec.interval, state.failure)
+        # A remote that takes a push and then shows the old tip must not be pushed to in a spin.
+        moved_on = state.writing and not (before.writing and before.attempted == state.attempted)
+        return Next(0 if moved_on else spec.interval, state.failure)
 
     def _publish(self, state: Tracked) -> None:
         self.state = state
@@ -87,7 +96,7 @@ class Tracker:
         try:
             tip = source.branch().existing_tip()
             state = replace(state, attempted=tip)
-            source.keep_only([tip])
+            source.keep_only([tip, *(p.revision for p in (state.applied, state.complete) if p)])
             state = _adopted(state, source, tip)
         except Exception as error:
             state = replace(state, failure=Failure.of(error, "FetchFailed"))

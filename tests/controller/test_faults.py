@@ -290,10 +290,24 @@ def test_suspending_stops_everything_and_another_fleet_drops_the_old_plan(cluste
     sync.change(suspend=True)
     sync.reaches("Suspended")
     cluster.drop_tolerations("agent")
-    sync.change(suspend=False, git={"path": "./other/"})
-    assert "prod and test" in sync.reaches("ClusterNotNamed", appliedRevision=None)
-    assert cluster.tolerated("agent") == []
-
+    without_gpus = git.pools(pool()).with_db_pool().push()
     shutil.rmtree(tmp_path / "pod/cache")
-    sync.change(git={"path": "."})
-    until(lambda: cluster.tolerated("agent") == [GPU])
+    sync.change(suspend=False)
+    sync.ready(without_gpus)
+    assert cluster.tolerated("agent") == [DB], "the plan from before the pause must not be used"
+
+    sync.change(git={"path": "./other/"})
+    assert "prod and test" in sync.reaches("ClusterNotNamed", appliedRevision=None)
+    sync.change(cluster="prod")
+    sync.ready(without_gpus)
+
+
+def test_a_remote_that_drops_each_push_is_not_pushed_to_in_a_spin(cluster, git, tmp_path):
+    replica = cluster.start(tmp_path / "pod")
+    git.remote.hook("post-receive", f"git update-ref refs/heads/main {git.push()}")
+    cluster.pool_sync(git.url, interval="1h", writeBack="direct")
+
+    until(lambda: replica.metric("poolsync_commits_total") >= 2)
+    mends_drift(cluster, GPU)
+    mends_drift(cluster, GPU)
+    assert replica.metric("poolsync_reconciles_total", loop="git") == 2

@@ -85,6 +85,12 @@ def test_any_other_delivery_fetches_nothing(server, name, body, headers, status)
     assert server.controller.fetched == []
 
 
+def test_oversized_headers_are_not_kept(server):
+    with pytest.raises(ConnectionError):
+        ask(server, "/healthz", headers={f"X-{n}": "x" * 50_000 for n in range(3)})
+    assert ask(server, "/healthz") == 200
+
+
 def test_idle_connections_do_not_keep_a_probe_out(server, monkeypatch):
     monkeypatch.setattr(module, "_MOST_CONNECTIONS", 3)
     with ExitStack() as stack:
