@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gitops.apply.write_back import Fleet
@@ -60,7 +60,7 @@ class Source:
         self.origin = origin
         self.credentials = Credentials()
         self._protocols = _allowed_protocols(origin.url, settings.insecure_git)
-        self._render = settings.render
+        self._render = replace(settings.render, own_urls=(origin.url,))
         self._fence = fence
         self._memo = Memo()
         self._signers: Signers | None = None
@@ -70,8 +70,6 @@ class Source:
         for other in set(folder.glob("*")) - {own}:
             shutil.rmtree(other, ignore_errors=True)
         self.repository = Repository.bare(own)
-        # Flux and Argo CD sources are known as this repository by their URL.
-        self.repository.git.run("config", "--", "remote.origin.url", origin.url)
 
     def trust_only(self, signers: Signers | None) -> None:
         if signers != self._signers:

@@ -11,7 +11,8 @@ from gitops.controller.spec import ForgeHints, Origin, Spec, WriteBack
 from gitops.repo.commits import commit_files
 from gitops.repo.errors import DeniedError
 from gitops.repo.signatures import Signers
-from tests.support.builders import deployment, exists
+from tests.support.builders import deployment, exists, template
+from tests.support.deployers import flux_source, helm_release
 from tests.support.forge import PROJECT, TOKEN, LocalGitHub, LocalGitLab
 from tests.support.pushed import SshKey, agent
 from tests.support.ssh import git_over_ssh
@@ -92,6 +93,19 @@ def test_a_plan_after_another_equals_one_from_nothing(git, source_of):
     for change in changes:
         change().push()
         assert source.plan(source.branch().tip()) == git.plan()
+
+
+def test_a_flux_source_with_the_followed_url_is_this_repository(git, source_of):
+    with git.served() as server:
+        origin = flux_source("GitRepository", "fleet", url=server.url.removesuffix(".git"))
+        release = helm_release(source={"kind": "GitRepository", **origin["metadata"]})
+        git.with_agents().chart(template()).manifests(origin, release).push()
+        source = source_of(server.url)
+        source.credentials = credentials_in({"password": server.password})
+        plan = source.plan(source.branch().tip())
+
+    assert plan.complete, plan.findings
+    assert [edit.file for edit in plan.edits] == ["manifests/system.yaml"]
 
 
 def test_a_protected_branch_names_the_setting_to_change(git, source_of):
