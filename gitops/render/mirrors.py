@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import Tree, join
 from gitops.model.urls import identity
 from gitops.render.pull import Remote
 
@@ -19,14 +19,14 @@ class Mirrors:
         return known.get(f"{identity(url)}@{version}".lower()) or known.get(identity(url))
 
     def chart(self, tree: Tree, remote: Remote) -> str | None:
-        """By the chart's URL, by its name alone, or in the copy of its whole repository."""
+        """By the chart's URL, by its name alone, or in a folder for its repository or for all."""
         name = remote.name.partition("@")[0]
         for reference in (f"{remote.repository.rstrip('/')}/{name}", name):
             if path := self.path(reference, remote.version):
                 return path
-        if (folder := self.path(remote.repository)) and tree.kind(folder) is Kind.FOLDER:
-            return next((path for path in _within(folder, name, remote) if tree.kind(path)), None)
-        return None
+        folders = filter(None, map(self.path, (remote.repository, "*")))
+        paths = (path for folder in folders for path in _within(folder, name, remote))
+        return next((path for path in paths if tree.kind(path)), None)
 
 
 def _key(reference: str) -> str:

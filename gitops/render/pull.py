@@ -87,7 +87,7 @@ class Puller:
         if self._hosts and not any(fnmatchcase(n, h.lower()) for n in names for h in self._hosts):
             raise InputError(
                 f"chart {remote} would come from {parts.hostname}, which --chart-host does not "
-                f"allow. Add --chart-host {parts.hostname}, or use a mirror."
+                f"allow. Add --chart-host {parts.hostname}, or name a local copy under mirrors."
             )
 
     def _path(self, remote: Remote) -> Path:
