@@ -26,6 +26,8 @@ class Outcome:
     """A hook has no pods to restart: it takes the new list at its next run."""
     pods: int | None = None
     """How many restart, if the workload was found in the cluster."""
+    suspended: str | None = None
+    """The Flux object that holds the edit back until it is resumed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,4 +49,5 @@ def _outcome(before: Verdict, after: Verdict) -> Outcome:
         gains=tuple(sorted(gains)),
         loses=tuple(sorted(old.reached - new.reached)),
         hook=before.workload.hook,
+        suspended=before.workload.suspended,
     )

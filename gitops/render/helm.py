@@ -12,11 +12,16 @@ from pathlib import Path
 
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
+from gitops.render.lookups import with_secrets_found
 from gitops.render.process import Ran, run
 
 _OLDEST = (3, 16)
 _HOW_TO_GET = (
     "Install Helm 3.16 or later (https://helm.sh/docs/intro/install/), or name it with --helm."
+)
+_NOTHING_FOUND = re.compile(r"nil pointer|untyped nil|invalid value|got interface")
+_CALLER = re.compile(
+    r'\S+:\d+:?\s+executing "[^"]*" at <[^>]*>: error calling include: (template: )?'
 )
 _NOISE = re.compile(
     r"^(Use --debug flag|WARNING:|level=(WARN|INFO)|(coalesce|walk)\.go|\d{4}/\d\d/)"
@@ -59,6 +64,19 @@ class Helm:
         self, chart: Chart, target: Target, values: Sequence[bytes], *, validate: bool = True
     ) -> str:
         """The manifests of a chart, with files of values in the order of `helm -f`."""
+        try:
+            return self._template(chart, target, values, validate)
+        except HelmError as error:
+            if not _NOTHING_FOUND.search(error.message) or not (copy := with_secrets_found(chart)):
+                raise
+            try:
+                return self._template(copy, target, values, validate)
+            except HelmError:
+                raise error from None
+
+    def _template(
+        self, chart: Chart, target: Target, values: Sequence[bytes], validate: bool
+    ) -> str:
         flags = [f"--namespace={target.namespace}"]
         flags += [f"--kube-version={target.kube_version}"] if target.kube_version else []
         flags += [f"--api-versions={version}" for version in target.api_versions]
@@ -120,4 +138,7 @@ class Helm:
             return "it ran out of memory"
         text = re.sub(rf"{re.escape(str(self.scratch))}(/charts/\w+)?/?", "", ran.stderr)
         lines = [line.strip() for line in text.splitlines() if not _NOISE.match(line)]
-        return " ".join(filter(None, lines)).removeprefix("Error: ") or "it gave no reason"
+        # The cause comes last, after every template on the way to it.
+        said = " ".join(filter(None, lines)).removeprefix("Error: ")
+        first, *rest = _CALLER.split(said)[::2]
+        return (first + rest[-1] if len(rest) > 1 else said) or "it gave no reason"

@@ -133,6 +133,7 @@ def _outcome(outcome: Outcome) -> str:
     where = f" in {outcome.cluster}" if outcome.cluster else ""
     then = "at its next run" if outcome.hook else "and restarts"
     then += "" if outcome.pods is None else f" {counted(outcome.pods, 'pod')}"
+    then += f" once {outcome.suspended} is resumed" if outcome.suspended else ""
     return f"{outcome.workload}{where} {', '.join(effects) or 'keeps its pools'}, {then}."
 
 

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any, Final
 
@@ -11,13 +11,17 @@ from gitops.files.globs import find
 from gitops.files.tree import Tree, join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
+from gitops.model.slots import Encoding, Graft, Slot
 from gitops.model.taints import as_text
+from gitops.model.workloads import Ref
 from gitops.render.pull import Remote
 from gitops.sources.bundle import Bundle, Contents, Handle
 from gitops.sources.helm.assignments import literal
 from gitops.sources.helm.declared import DeclaredRelease
+from gitops.sources.helm.layering import NO_FILE
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import Stack
+from gitops.sources.helm.values import whole_list
 from gitops.sources.items import Item, Part, obstacle_of
 from gitops.sources.kustomize.remote import remote_base
 from gitops.sources.locations import Location
@@ -84,16 +88,13 @@ def _releases(file: Location, inputs: set[str], above: tuple[str, ...]) -> Itera
     for state in states:
         printed = state.text("filepath")
         for at in state.each("releases"):
-            parts = [*_inherited(states, state, at, ()), *state.parts_at(*at)]
-            # A field that the release sets replaces the template's, lists too.
-            fields = {key: value for part in parts for key, value in _fields(part).items()}
+            fields, parts = _inheriting(states, state, at, ())
             fields = {"kubeVersion": state.get("kubeVersion")} | fields
             fields["apiVersions"] = fields.get("apiVersions") or state.get("apiVersions")
             fields["namespace"] = state.get("namespace") or fields.get("namespace")
             metadata = {key: fields.get(key) for key in ("name", "namespace")}
             about = {"folder": _folder(file, printed), "repositories": repositories}
             body = fields | {"kind": RELEASE, "metadata": metadata, "helmfile": about}
-            parts = [replace(part, merges=index > 0) for index, part in enumerate(parts)]
             if fields.get("installed") is not False:
                 yield Item(body, tuple(parts), frozenset().union(*(s.inputs for s in states)))
         for at in () if printed else state.each("helmfiles"):
@@ -106,26 +107,35 @@ def _releases(file: Location, inputs: set[str], above: tuple[str, ...]) -> Itera
                 yield from _releases(replace(file, path=name), inputs, (*above, file.path))
 
 
-def _fields(part: Part) -> dict[str, Any]:
-    if not isinstance(part.value, dict):
-        raise InputError("a release must be a mapping.", part.place)
-    return part.value
-
-
-def _inherited(
+def _inheriting(
     states: list[Item], state: Item, at: KeyPath, above: tuple[str, ...]
-) -> Iterator[Part]:
+) -> tuple[dict[str, Any], list[Part]]:
+    """A release's fields over those of its templates, where lists add up; and who wrote each."""
+    own, holder = state.mapping(*at), state.parts_at(*at)[0]
+    sources = []
     for each in () if state.get("filepath") else state.each(*at, "inherit"):
         name = state.required(*each, "template")
-        holder = next((s for s in reversed(states) if s.get("templates", name)), None)
-        if holder is None or name in above:
+        owner = next((s for s in reversed(states) if s.get("templates", name)), None)
+        if owner is None or name in above:
             message = f"template {name} is not defined, or inherits itself. Correct the name."
             raise InputError(message, state.place(*each))
-        if state.get(*each, "except"):
-            message = f"poolsync does not follow `except`. {_BUILD}"
-            raise InputError(message, state.place(*each, "except"))
-        yield from _inherited(states, holder, ("templates", name), (*above, name))
-        yield from holder.parts_at("templates", name)
+        theirs, written = _inheriting(states, owner, ("templates", name), (*above, name))
+        left_out = state.sequence(*each, "except")
+        sources.append(({k: v for k, v in theirs.items() if k not in left_out}, written))
+
+    fields: dict[str, Any] = {}
+    parts = [holder]
+    for given, written in (*sources, (own, [holder])):
+        source = Item(given, tuple(written))
+        for key, value in given.items():
+            if isinstance(value, list) and isinstance(before := fields.get(key, []), list):
+                fields[key] = [*before, *value]
+                items = (source.setter(key, index) for index in range(len(value)))
+                parts += [replace(p, mount=(key, n)) for n, p in enumerate(items, len(before))]
+            else:
+                fields[key] = value
+                parts.append(replace(source.setter(key), mount=(key,)))
+    return fields, parts
 
 
 def _folder(file: Location, printed: str) -> str:
@@ -161,7 +171,9 @@ class HelmfileRelease(DeclaredRelease):
         folder = Location.own(tree, item.text("helmfile", "folder"))
         stack = Stack(self.around, tree, inputs)
         optional = item.text("missingFileHandler") not in ("", "Error")
-        for at in (*item.each("valuesTemplate"), *item.each("values"), *item.each("secrets")):
+        # `helmfile build` has moved these among the values already.
+        templated = [] if item.parts[0].obstacle == _PRINTED else item.each("valuesTemplate")
+        for at in (*templated, *item.each("values"), *item.each("secrets")):
             if isinstance(item.get(*at), dict):
                 stack.inline(item, at)
                 continue
@@ -185,6 +197,23 @@ class HelmfileRelease(DeclaredRelease):
             api_versions=(*target.api_versions, *map(str, item.sequence("apiVersions"))),
         )
         return stack.installation(target, chart)
+
+    def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
+        """A release without values gets its first, inline."""
+        slots, item = super().slots(tree, wanted), self._handle.item(tree, set())
+        own = item.parts[0].within(("values",))
+        if own is None or own.obstacle or item.get("values") or item.get("secrets"):
+            return slots
+        values = own.document.address(own.path)
+
+        def inline(slot: Slot) -> Slot:
+            path = slot.address.path
+            if slot.obstacle != NO_FILE or slot.encoding is not Encoding.LIST or whole_list(path):
+                return slot
+            graft = Graft(values, 0, {}, path)
+            return replace(slot, address=values.below(0, *path), obstacle=None, graft=graft)
+
+        return tuple(map(inline, slots))
 
     def _chart(self, tree: Tree, item: Item, folder: Location) -> Location | Remote:
         item.required("chart")

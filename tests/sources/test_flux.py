@@ -105,6 +105,25 @@ def test_a_secrets_values_reach_no_message(fleet):
     assert "hunter2" not in complaint(fleet)
 
 
+def test_an_encrypted_file_that_sets_the_list_is_unreadable(fleet):
+    generator = {"name": "values", "files": ["values.yaml"], "namespace": "system"}
+    generator["options"] = {"disableNameSuffixHash": True}
+    fleet.write(
+        "manifests/kustomization.yaml",
+        {"resources": ["release.yaml"], "secretGenerator": [generator]},
+    )
+    fleet.write(
+        "manifests/values.yaml", {"sops": {"mac": CIPHER}, "tolerations": [{"key": CIPHER}]}
+    )
+    said = complaint(fleet.write(RELEASE, helm_release(valuesFrom=[FROM_SECRET])))
+    assert said.startswith("manifests/values.yaml:3: tolerations decides scheduling")
+
+
+def test_a_chart_that_needs_a_secret_from_the_cluster_still_renders(fleet):
+    secret = '# {{ (lookup "v1" "Secret" .Release.Namespace "db").data.PASSWORD | b64dec }}\n'
+    assert edited(fleet.chart(secret, template()).write(RELEASE, helm_release())) == [RELEASE]
+
+
 def test_values_files_replace_the_charts_own(fleet):
     fleet.chart(template(), defaults={"tolerations": [exists()]}).write("prod.yaml", {"level": 1})
     spec = {"chart": "charts/app", "sourceRef": OWN, "valuesFiles": ["./prod.yaml"]}
@@ -120,6 +139,7 @@ def test_values_files_replace_the_charts_own(fleet):
         {"oci://registry.example.com/charts/app": "charts/app"},
         {"app@1.0.0": "vendor/app-1.0.0.tgz", "app": "nowhere"},
         {"oci://registry.example.com/charts": "vendor"},
+        {"*": "charts"},
     ],
 )
 def test_a_mirror_stands_in_for_a_registry(fleet, mirrors):
@@ -207,6 +227,7 @@ def test_a_tree_that_deploys_itself_is_read_once(fleet):
         "Suspended with Kustomization flux-system/apps." in f.message for f in fleet.plan().findings
     ]
     assert suspended == [True, False]
+    assert "restarts once Kustomization flux-system/apps is resumed" in fleet.run("diff").said
 
 
 def test_an_artifact_leads_back_to_the_folder_that_it_copies(fleet):

@@ -40,6 +40,18 @@ def test_bases_templates_and_nested_helmfiles_are_followed(fleet):
     assert edited(fleet) == ["deploy/values/app.yaml"]
 
 
+def test_inherited_values_come_before_the_releases_own(fleet):
+    own = release(values=[{"level": 1}], inherit=[{"template": "usual"}])
+    fleet.write(FILE, {"templates": {"usual": {"values": [LISTED]}}, "releases": [own]}).sync()
+    assert fleet.load(FILE)["templates"]["usual"]["values"] == [{"tolerations": [EDGE, GPU]}]
+    assert fleet.load(FILE)["releases"] == [own]
+
+
+def test_a_release_without_values_gets_some(fleet):
+    fleet.write(FILE, {"releases": [{"name": "app", "chart": "../charts/app"}]}).sync()
+    assert fleet.load(FILE)["releases"][0]["values"] == [{"tolerations": [GPU]}]
+
+
 def test_what_helmfile_build_printed_is_read_and_never_written(fleet):
     fleet.write(FILE, "{{ range .Values.apps }}\nreleases:\n  - {{ . }}: [\n{{ end }}")
     assert "this helmfile is a template" in complaint(fleet)

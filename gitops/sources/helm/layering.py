@@ -15,7 +15,7 @@ from gitops.sources.helm.output import Output
 from gitops.sources.helm.probe import Wire
 from gitops.sources.helm.values import Layer, defaults, dig, effective, whole_list
 
-_NO_FILE = "The release has no values file that poolsync can write. List one under its values."
+NO_FILE = "The release has no values file that poolsync can write. List one under its values."
 _TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."
 
 
@@ -57,7 +57,7 @@ def slots_for(
             wire.reaches,
             tuple(entries or wire.inherited),
             encoding=candidate.encoding,
-            obstacle=_NO_FILE,
+            obstacle=NO_FILE,
         )
 
 

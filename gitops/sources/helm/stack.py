@@ -62,7 +62,10 @@ class Stack:
         try:
             layers = file_layers(text.encode(errors="replace"), place.file, 3)
         except InputError as error:
-            said = "they are not a YAML mapping." if secret else error.message
+            hidden = secret and "SOPS" not in error.message
+            said = "they are not a YAML mapping." if hidden else error.message
+            if error.place and not (file := item.setter(*at, INSIDE)).path:
+                raise InputError(said, replace(error.place, file=file.document.file)) from None
             raise InputError(f"in the values at {dotted(at)}: {said}", place) from None
         values = layers[0].values if layers else {}
         parts = item.parts_at(*at, INSIDE)
