@@ -3,7 +3,7 @@ VENV := .venv/bin
 export PATH := $(CURDIR)/$(VENV):$(CURDIR)/.tools/bin:$(PATH)
 PIP_INSTALL := $(VENV)/python -m pip install -qq --disable-pip-version-check -c constraints.txt
 
-.PHONY: help demo test lint format schemas setup venv clean
+.PHONY: help demo test bench lint format schemas setup venv clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s%s\n", $$1, $$2}' Makefile
@@ -14,6 +14,10 @@ demo: venv ## Show what poolsync would change in the sample fleet
 
 test: setup ## Run the tests; ARGS="-k leak" goes to pytest
 	$(VENV)/pytest -n 3 --dist loadgroup $(ARGS)
+
+bench: venv ## Time poolsync against plain Helm; ARGS="--charts DIR" takes real charts
+	@$(VENV)/python tools/install.py helm
+	$(VENV)/python benchmarks/fleet.py $(ARGS)
 
 lint: venv ## Check style, types and the import contracts
 	$(VENV)/ruff check .

@@ -29,6 +29,10 @@ class Catalog:
         return Catalog(self.entries.model_copy(update=merged), self.providers)
 
     @cached_property
+    def as_json(self) -> str:
+        return self.entries.model_dump_json(warnings=False)
+
+    @cached_property
     def accelerators(self) -> dict[str, Accelerator]:
         return {entry.vendor: entry for entry in reversed(self.entries.accelerators)}
 

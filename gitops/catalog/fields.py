@@ -22,7 +22,11 @@ class Format(BaseModel):
     """A mapping with camel-case keys. An unknown key is an error; an empty one is left out."""
 
     model_config = ConfigDict(
-        alias_generator=to_camel, extra="forbid", frozen=True, str_strip_whitespace=True
+        alias_generator=to_camel,
+        defer_build=True,
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
     )
 
     @model_validator(mode="before")

@@ -89,9 +89,19 @@ class Rendering:
             rich_help_panel=_CHARTS,
         ),
     ] = None
+    no_cache: Annotated[
+        bool,
+        typer.Option(
+            "--no-cache",
+            envvar="POOLSYNC_NO_CACHE",
+            help="Render everything again, and remember nothing of it.",
+            rich_help_panel=_CHARTS,
+        ),
+    ] = False
 
     def render_options(self) -> RenderOptions:
-        return RenderOptions(self.helm, self.timeout, tuple(self.chart_host or ()))
+        hosts = tuple(self.chart_host or ())
+        return RenderOptions(self.helm, self.timeout, hosts, remember=not self.no_cache)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from gitops.model.errors import InputError
 MAX_MEMORY_BYTES: Final = 4 * 2**30
 
 
-class TimedOutError(InputError):
-    """A program was ended because it took too long."""
+class InterruptedRunError(InputError):
+    """A program did not get to give its answer, so another try might."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +32,18 @@ def run(command: Sequence[str], *, folder: Path, env: Mapping[str, str], timeout
             command, cwd=folder, env=env, stdin=nothing, stdout=pipe, stderr=pipe
         )
     except (OSError, ValueError) as error:
-        raise InputError(f"{name} could not be started: {error}.") from error
+        raise InterruptedRunError(f"{name} could not be started: {error}.") from error
     with process:
         _limit_memory(process.pid)
         try:
             stdout, stderr = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             message = f"{name} was ended after {timeout:g} s. If it needs longer, raise --timeout."
-            raise TimedOutError(message) from None
+            raise InterruptedRunError(message) from None
         finally:
             process.kill()
+    if process.returncode < 0:
+        raise InterruptedRunError(f"{name} was killed by signal {-process.returncode}.")
     return Ran(process.returncode == 0, *(b.decode(errors="replace") for b in (stdout, stderr)))
 
 

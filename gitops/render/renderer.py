@@ -2,20 +2,26 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Final
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
+from gitops import __version__
 from gitops.files.tree import Tree
+from gitops.render.cache import Cache, fingerprint
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm
 from gitops.render.kustomize import Kustomize
 from gitops.render.local import chart_at, refuse_outside_schemas
 from gitops.render.mirrors import Mirrors
 from gitops.render.pull import Puller, Remote
+
+MAX_FACT_BYTES: Final = 64 * 2**20
 
 
 def default_cache() -> Path:
@@ -33,6 +39,8 @@ class RenderOptions:
     cache: Path = field(default_factory=default_cache)
     own_urls: tuple[str, ...] = ()
     """The addresses of this repository, besides those of its remotes."""
+    remember: bool = True
+    """Whether what renders gave is taken from the cache, and put there."""
 
 
 class Renderer:
@@ -41,15 +49,35 @@ class Renderer:
         self.kustomize = Kustomize(scratch, options.timeout)
         self.helm = Helm(options.helm, scratch, options.timeout)
         self._puller = Puller(self.helm, options.cache / "charts", options.chart_hosts)
+        self.facts = Cache(options.cache / "facts" if options.remember else None, MAX_FACT_BYTES)
+        self._charts: dict[Hashable, Chart] = {}
 
     def chart(self, tree: Tree, reference: str | Remote, mirrors: Mirrors | None = None) -> Chart:
         """A chart by its path in the tree, or from a repository."""
-        chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
-        refuse_outside_schemas(tree, chart)
+        key = (tree.store, tree.prefix, reference, mirrors)
+        chart = self._charts.get(key)
+        if chart is None or not chart.inputs.isdisjoint(tree.edits):
+            chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
+            if self.schema_files(chart):
+                refuse_outside_schemas(tree, chart)
+            if chart.inputs.isdisjoint(tree.edits):
+                chart = self._charts.setdefault(key, chart)
         return chart
+
+    def schema_files(self, chart: Chart) -> bool:
+        """Whether a schema of the chart refers to a file. Large schemas are slow to search."""
+        key = fingerprint(["no schema refers to a file", __version__, chart.digest])
+        if self.facts.get(key) is not None:
+            return False
+        found = any(urlsplit(url).scheme == "file" for _, url in chart.schema_references())
+        if not found:
+            self.facts.put(key, b"")
+        return found
 
 
 @contextmanager
 def open_renderer(options: RenderOptions) -> Iterator[Renderer]:
     with tempfile.TemporaryDirectory(prefix="poolsync-") as scratch:
-        yield Renderer(options, Path(scratch))
+        renderer = Renderer(options, Path(scratch))
+        yield renderer
+        renderer.facts.trim()

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Final
 
 from gitops.files.documents import parse_text
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.render.chart import Chart
+from gitops.sources.helm.output import Printed
 from gitops.sources.helm.values import dig, walk, whole_list
-from gitops.sources.objects import Site
+
+SWITCHES: Final = ("enabled", "enable")
 
 _NEIGHBOURS = frozenset(["nodeSelector", "affinity", "priorityClassName"])
 _COMPONENT_KEYS = frozenset(["enabled", "image", "resources", "podAnnotations"])
@@ -58,7 +60,7 @@ def named_lists(values: dict[str, Any], delimited: Collection[str]) -> Iterator[
 
 
 def likely(
-    chart: Chart, values: dict[str, Any], sites: Iterable[Site], delimited: Collection[str]
+    chart: Chart, values: dict[str, Any], sites: Iterable[Printed], delimited: Collection[str]
 ) -> list[Candidate]:
     """What the values, the templates and the schemas name, and what sits beside a selector."""
     paths: list[KeyPath] = [("tolerations",)]
@@ -105,6 +107,19 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
     vacant = [path for path in dict.fromkeys(paths) if _is_vacant(values, path)]
     # A guess inside another would change what that one holds.
     return [Candidate(path) for path in vacant if not any(map(_names_list, path[:-1]))]
+
+
+def outline(values: Any, delimited: Collection[str]) -> Any:
+    """Values with nothing left but their toleration lists and their switches."""
+    if isinstance(values, list):
+        return [outline(child, delimited) for child in values]
+    kept = {}
+    for key, child in values.items() if isinstance(values, dict) else ():
+        if _names_list(key) or key in delimited or (key in SWITCHES and child is False):
+            kept[key] = child
+        elif any(below := outline(child, delimited)):
+            kept[key] = below
+    return kept
 
 
 def needs_scaffold(candidate: Candidate, own: dict[str, Any]) -> bool:
@@ -174,13 +189,9 @@ def _schema_paths(root: Any, node: Any, path: KeyPath) -> Iterator[KeyPath]:
             yield from _schema_paths(root, child, (*path, key))
 
 
-def _passed_through(site: Site, values: dict[str, Any]) -> Iterator[KeyPath]:
+def _passed_through(site: Printed, values: dict[str, Any]) -> Iterator[KeyPath]:
     """Some charts copy a mapping of values whole into a custom resource's spec."""
-    spec = site.document.get(("spec",))
-    if not site.workload.ref.component or not isinstance(spec, dict):
-        return
-    for path, node in walk(values):
-        if isinstance(node, dict) and 0 < len(path) <= 2:
-            copied = sum(key in spec and spec[key] == value for key, value in node.items())
-            if copied and copied * 2 >= len(spec):
-                yield (*path, *site.path[1:])
+    for path, node in walk(values) if site.spec_keys else ():
+        shared = site.spec_keys & node.keys() if isinstance(node, dict) else ()
+        if 0 < len(path) <= 2 and len(shared) * 2 >= len(site.spec_keys):
+            yield (*path, *site.field)

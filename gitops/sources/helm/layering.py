@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from gitops.model.edits import INSIDE, Address, KeyPath, ValueEdit, dotted
@@ -9,11 +10,10 @@ from gitops.model.errors import Place
 from gitops.model.slots import Encoding, Slot
 from gitops.model.taints import Toleration
 from gitops.model.workloads import Workload
-from gitops.render.chart import Chart
-from gitops.sources.helm.candidates import Candidate, named_lists
+from gitops.sources.helm.candidates import SWITCHES, Candidate, named_lists
 from gitops.sources.helm.output import Output
 from gitops.sources.helm.probe import Wire
-from gitops.sources.helm.values import Layer, defaults, dig, effective, whole_list
+from gitops.sources.helm.values import Layer, dig, merged, whole_list
 
 NO_FILE = "The release has no values file that poolsync can write. List one under its values."
 _TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."
@@ -62,9 +62,13 @@ def slots_for(
 
 
 def written_lists(
-    chart: Chart, layers: Sequence[Layer], output: Output, delimited: Collection[str]
+    defaults: dict[str, Any], layers: Sequence[Layer], output: Output, delimited: Collection[str]
 ) -> Iterator[Slot]:
-    """The lists that the layers hold, matched to workloads by their entries and with no probe."""
+    """The lists that the layers hold, matched to workloads by their entries and with no probe.
+
+    Of the chart's `defaults`, the outline is enough.
+    """
+    values = reduce(merged, (layer.values for layer in layers), defaults)
     for index, layer in enumerate(layers):
         for candidate in named_lists(layer.values, delimited):
             if not (entries := candidate.entries(layer.values)):
@@ -75,14 +79,28 @@ def written_lists(
                 place = setter.document.place(setter.where(candidate.path))
                 yield replace(slot, replaced_by=place, unused=_unused(slot, output))
                 continue
-            off = _switched_off(effective(chart, layers), candidate.path)
+            off = _switched_off(values, candidate.path)
             holders = [w for w in output.workloads if all(_holds(w, e) for e in slot.tolerations)]
             yield replace(
                 slot,
                 reaches=frozenset(workload.ref for workload in holders),
-                hides=candidate.encoding.read(candidate.entries(defaults(chart)) or ()),
+                hides=candidate.encoding.read(candidate.entries(defaults) or ()),
                 unused=frozenset() if off else _unused(slot, output),
             )
+
+
+def written_keys(layers: Sequence[Layer], delimited: Collection[str]) -> set[str]:
+    """What to look for in a render, to tell whether each written entry is in use."""
+    return {
+        _heard_as(entry)
+        for layer in layers
+        for candidate in named_lists(layer.values, delimited)
+        for entry in candidate.encoding.read(candidate.entries(layer.values) or ())
+    }
+
+
+def _heard_as(entry: Toleration) -> str:
+    return entry.key or entry.operator
 
 
 def _setter(layers: Sequence[Layer], path: KeyPath) -> int | None:
@@ -115,7 +133,7 @@ def _unused(slot: Slot, output: Output) -> frozenset[int]:
         index
         for index, entry in enumerate(slot.tolerations)
         if not any(_holds(workload, entry) for workload in output.workloads)
-        and (entry.key or "Exists") not in output.hearsay
+        and _heard_as(entry) not in output.hearsay
         and "{{" not in entry.key
     )
 
@@ -123,4 +141,4 @@ def _unused(slot: Slot, output: Output) -> frozenset[int]:
 def _switched_off(values: dict[str, Any], path: KeyPath) -> bool:
     above = (dig(values, path[:depth]) for depth in range(len(path)))
     nodes = (node for node in above if isinstance(node, dict))
-    return any(node.get("enabled", node.get("enable")) is False for node in nodes)
+    return any(node.get(switch) is False for node in nodes for switch in SWITCHES)

@@ -5,10 +5,13 @@ import binascii
 import json
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gitops.files.documents import parse_text
 from gitops.model.errors import InputError
+from gitops.model.slots import Encoding
 from gitops.model.workloads import Ref, RuntimeClass, Workload
 from gitops.sources.objects import Objects, Site
 from gitops.sources.scheduling import containers
@@ -20,11 +23,25 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
 
 
 @dataclass(frozen=True, slots=True)
+class Printed:
+    """A workload in a render, without the document that held it."""
+
+    workload: Workload
+    entries: tuple[Any, ...]
+    encoding: Encoding
+    field: tuple[str, ...]
+    """Where a custom resource holds the list, below its `spec`."""
+    spec_keys: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
 class Output:
-    sites: tuple[Site, ...]
-    runtime_classes: tuple[RuntimeClass, ...]
-    hearsay: str
-    """Other text that speaks of tolerations, such as the settings of a program that starts pods."""
+    """Scheduling facts alone, so that it may be cached."""
+
+    sites: tuple[Printed, ...] = ()
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    hearsay: frozenset[str] = frozenset()
+    """Toleration keys that appear outside workloads, as in the settings of what starts pods."""
 
     @property
     def workloads(self) -> tuple[Workload, ...]:
@@ -44,7 +61,8 @@ class Output:
         return replace(self, sites=tuple(sites))
 
 
-def read_output(text: str, objects: Objects) -> Output:
+def read_output(text: str, objects: Objects, keys: Collection[str]) -> Output:
+    """`keys` are those to listen for in the hearsay."""
     sites, hearsay, template = [], [], ""
     for chunk in _SEPARATOR.split(text):
         template = found.group(1).strip() if (found := _SOURCE.search(chunk)) else template
@@ -57,14 +75,28 @@ def read_output(text: str, objects: Objects) -> Output:
             except InputError as error:
                 raise InputError(f"in what {template} renders, {error.message}") from None
         new = objects.sites[known:]
-        sites += [replace(s, workload=replace(s.workload, template=template)) for s in new]
+        sites += [_printed(site, template) for site in new]
+        if not keys or kind == "CustomResourceDefinition":
+            continue
         if new:
             chunk = json.dumps([_containers_of(site) for site in new])
         elif kind == "Secret":
             chunk += "".join(map(_decoded, _BASE64.findall(chunk)))
-        if kind != "CustomResourceDefinition" and "oleration" in chunk.lower():
-            hearsay.append(chunk)
-    return Output(tuple(sites), tuple(objects.runtime_classes), "\n".join(hearsay))
+        if "oleration" in chunk.lower():
+            hearsay += [key for key in keys if key in chunk]
+    return Output(tuple(sites), tuple(objects.runtime_classes), frozenset(hearsay))
+
+
+def _printed(site: Site, template: str) -> Printed:
+    spec = site.document.get(("spec",))
+    custom = bool(site.workload.ref.component) and isinstance(spec, dict)
+    return Printed(
+        replace(site.workload, template=template, place=None),
+        site.entries,
+        site.encoding,
+        tuple(map(str, site.path[1:])) if custom else (),
+        frozenset(spec if custom else ()),
+    )
 
 
 def _may_hold_pods(kind: str, chunk: str, objects: Objects) -> bool:

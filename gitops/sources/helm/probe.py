@@ -11,7 +11,7 @@ from gitops.model.errors import InputError
 from gitops.model.slots import Encoding, delimited
 from gitops.model.taints import EXISTS, NO_SCHEDULE, Toleration
 from gitops.model.workloads import Ref
-from gitops.render.process import TimedOutError
+from gitops.render.process import InterruptedRunError
 from gitops.sources.helm.candidates import Candidate
 from gitops.sources.helm.output import Output
 from gitops.sources.helm.values import dig, placed, whole_list
@@ -31,9 +31,27 @@ class Wire:
     """What a fallback supplies while the value is unset, and setting it would take away."""
 
 
+@dataclass(frozen=True, slots=True)
+class Echo:
+    """What came of one probe: an output, or else the value that Helm wanted as a string."""
+
+    output: Output | None = None
+    wants_text: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, render: Callable[[], Output]) -> "Echo":
+        try:
+            return cls(render())
+        except InterruptedRunError:
+            raise
+        except InputError as error:
+            named = _WANTS_TEXT.search(error.message)
+            return cls(None, tuple(named.group(1).split(".")[1:]) if named else ())
+
+
 class Probe:
     def __init__(
-        self, values: dict[str, Any], plain: Output, render: Callable[[bytes], Output]
+        self, values: dict[str, Any], plain: Output, render: Callable[[bytes], Echo]
     ) -> None:
         """`render` takes one more layer of values. `plain` is what it gives without."""
         self._values = values
@@ -47,17 +65,16 @@ class Probe:
             return
         self._renders_left -= 1
         try:
-            output = self._render(self._marked(candidates))
-        except TimedOutError:
+            echo = self._render(self._marked(candidates))
+        except InterruptedRunError:
             self._renders_left = 0
-        except InputError as error:
-            yield from self._recover(candidates, error.message)
+            return
+        if echo.output is None:
+            yield from self._recover(candidates, echo.wants_text)
         else:
-            yield from self._trace(candidates, output)
+            yield from self._trace(candidates, echo.output)
 
-    def _recover(self, candidates: Sequence[Candidate], complaint: str) -> Iterator[Wire]:
-        named = _WANTS_TEXT.search(complaint)
-        suffix = tuple(named.group(1).split(".")[1:]) if named else None
+    def _recover(self, candidates: Sequence[Candidate], suffix: tuple[str, ...]) -> Iterator[Wire]:
         suspects = [
             candidate
             for candidate in candidates

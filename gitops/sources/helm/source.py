@@ -2,10 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from textwrap import shorten
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree, join
@@ -17,12 +18,17 @@ from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.renderer import Renderer
-from gitops.sources.helm.layering import slots_for, written_lists
+from gitops.sources.helm.candidates import outline
+from gitops.sources.helm.layering import slots_for, written_keys, written_lists
 from gitops.sources.helm.output import Output, read_output
-from gitops.sources.helm.values import Layer
+from gitops.sources.helm.probe import Echo
+from gitops.sources.helm.remembered import remembered
+from gitops.sources.helm.values import Layer, defaults
 from gitops.sources.helm.wiring import Wiring
 from gitops.sources.objects import Objects
 from gitops.sources.source import Reading
+
+T = TypeVar("T")
 
 _TEMPLATE_LINE = re.compile(r"([-\w.]+/(?:[-\w.]+/)*templates/[-\w./]+):(\d+)")
 
@@ -33,6 +39,10 @@ class PostRender(Protocol):
     @property
     def key(self) -> Hashable:
         """Equal for those that do the same."""
+
+    @property
+    def idle(self) -> bool:
+        """Whether it changes nothing."""
 
     def __call__(self, manifests: str) -> str: ...
 
@@ -100,7 +110,7 @@ class HelmSource(ABC):
             installation.layers,
             rendered.output,
             self.catalog.entries.delimited_values,
-            lambda layer: self._render(installation, layer),
+            lambda layer: self._probe(installation, layer),
         )
         return tuple(
             slot
@@ -115,7 +125,7 @@ class HelmSource(ABC):
         key = (installation.target, installation.chart.digest, installation.texts, files, after)
         if key not in self._memo:
             try:
-                output = self._render(installation)
+                output = self._plain(installation)
                 self._memo[key] = _Rendered(output, self._reading(installation, output))
             except InputError as error:
                 self._memo[key] = self._explained(error, installation)
@@ -123,7 +133,35 @@ class HelmSource(ABC):
             raise known
         return known
 
-    def _render(self, installation: Installation, probe: bytes | None = None) -> Output:
+    def _plain(self, installation: Installation) -> Output:
+        return self._named(self._recall(installation, Output, None, lambda render: render()))
+
+    def _probe(self, installation: Installation, layer: bytes) -> Echo:
+        echo = self._recall(installation, Echo, layer, Echo.of)
+        return replace(echo, output=echo.output and self._named(echo.output))
+
+    def _named(self, output: Output) -> Output:
+        self._first = self._first or output
+        return output.named_as_in(self._first)
+
+    def _recall(
+        self,
+        installation: Installation,
+        kind: type[T],
+        probe: bytes | None,
+        make: Callable[[Callable[[], Output]], T],
+    ) -> T:
+        """Makes something of a render, unless an earlier run did with the same inputs."""
+        render = partial(self._render, installation, probe)
+        chart, after = installation.chart, installation.post_render
+        # Patches, and the files that a schema refers to, are inputs that no key here covers.
+        if (after and not after.idle) or self.renderer.schema_files(chart):
+            return make(render)
+        inputs = [self.renderer.helm.version, self.key, installation.target, chart.digest]
+        inputs += [installation.validate, probe, *installation.texts]
+        return remembered(self.renderer.facts, self.catalog, inputs, kind, lambda: make(render))
+
+    def _render(self, installation: Installation, probe: bytes | None) -> Output:
         target, texts = installation.target, (*installation.texts, *([probe] if probe else []))
         validate = installation.validate and not probe
         text = self.renderer.helm.template(installation.chart, target, texts, validate=validate)
@@ -131,13 +169,27 @@ class HelmSource(ABC):
         objects = Objects(
             self.key, self.catalog, target.kube_version, target.namespace, target.name
         )
-        output = read_output(text, objects)
-        self._first = self._first or output
-        return output.named_as_in(self._first)
+        delimited = self.catalog.entries.delimited_values
+        keys = () if probe else written_keys(installation.layers, delimited)
+        return read_output(text, objects, keys)
+
+    def _lists(self, installation: Installation, output: Output) -> tuple[Slot, ...]:
+        chart, layers = installation.chart, installation.layers
+        delimited = self.catalog.entries.delimited_values
+        if not written_keys(layers, delimited):
+            return ()
+        below: dict[str, Any] = remembered(
+            self.renderer.facts,
+            self.catalog,
+            [chart.digest],
+            dict,
+            lambda: outline(defaults(chart), delimited),
+        )
+        return tuple(written_lists(below, layers, output, delimited))
 
     def _reading(self, installation: Installation, output: Output) -> Reading:
         chart, layers = installation.chart, installation.layers
-        lists = tuple(written_lists(chart, layers, output, self.catalog.entries.delimited_values))
+        lists = self._lists(installation, output)
         writable = [Place(layer.document.file) for layer in layers if not layer.obstacle]
 
         def located(workload: Workload) -> Workload:

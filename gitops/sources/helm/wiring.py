@@ -8,7 +8,7 @@ from gitops.model.workloads import Ref
 from gitops.render.chart import Chart
 from gitops.sources.helm.candidates import Candidate, likely, needs_scaffold, unlikely
 from gitops.sources.helm.output import Output
-from gitops.sources.helm.probe import Probe, Wire
+from gitops.sources.helm.probe import Echo, Probe, Wire
 from gitops.sources.helm.values import Layer, effective, merged
 
 
@@ -19,7 +19,7 @@ class Wiring:
         layers: Sequence[Layer],
         plain: Output,
         delimited: Collection[str],
-        render: Callable[[bytes], Output],
+        render: Callable[[bytes], Echo],
     ) -> None:
         self.values = effective(chart, layers)
         self._chart = chart

@@ -1,0 +1,52 @@
+"""Keeps what a render or a chart says about scheduling from one run to the next.
+
+Only plain facts are stored, as JSON: never a manifest, a value or Helm's own words.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+import gitops
+from gitops.catalog.catalog import Catalog
+from gitops.render.cache import Cache, fingerprint
+
+T = TypeVar("T")
+
+_READERS = ("catalog", "files", "model", "render", "sources")
+
+
+def remembered(
+    store: Cache, catalog: Catalog, inputs: Iterable[object], kind: type[T], make: Callable[[], T]
+) -> T:
+    """`inputs` must be all that `make` depends on, besides the catalogue and poolsync itself."""
+    key = fingerprint([_code(), catalog.as_json, kind.__name__, *inputs])
+    codec: TypeAdapter[T] = _codec(kind)  # type: ignore[arg-type]
+    if (stored := store.get(key)) is not None:
+        return codec.validate_json(stored)
+    made = make()
+    try:
+        encoded = codec.dump_json(made, warnings="error")
+        faithful = codec.validate_json(encoded) == made
+    except ValueError:
+        faithful = False
+    # A chart can render what JSON does not bring back, such as .nan.
+    if faithful:
+        store.put(key, encoded)
+    return made
+
+
+@cache
+def _codec(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+@cache
+def _code() -> str:
+    """An install from git has the version of the last release, and may read a render otherwise."""
+    package = Path(gitops.__file__).parent
+    modules = (path for floor in _READERS for path in sorted((package / floor).rglob("*.py")))
+    return fingerprint([gitops.__version__, *(path.read_bytes() for path in modules)])
