@@ -81,7 +81,8 @@ class Workbench:
         amendments: Sequence[Amendment],
     ) -> Iterator[str]:
         earlier = self.survey.readings[source]
-        if earlier.problems and not earlier.workloads:
+        failed = earlier.problems and not earlier.workloads
+        if failed and any(earlier.depends_on(a.slot.address) for a in amendments):
             yield f"{source.key} reads the same file, and is unreadable"
         if len(reading.problems) > len(earlier.problems):
             yield reading.problems[-1].message.rstrip(".")

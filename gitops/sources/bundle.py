@@ -1,5 +1,6 @@
 """Sets of objects that are deployed together, and handles that find one again after an edit."""
 
+import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -7,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gitops.files.tree import Tree
+from gitops.model.edits import Address
 from gitops.model.errors import InputError, Place
 from gitops.sources.items import Identity, Item, items_in
 from gitops.sources.locations import Location
@@ -101,6 +103,19 @@ class Handle:
         if self.position >= len(items) or items[self.position].kind != self.first.kind:
             raise InputError(f"{self.first} would be gone.", self.first.place())
         return items[self.position]
+
+    def neighbours(self, tree: Tree) -> tuple[Address, ...]:
+        """The other objects in its files, except those that it may take values from."""
+
+        def address(item: Item) -> Address:
+            return item.parts[0].document.address(item.parts[0].path)
+
+        with contextlib.suppress(InputError):
+            items = self.bundle.contents(tree, set()).items
+            others = (address(item) for item in items if item.kind not in ("ConfigMap", "Secret"))
+            own = address(self.first)
+            return tuple(one for one in others if one.file in self.first.inputs and one != own)
+        return ()
 
     @property
     def key(self) -> str:

@@ -1,5 +1,6 @@
 """The kinds of object that hold no pod themselves, and tell a tool what to deploy."""
 
+import unicodedata
 from enum import Enum
 from typing import Any, Final
 
@@ -17,6 +18,14 @@ class Deployer(Enum):
 
 
 _BY_TYPE: Final = {deployer.value: deployer for deployer in Deployer}
+
+
+def misspelled(body: dict[str, Any]) -> str | None:
+    """The kind that was meant. Passing such an object over would hide all that it deploys."""
+    group = str(body.get("apiVersion")).partition("/")[0]
+    typed = unicodedata.normalize("NFKC", body["kind"]).strip(" .").casefold()
+    meant = (kind for known, kind in _BY_TYPE if (known, kind.casefold()) == (group, typed))
+    return next((kind for kind in meant if kind != body["kind"]), None)
 
 
 def deploys(body: Any) -> Deployer | None:

@@ -161,7 +161,7 @@ def _plain(item: Item, at: KeyPath) -> str:
 
 class HelmfileRelease(DeclaredRelease):
     def __init__(self, handle: Handle, around: Surroundings) -> None:
-        super().__init__(handle.key, handle.first.place("name"), around)
+        super().__init__(handle.key, handle.first.place("name"), around, handle)
         self._handle = handle
         self.pulled = not handle.first.text("chart").startswith(".")
 

@@ -124,7 +124,10 @@ class Item:
 
     def required(self, *path: Any) -> str:
         if not (text := self.text(*path)) or isinstance(self.get(*path), dict | list):
-            raise InputError(f"{self} has no {dotted(path)}. Add it.", self.place(*path))
+            raise InputError(
+                f"{str(self).rstrip('/ ') or 'this'} has no {dotted(path)}. Add it.",
+                self.place(*path),
+            )
         return text
 
     def parts_at(self, *path: Any) -> list[Part]:

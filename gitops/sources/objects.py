@@ -16,7 +16,7 @@ from gitops.model.taints import as_text
 from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
 from gitops.sources import scheduling
-from gitops.sources.deployers import deploys
+from gitops.sources.deployers import deploys, misspelled
 
 _TEMPLATE = ("spec", "template", "spec")
 _POD_AT: dict[str, KeyPath] = {
@@ -55,6 +55,9 @@ class Objects:
     def add(self, document: Document, at: KeyPath = ()) -> None:
         for path, body in objects_in(document, at):
             kind = body["kind"]
+            if meant := misspelled(body):
+                message = f'kind "{kind}" is not valid. Did you mean {meant}?'
+                raise InputError(message, document.place((*path, "kind")))
             if kind == "RuntimeClass":
                 self.runtime_classes.append(_runtime_class(document, path))
             elif not _is_test(body) and not deploys(body):

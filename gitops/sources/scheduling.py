@@ -33,7 +33,7 @@ def refuse_unresolved(document: Document, path: KeyPath) -> None:
         problem = (
             "is encrypted. Set it in a file that is not"
             if found.group().startswith("ENC")
-            else f"holds {found.group()}, which has no value here. Write the value out"
+            else f"holds {found.group()}, which has no value here. Give it one under variables"
         )
         message = f"{dotted(path[-1:])} decides scheduling and {problem}."
         raise InputError(message, document.place(path))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from gitops.files.tree import Tree
+from gitops.model.edits import Address
 from gitops.model.findings import Finding
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref, RuntimeClass, Workload
@@ -20,6 +21,15 @@ class Reading:
     """The lists that its files hold. They reach the workloads in which their entries appear."""
     problems: tuple[Finding, ...] = ()
     """What was `unreadable`."""
+    neighbours: tuple[Address, ...] = ()
+    """Objects that only share a file with it. They may be edited even though it failed."""
+
+    def depends_on(self, address: Address) -> bool:
+        return not any(
+            (other.file, other.document) == (address.file, address.document)
+            and other.path == address.path[: len(other.path)]
+            for other in self.neighbours
+        )
 
 
 class Source(Protocol):

@@ -60,6 +60,13 @@ def test_values_come_from_another_source_by_its_ref(fleet):
     assert fleet.rendered() == {"agent": [EDGE, GPU]}
 
 
+def test_a_file_that_an_unreadable_application_shares_is_not_edited(fleet):
+    helm = {"valueFiles": ["/values/app.yaml"]}
+    fleet.write("charts/bad/Chart.yaml", {"name": "bad", "dependencies": [{"name": "absent"}]})
+    fleet.write(APP, application(helm=helm), application("bad", path="charts/bad", helm=helm))
+    assert [edit.file for edit in fleet.write("values/app.yaml", LISTED).plan().edits] == [APP]
+
+
 def test_a_list_of_parameters_has_no_path(fleet):
     parameters = [{"name": f"tolerations[0].{key}", "value": text} for key, text in EDGE.items()]
     plan = fleet.write(APP, application(helm={"parameters": parameters})).plan()

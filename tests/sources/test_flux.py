@@ -249,6 +249,26 @@ def test_a_broken_release_holds_up_no_neighbour_and_a_rule_passes_it_over(fleet)
     assert fleet.configure(rules=[rule]).findings() == [("gap", "agent")]
 
 
+def test_a_broken_release_holds_up_only_the_values_that_it_shares(fleet):
+    shared = config_map("values", **{"values.yaml": yaml.dump(LISTED)})
+    broken = helm_release("broken", "charts/none", valuesFrom=[FROM_MAP])
+    fleet.write(RELEASE, broken, shared, helm_release(valuesFrom=[FROM_MAP]))
+    (edit,) = fleet.plan().edits
+    assert [change.label for change in edit.changes] == ["tolerations"]
+    assert list(yaml.safe_load_all(edit.after))[1:] == [
+        shared,
+        helm_release(valuesFrom=[FROM_MAP], values=MENDED),
+    ]
+
+
+def test_a_misspelled_kind_is_not_passed_over(fleet):
+    fleet.write(RELEASE, helm_release() | {"kind": "Helmrelease"})
+    assert (
+        complaint(fleet)
+        == f'{RELEASE}:2: kind "Helmrelease" is not valid. Did you mean HelmRelease?'
+    )
+
+
 def test_a_pod_template_among_the_values_is_no_workload(fleet):
     values = {"template": daemonset()["spec"]["template"], "tolerations": [GPU]}
     (coverage,) = fleet.write(RELEASE, helm_release(values=values)).plan().clusters[0].coverage

@@ -46,7 +46,9 @@ class Generators:
     def _list(self, item: Item, at: KeyPath) -> list[Parameters]:
         found = [item.mapping(*element) for element in item.each(*at, "elements")]
         more = parse_text(item.text(*at, "elementsYaml"), "elementsYaml")[0].value
-        return found + [one for one in more or () if isinstance(one, dict)]
+        if more and not (isinstance(more, list) and all(isinstance(one, dict) for one in more)):
+            raise InputError("elementsYaml must hold a list of mappings.")
+        return found + (more or [])
 
     def _live(self, item: Item, at: KeyPath) -> list[Parameters]:
         supplied = dict(self.around.config.application_sets)

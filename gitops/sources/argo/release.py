@@ -1,5 +1,6 @@
 """A Helm source of an Application: value files, then inline values, then parameters."""
 
+import contextlib
 import posixpath
 import re
 from dataclasses import replace
@@ -56,15 +57,22 @@ def _repository(around: Surroundings, tree: Tree, item: Item, at: KeyPath) -> Lo
 
 class ApplicationRelease(DeclaredRelease):
     def __init__(self, key: str, handle: Handle, at: KeyPath, around: Surroundings) -> None:
-        super().__init__(key, handle.first.place(*at), around, handle.suspended)
+        super().__init__(key, handle.first.place(*at), around, handle)
         self._handle, self._at = handle, at
         self.pulled = is_chart(handle.first, at)
 
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
         item, at, helm = self._handle.item(tree, inputs), self._at, (*self._at, "helm")
         folder = None if is_chart(item, at) else located(self.around, tree, item, at)
-        chart = self.around.chart(tree, folder or _remote(item, at), inputs)
         stack = Stack(self.around, tree, inputs)
+        try:
+            chart = self.around.chart(tree, folder or _remote(item, at), inputs)
+        except InputError:
+            # An edit of a value file that it shares could not be proved for it, so they are named.
+            for path in item.each(*helm, "valueFiles"):
+                with contextlib.suppress(InputError):
+                    self._value_file(tree, item, item.text(*path), folder or Chart({}, ""), stack)
+            raise
         for path in item.each(*helm, "valueFiles"):
             try:
                 self._value_file(tree, item, item.required(*path), folder or chart, stack)
@@ -81,7 +89,8 @@ class ApplicationRelease(DeclaredRelease):
         self._parameters(item, folder or chart, stack, inputs)
 
         namespace = item.text(*helm, "namespace") or item.text("spec", "destination", "namespace")
-        target = self.around.target(item.text(*helm, "releaseName") or item.name, namespace)
+        name = item.text(*helm, "releaseName") or item.required("metadata", "name")
+        target = self.around.target(name, namespace)
         target = replace(
             target,
             kube_version=item.text(*helm, "kubeVersion") or target.kube_version,

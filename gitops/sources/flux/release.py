@@ -27,7 +27,7 @@ _LONGEST_NAME = 53
 
 class HelmRelease(DeclaredRelease):
     def __init__(self, handle: Handle, around: Surroundings, directory: Directory) -> None:
-        super().__init__(handle.key, handle.first.place(), around, handle.suspended)
+        super().__init__(handle.key, handle.first.place(), around, handle)
         self._handle, self._directory = handle, directory
         source = handle.first.text("spec", "chart", "spec", "sourceRef", "kind")
         self.pulled = source != "GitRepository"
@@ -36,9 +36,12 @@ class HelmRelease(DeclaredRelease):
         item = self._handle.item(tree, inputs)
         origins = Origins(self.around, self._directory, self._handle.bundle, tree, inputs)
         stack = Stack(self.around, tree, inputs)
-        chart = self._chart(item, origins, stack)
         # The references are taken as they were, because an edit changes a generated name's hash.
         first, references = self._handle.first, item.each("spec", "valuesFrom")
+        # Their files are named first, so that they are known even if the chart is not to be had.
+        for at in references:
+            origins.find(referred(first, at))
+        chart = self._chart(item, origins, stack)
         for at in (at for at in references if not item.get(*at, "targetPath")):
             _values_from(first, at, origins, stack)
         stack.inline(item, _VALUES)
@@ -47,7 +50,9 @@ class HelmRelease(DeclaredRelease):
             _values_from(first, at, origins, stack)
 
         namespace = item.text("spec", "targetNamespace")
-        name = item.text("spec", "releaseName") or "-".join(filter(None, (namespace, item.name)))
+        name = item.text("spec", "releaseName") or "-".join(
+            filter(None, (namespace, item.required("metadata", "name")))
+        )
         target = self.around.target(_shortened(name), namespace or item.namespace)
         files = tuple(tree.edits.get(file) for file in sorted(item.inputs))
         patched = Patched(

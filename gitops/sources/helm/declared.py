@@ -9,6 +9,7 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
+from gitops.sources.bundle import Handle
 from gitops.sources.helm.source import HelmSource, Installation
 from gitops.sources.items import Item
 from gitops.sources.kustomize.stage import RENDERED
@@ -39,21 +40,23 @@ class DeclaredRelease(HelmSource):
     patches_hooks = False
     """Helm 3 hands no hook to a post-renderer, so a patch of one may never apply."""
 
-    def __init__(
-        self, key: str, place: Place, around: Surroundings, suspended: str | None = None
-    ) -> None:
+    def __init__(self, key: str, place: Place, around: Surroundings, owner: Handle | None) -> None:
+        """`owner` is the object that declares it, or that deploys its kustomization."""
         super().__init__(key, place, around.config.catalog, around.renderer)
         self.around = around
-        self._suspended = suspended
+        self._owner = owner
         self._traces: dict[Hashable, list[Traced]] = {}
 
     def read(self, tree: Tree) -> Reading:
         reading = super().read(tree)
-        traced = self._traced(tree, idle_too=False) if reading.workloads else []
+        if not reading.workloads:
+            return replace(reading, neighbours=self._owner.neighbours(tree) if self._owner else ())
+        suspended = self._owner.suspended if self._owner else None
+        traced = self._traced(tree, idle_too=False)
         patches = [slot for slot in written_slots(traced) if slot.obstacle != RENDERED]
         places = {ref: slot.place for slot in patches for ref in slot.reaches}
         workloads = tuple(
-            replace(one, suspended=self._suspended, place=places.get(one.ref, one.place))
+            replace(one, suspended=suspended, place=places.get(one.ref, one.place))
             for one in reading.workloads
         )
         return replace(reading, workloads=workloads, lists=(*reading.lists, *patches))

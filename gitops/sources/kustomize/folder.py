@@ -82,9 +82,7 @@ class InflatedChart(DeclaredRelease):
     patches_hooks = True
 
     def __init__(self, key: str, place: Place, folder: Folder, number: int) -> None:
-        super().__init__(
-            key, place, folder.around, folder.owner.suspended if folder.owner else None
-        )
+        super().__init__(key, place, folder.around, folder.owner)
         self._folder, self._number = folder, number
 
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
