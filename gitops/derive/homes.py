@@ -6,7 +6,7 @@ from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.pools import Pool, cheapest_first, money
-from gitops.model.selectors import OS_LABEL
+from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Requirement
 from gitops.model.taints import Taint
 from gitops.model.wording import listed, pools_named
 
@@ -21,11 +21,19 @@ def judge_home(verdict: Verdict) -> Verdict:
     # Fargate takes a pod by its profile, whatever the pod tolerates.
     if has_home(verdict) or (reach.admitted and reach.admitted <= context.virtual):
         return verdict
-    options = context.fleet.among(reach.equipped - context.virtual - context.ignored)
+    options = context.fleet.among(reach.equipped & _open_to(verdict))
     options.sort(key=cheapest_first)
     homes = _opened_by_right(verdict, options) or _picked_out(verdict, options)
     verdict = replace(verdict, needs=verdict.missing(homes)).covering(belongs=homes, gaps=homes)
     return verdict.reporting(_homeless(verdict, options))
+
+
+def _open_to(verdict: Verdict) -> PoolNames:
+    """The pools that its selector admits, and that it could be given an entry for."""
+    context, coverage = verdict.context, verdict.coverage
+    admitted = coverage.reach.admitted
+    unselected = context.unselected_windows(coverage.pod, admitted)
+    return admitted - unselected - context.virtual - context.ignored
 
 
 def _opened_by_right(verdict: Verdict, options: list[Pool]) -> PoolNames:
@@ -52,12 +60,17 @@ def _picked_out(verdict: Verdict, options: list[Pool]) -> PoolNames:
     others = context.fleet.names - context.virtual - admitted
     if not admitted <= context.windows:
         others -= context.windows
-    specific = any(not r.key.endswith(OS_LABEL) for r in coverage.pod.selector.requirements())
-    if not (others or (specific and len(admitted) == 1)):
+    specific = any(not _says_nothing_of_pools(r) for r in coverage.pod.selector.requirements())
+    if not options or not (others or (specific and len(admitted) == 1)):
         return frozenset()
-    barriers = {pool.name: _by_leave(verdict, pool) for pool in options}
-    shared = frozenset.intersection(*barriers.values()) if barriers else frozenset()
-    return frozenset([name for name, taints in barriers.items() if taints == shared][:1])
+    # Pools without its resource count too: a selector that admits them has picked nothing out.
+    pools = context.fleet.among(_open_to(verdict))
+    shared = frozenset.intersection(*(_by_leave(verdict, pool) for pool in pools))
+    return frozenset([pool.name for pool in options if _by_leave(verdict, pool) == shared][:1])
+
+
+def _says_nothing_of_pools(requirement: Requirement) -> bool:
+    return requirement.key.endswith((OS_LABEL, ARCH_LABEL, "/zone", "/region"))
 
 
 def _homeless(verdict: Verdict, options: list[Pool]) -> Finding:
@@ -70,7 +83,7 @@ def _homeless(verdict: Verdict, options: list[Pool]) -> Finding:
         return verdict.finding(Code.UNSCHEDULABLE, Severity.ERROR, message, homes, needs)
     if not options:
         cause = (
-            "the pools that would do are ruled out by ignoreTaints, or virtual"
+            "the pools that would do are virtual, run Windows, or are ruled out by ignoreTaints"
             if verdict.coverage.reach.equipped
             else "no pool that its selector admits has that resource"
         )

@@ -24,7 +24,7 @@ class Draft:
             kept = without(workload.declared or workload.when_empty, self.removed)
             lands = verdict.context.fleet.reach(coverage.pod.declaring((*kept, *added))).lands
             shed = verdict.sheds if self.removed else frozenset()
-            meant = coverage.belongs | (coverage.reach.lands - shed)
+            meant = (coverage.belongs - verdict.context.ignored) | (coverage.reach.lands - shed)
             strays.update((verdict.member, pool) for pool in lands - meant)
         return strays
 

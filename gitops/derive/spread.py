@@ -52,6 +52,9 @@ def _by_scope(verdict: Verdict, scope: Scope, possible: PoolNames) -> tuple[Pool
     pod = coverage.pod
     usual = possible - context.control_plane
     usual -= context.unselected_windows(pod, coverage.reach.admitted)
+    if possible <= context.control_plane and possible != context.fleet.names:
+        # It is made for the control plane, and would otherwise run nowhere without a word.
+        return frozenset(), possible - coverage.reached
     if scope is Scope.KEEP:
         return usual & coverage.reached, usual - coverage.reached
     if scope is Scope.GPU:
@@ -91,11 +94,12 @@ def _gap(verdict: Verdict, gaps: PoolNames, refused: PoolNames) -> Finding:
 def _undecided(verdict: Verdict) -> Finding:
     coverage = verdict.coverage
     pools = coverage.undecided
-    why = (
-        "It is not meant for every pool, so it gains none by itself"
-        if coverage.policy.run_on is Scope.KEEP
-        else "A taint marks another architecture there, which its image may not run on"
-    )
+    if pools <= verdict.context.control_plane:
+        why = "Only a rule opens the control plane"
+    elif coverage.policy.run_on is Scope.KEEP:
+        why = "It is not meant for every pool, so it gains none by itself"
+    else:
+        why = "A taint marks another architecture there, which its image may not run on"
     return verdict.finding(
         Code.UNDECIDED,
         Severity.WARNING,

@@ -58,10 +58,7 @@ def _shared_paths(offers: Offers, verdict: Verdict) -> Iterator[Finding]:
             for slot in offers.to(verdict)
             if any(entry.tolerates(taint) for entry in slot.tolerations for taint in leak.taints)
         ]
-        agents = [
-            sorted({v.workload.ref for v in offer.reached if v.workload.role is Role.AGENT})
-            for offer in feeding
-        ]
+        agents = [sorted({v.workload.ref for v in offer.reached if v.spreads}) for offer in feeding]
         if feeding and all(agents):
             slot = feeding[0].slot
             message = (
@@ -82,8 +79,11 @@ def _no_path(survey: Survey, offers: Offers, verdict: Verdict, objection: str | 
     slot, amendment = next(choices, (None, None))
     place, snippet = workload.place, None
     if slot and amendment:
-        cause = slot.obstacle or f"An edit of {slot.label} was turned down: {objection}."
-        message = f"{cause} The list that it needs:"
+        message = (
+            f"{slot.obstacle} The list that it needs:"
+            if slot.obstacle
+            else f"An edit of {slot.label} was turned down: {objection}. The list that was tried:"
+        )
         entries = [
             slot.entries[i.index] if isinstance(i, Keep) else i.value for i in amendment.items
         ]

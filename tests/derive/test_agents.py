@@ -222,3 +222,29 @@ def test_a_list_that_the_api_server_refuses_is_left_to_its_owner(fleet):
 
     assert synced(fleet, daemonset(tolerations=[wrong]), db_pool(), code=1) == [wrong]
     assert fleet.findings() == [("invalid", "agent"), ("gap", "agent")]
+
+
+def test_an_agent_that_selects_only_the_control_plane_and_misses_it_is_undecided(fleet):
+    key = "node-role.kubernetes.io/control-plane"
+    masters = pool("masters", labels={key: ""}, taints=[f"{key}:NoSchedule"])
+
+    assert synced(fleet, daemonset(nodeSelector={key: ""}), masters) == []
+    assert fleet.findings() == [("undecided", "agent")]
+
+
+def test_an_entry_for_another_pool_does_not_open_an_ignored_one(fleet):
+    old = pool("old", taints=["dedicated=old:NoSchedule", "retiring:PreferNoSchedule"])
+
+    assert synced(fleet, daemonset(), db_pool(), old, ignoreTaints=["retiring"]) == [
+        equal("dedicated", "db")
+    ]
+
+
+def test_an_agent_that_a_rule_keeps_off_dedicated_pools_has_its_leak_closed(fleet):
+    agent = daemonset(tolerations=[exists()])
+
+    entries = synced(fleet, agent, db_pool(), gpu_pool(), rules=rule("general"))
+
+    assert exists("dedicated", "NoSchedule") in entries
+    assert exists() not in entries
+    assert fleet.findings() == []

@@ -81,11 +81,12 @@ def test_a_selector_that_picks_a_pool_out_opens_it(fleet):
     ("selector", "pools"),
     [
         ({}, [db_pool()]),
+        ({"topology.kubernetes.io/zone": "a"}, [db_pool()]),
         ({"kubernetes.io/os": "linux"}, [db_pool(), pool("win", os="windows")]),
         ({"role": "db"}, [db_pool(), db_pool("replicas")]),
         ({"role": "db"}, [pool(), db_pool(), db_pool("theirs", taints=["team=x:NoSchedule"])]),
     ],
-    ids=["no selector", "only the system", "every pool", "two tenants"],
+    ids=["no selector", "only a zone", "only the system", "every pool", "two tenants"],
 )
 def test_a_selector_that_picks_nothing_out_opens_nothing(fleet, selector, pools):
     assert synced(fleet, deployment(nodeSelector=selector), *pools, code=1) == []
@@ -124,3 +125,18 @@ def test_gke_adds_the_arm_entry_to_a_service_that_selects_arm(fleet):
     assert (
         synced(fleet, service, pool(arch="amd64"), pool("arm", provider="gke", arch="arm64")) == []
     )
+
+
+def test_a_selector_that_only_rules_out_some_other_pool_opens_no_tenants_gpus(fleet):
+    service = deployment(requests=GPU, nodeSelector={"kubernetes.io/arch": "amd64"})
+    theirs = gpu_pool(taints=[GPU_TAINT, "team=research:NoSchedule"])
+
+    assert synced(fleet, service, pool(), pool("arm", arch="arm64"), theirs, code=1) == []
+
+
+def test_a_windows_pool_is_not_suggested_to_a_service_that_does_not_select_it(fleet):
+    windows = pool("win", os="windows", taints=["os=windows:NoSchedule"], cost={"hourly": 0.1})
+
+    (finding,) = fleet.pools(db_pool(), windows).manifests(deployment()).plan().findings
+
+    assert finding.pools == ("db",)
