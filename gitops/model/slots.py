@@ -37,6 +37,14 @@ class Graft:
 
 
 @dataclass(frozen=True, slots=True)
+class Anchor:
+    """A list under a key that is only there for aliases to refer to."""
+
+    address: Address
+    aliases: frozenset[Address]
+
+
+@dataclass(frozen=True, slots=True)
 class Slot:
     address: Address
     place: Place
@@ -63,6 +71,8 @@ class Slot:
     """A later layer that sets the same list."""
     graft: Graft | None = None
     """Set where an edit writes a new patch. `address` then only tells it from the others."""
+    anchor: Anchor | None = None
+    """Set where a written list is an alias of one."""
 
     @property
     def tolerations(self) -> tuple[Toleration, ...]:

@@ -8,9 +8,9 @@ from gitops.derive.amendments import Amendment
 from gitops.derive.proof import objection, spill
 from gitops.derive.verdict import Member, Verdict
 from gitops.files.splice import splice
-from gitops.model.edits import INSIDE, Add, Keep, ListEdit, Splice, ValueEdit
+from gitops.model.edits import INSIDE, Add, Address, Keep, ListEdit, Splice, ValueEdit
 from gitops.model.errors import EditError
-from gitops.model.slots import Encoding, delimited
+from gitops.model.slots import Anchor, Encoding, delimited
 from gitops.model.taints import Toleration
 from gitops.planner.grafts import grafted
 from gitops.planner.survey import Survey
@@ -52,7 +52,7 @@ class Workbench:
             by_file[amendment.slot.address.file].append(amendment)
         try:
             files = {
-                file: splice(self.survey.tree.read(file), file, _splices(by_file[file]))
+                file: splice(self.survey.tree.read(file), file, self._edits(file, by_file[file]))
                 for file in dict.fromkeys(amendment.slot.address.file for amendment in tried)
             }
         except EditError as error:
@@ -72,6 +72,22 @@ class Workbench:
             spilled.update(m for m in bystanders if spill(self.survey.verdicts[m], after[m]))
             verdicts |= after
         return Trial(tried, None, files, verdicts, frozenset(spilled))
+
+    def _edits(self, file: str, amendments: Sequence[Amendment]) -> list[Splice]:
+        """Where all the aliases of an anchor change alike, so does the anchor, and they stay."""
+        edits = _splices(amendments)
+        lists = {edit.address: edit.items for edit in edits if isinstance(edit, ListEdit)}
+        views: dict[Address, set[Anchor | None]] = defaultdict(set)
+        for source in self.survey.readers([file]):
+            for slot in self.survey.readings[source].lists:
+                views[slot.address].add(slot.anchor)
+        for address, items in list(lists.items()):
+            anchor = next(iter(views[address])) if len(views[address]) == 1 else None
+            alike = anchor and all(lists.get(alias) == items for alias in anchor.aliases)
+            if anchor and alike and anchor.address not in lists:
+                lists[anchor.address] = items
+                edits.append(ListEdit(anchor.address, items))
+        return edits
 
     def _objections(
         self,

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Final
 
 from gitops.files.documents import parse_text
-from gitops.model.edits import KeyPath
+from gitops.model.edits import KeyPath, Step
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.render.chart import Chart
 from gitops.sources.helm.output import Printed
-from gitops.sources.helm.values import dig, walk, whole_list
+from gitops.sources.helm.values import defaults, dig, walk, whole_list
 
 SWITCHES: Final = ("enabled", "enable")
 
@@ -19,6 +19,9 @@ _NEIGHBOURS = frozenset(["nodeSelector", "affinity", "priorityClassName"])
 _COMPONENT_KEYS = frozenset(["enabled", "image", "resources", "podAnnotations"])
 _REFERENCE = re.compile(r"\.Values((?:\)?\.\w+)+)")
 _INDEXED = re.compile(r"(?:index|get) \$?\.Values((?:\.\w+)*)((?: \"[^\"]+\")+)\)?((?:\.\w+)*)")
+_DUG = re.compile(r"\bdig((?: \"[^\"]+\")+) [^}]*?\.Values((?:\.\w+)*)")
+_LATEST = re.compile(r"\.Values((?:\.\w+)+)(?:(?!\.Values).){0,400}olerations", re.DOTALL)
+_PART_OF_POD = re.compile(r"(?i).*(?:spec|scheduling|placement)")
 _AS_TEXT = re.compile(r"tpl \$?\.Values((?:\.\w+)+)")
 _RELATIVE = re.compile(r"(?:[\s(]|\$\w+)((?:\.(?!Values\b)\w+)*\.\w*olerations)\b")
 _BY_NAME = re.compile(r'"(\w*olerations)"')
@@ -95,12 +98,16 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
     for prefix, part in _parts(chart, ()):
         templates = _templates(part)
         handed = [_scoped(prefix, path) for path in _references(templates)]
+        # A chart may copy such a mapping whole into its pod, and never spell the word.
+        paths += [(*p, "tolerations") for p in handed if _PART_OF_POD.fullmatch(str(p[-1]))]
         handed = [path for path in handed if isinstance(dig(values, path), dict | list)]
         members = (path for above in handed for path in _members(values, above))
         owners = [
             path for path in (*components, *handed, *members) if path[: len(prefix)] == prefix
         ]
         owners = [path for path in owners if isinstance(dig(values, path), dict)]
+        last_named = (_scoped(prefix, _steps(found)) for found in _LATEST.findall(templates))
+        owners += [path for path in last_named if dig(values, path) is None]
         named = (f".{key}" for key in _BY_NAME.findall(templates))
         for relative in sorted({*_RELATIVE.findall(templates), *named}):
             paths += [(*owner, *_steps(relative)) for owner in owners]
@@ -126,6 +133,12 @@ def needs_scaffold(candidate: Candidate, own: dict[str, Any]) -> bool:
     """Whether it sits in a list that the user's values would have to copy from the chart."""
     holder = whole_list(candidate.path)
     return holder is not None and dig(own, holder) is None
+
+
+def may_read(chart: Chart, key: Step) -> bool:
+    """Whether a top-level key means anything to a chart, as it is set up or otherwise."""
+    named = (path[0] for path in _references(_templates(chart)))
+    return key == "global" or key in defaults(chart) or key in named
 
 
 def _names_list(step: object) -> bool:
@@ -174,6 +187,8 @@ def _references(templates: str) -> Iterator[KeyPath]:
     yield from map(_steps, dict.fromkeys(_REFERENCE.findall(templates)))
     for before, keys, after in dict.fromkeys(_INDEXED.findall(templates)):
         yield (*_steps(before), *re.findall(r'"([^"]+)"', keys), *_steps(after))
+    for keys, within in dict.fromkeys(_DUG.findall(templates)):
+        yield (*_steps(within.removesuffix(".AsMap")), *re.findall(r'"([^"]+)"', keys))
 
 
 def _schema_paths(root: Any, node: Any, path: KeyPath) -> Iterator[KeyPath]:

@@ -1,19 +1,19 @@
 """Decides in which layer of values a list is, or should be, written."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from gitops.model.edits import INSIDE, Address, KeyPath, ValueEdit, dotted
+from gitops.model.edits import INSIDE, Address, KeyPath, Step, ValueEdit, dotted
 from gitops.model.errors import Place
-from gitops.model.slots import Encoding, Slot
+from gitops.model.slots import Anchor, Encoding, Slot
 from gitops.model.taints import Toleration
 from gitops.model.workloads import Workload
 from gitops.sources.helm.candidates import SWITCHES, Candidate, named_lists
 from gitops.sources.helm.output import Output
 from gitops.sources.helm.probe import Wire
-from gitops.sources.helm.values import Layer, dig, merged, whole_list
+from gitops.sources.helm.values import Layer, dig, merged, walk, whole_list
 
 NO_FILE = "The release has no values file that poolsync can write. List one under its values."
 _TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."
@@ -62,11 +62,15 @@ def slots_for(
 
 
 def written_lists(
-    defaults: dict[str, Any], layers: Sequence[Layer], output: Output, delimited: Collection[str]
+    defaults: dict[str, Any],
+    layers: Sequence[Layer],
+    output: Output,
+    delimited: Collection[str],
+    reads: Callable[[Step], bool],
 ) -> Iterator[Slot]:
     """The lists that the layers hold, matched to workloads by their entries and with no probe.
 
-    Of the chart's `defaults`, the outline is enough.
+    Of the chart's `defaults`, the outline is enough. `reads` says which top-level keys it knows.
     """
     values = reduce(merged, (layer.values for layer in layers), defaults)
     for index, layer in enumerate(layers):
@@ -74,13 +78,17 @@ def written_lists(
             if not (entries := candidate.entries(layer.values)):
                 continue
             slot = replace(_slot(layer, candidate, entries, written=True), obstacle=layer.obstacle)
+            slot = replace(slot, anchor=_anchor(layer, entries, reads))
             setter = layers[_setter(layers, candidate.path) or index]
             if setter is not layer:
                 place = setter.document.place(setter.where(candidate.path))
                 yield replace(slot, replaced_by=place, unused=_unused(slot, output))
                 continue
             off = _switched_off(values, candidate.path)
-            holders = [w for w in output.workloads if all(_holds(w, e) for e in slot.tolerations)]
+            literal = [entry for entry in slot.tolerations if "{{" not in entry.key]
+            holders = [
+                w for w in output.workloads if literal and all(_holds(w, e) for e in literal)
+            ]
             yield replace(
                 slot,
                 reaches=frozenset(workload.ref for workload in holders),
@@ -101,6 +109,15 @@ def written_keys(layers: Sequence[Layer], delimited: Collection[str]) -> set[str
 
 def _heard_as(entry: Toleration) -> str:
     return entry.key or entry.operator
+
+
+def _anchor(layer: Layer, entries: list[Any], reads: Callable[[Step], bool]) -> Anchor | None:
+    """Aliases and merge keys give the very same list, and the anchor comes before them."""
+    paths = [path for path, value in walk(layer.values) if value is entries]
+    if len(paths) < 2 or reads(paths[0][0]):
+        return None
+    first, *aliases = (layer.document.address(layer.where(path)) for path in paths)
+    return Anchor(first, frozenset(aliases))
 
 
 def _setter(layers: Sequence[Layer], path: KeyPath) -> int | None:

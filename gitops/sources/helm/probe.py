@@ -9,7 +9,7 @@ from typing import Any
 from gitops.files.emit import dump
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding, delimited
-from gitops.model.taints import EXISTS, NO_SCHEDULE, Toleration
+from gitops.model.taints import EQUAL, NO_SCHEDULE, Toleration
 from gitops.model.workloads import Ref
 from gitops.render.process import InterruptedRunError
 from gitops.sources.helm.candidates import Candidate
@@ -92,7 +92,8 @@ class Probe:
         """Each list keeps its entries, so that whatever goes missing came from a fallback."""
         layer: dict[str, Any] = {}
         for number, candidate in enumerate(candidates):
-            marker = Toleration(f"{_MARKER}{number}", EXISTS, effect=NO_SCHEDULE)
+            # It has every field, because some templates insist on them.
+            marker = Toleration(f"{_MARKER}{number}", EQUAL, "probe", NO_SCHEDULE)
             entries = candidate.entries(self._values) or []
             value: Any = [*entries, marker.manifest()]
             if candidate.encoding is Encoding.DELIMITED:

@@ -18,7 +18,7 @@ from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.renderer import Renderer
-from gitops.sources.helm.candidates import outline
+from gitops.sources.helm.candidates import may_read, outline
 from gitops.sources.helm.layering import slots_for, written_keys, written_lists
 from gitops.sources.helm.output import Output, read_output
 from gitops.sources.helm.probe import Echo
@@ -185,7 +185,7 @@ class HelmSource(ABC):
             dict,
             lambda: outline(defaults(chart), delimited),
         )
-        return tuple(written_lists(below, layers, output, delimited))
+        return tuple(written_lists(below, layers, output, delimited, partial(may_read, chart)))
 
     def _reading(self, installation: Installation, output: Output) -> Reading:
         chart, layers = installation.chart, installation.layers

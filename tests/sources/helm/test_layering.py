@@ -151,3 +151,36 @@ def test_services_that_share_a_keyless_entry_all_keep_their_other_pools(fleet):
 
     assert fleet.release().sync()["remaining"] == []
     assert DB in fleet.rendered()["store"]
+
+
+@pytest.mark.parametrize(
+    ("anchor", "use"),
+    [
+        ("common: &c\n", "tolerations: *c"),
+        ("x-tolerations: &c\n", "tolerations: *c"),
+        ("x-pod: &c\n  tolerations:\n", "<<: *c"),
+    ],
+)
+def test_an_anchor_under_a_key_of_its_own_is_edited_and_pruned_with_its_aliases(fleet, anchor, use):
+    fleet.chart(*(template(name=name, value=f"{name}.tolerations") for name in "ab"))
+    head, tail = f"{anchor}  - {{key: mine, operator: Exists}}\n", f"a:\n  {use}\nb:\n  {use}\n"
+    fleet.release(head + tail).sync()
+
+    added = "  - {key: dedicated, operator: Exists, effect: NoSchedule}  # poolsync\n"
+    assert fleet.read("values/app.yaml") == head + added + tail
+
+    fleet.pools(pool()).sync("--prune")
+
+    assert fleet.read("values/app.yaml") == head + tail
+
+
+def test_an_anchor_that_belongs_to_a_component_that_is_off_is_not_edited(fleet):
+    fleet.chart(template(), defaults={"server": {"enabled": False}})
+    fleet.release("server:\n  tolerations: &c [{key: mine, operator: Exists}]\ntolerations: *c\n")
+
+    fleet.sync()
+
+    assert fleet.load("values/app.yaml") == {
+        "server": {"tolerations": [MINE]},
+        "tolerations": [MINE, DB],
+    }

@@ -307,3 +307,39 @@ def test_the_version_and_the_apis_are_handed_to_helm(fleet):
     assert fleet.configure(kubeVersion="1.29", apiVersions=["a/v1"]).findings() == [
         ("gap", "agent")
     ]
+
+
+@pytest.mark.parametrize(
+    "pod",
+    [
+        "{{- with .Values.extraPodSpec }}{{ toYaml . | nindent 6 }}{{ end }}",
+        "{{- with .Values.where }}\n" + from_value(".tolerations") + "\n{{- end }}",
+        from_value('(dig "agent" "pod" "tolerations" list .Values.AsMap)'),
+    ],
+    ids=["copied into the pod", "below an unset value", "dug"],
+)
+def test_a_path_that_no_template_spells_in_full(fleet, pod):
+    fleet.chart(template(pod=pod)).release().sync()
+
+    assert fleet.rendered() == {"agent": [DB]}
+
+
+def test_a_template_that_insists_on_a_value(fleet):
+    pod = """
+        tolerations:
+        {{- range .Values.tolerations }}
+          - {{ set . "value" (required "a value" .value) | toJson }}
+        {{- end }}
+    """
+
+    fleet.chart(template(pod=pod.rstrip())).release().sync()
+
+    assert fleet.rendered() == {"agent": [equal("dedicated", "db")]}
+
+
+def test_a_new_entry_beside_a_templated_one_is_not_stale(fleet):
+    fleet.chart(template(pod="tolerations: {{ tpl (toJson .Values.tolerations) . }}"))
+    fleet.release({"own": "mine", "tolerations": [exists("{{ .Values.own }}")]}).sync()
+
+    assert fleet.rendered() == {"agent": [MINE, DB]}
+    assert fleet.findings() == []
