@@ -1,5 +1,14 @@
 """Arguments in, exit code out."""
 
-from gitops.cli.app import main
+import gc
+from typing import NoReturn
 
-__all__ = ["main"]
+
+def main() -> NoReturn:
+    # Importing and planning make many objects and few cycles. At its default pace the collector
+    # takes a quarter of a run, and frees next to nothing.
+    gc.set_threshold(100_000)
+    from gitops.cli import app
+
+    gc.freeze()
+    app.main()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Final
 
 from gitops.catalog.catalog import Catalog, matches
@@ -23,11 +24,13 @@ def completed(pool: Pool, catalog: Catalog, dedicated_from: Decimal | None = Non
     marks = [f"{key}={value}" for key, value in pool.labels.items()]
     marks += [f"{taint.key}={taint.value}" for taint in pool.taints]
     costly = dedicated_from is not None and pool.cost and pool.cost.hourly >= dedicated_from
+    vendor = pool.gpu.vendor if pool.gpu else None
+    run_time = _run_time_labels(catalog, vendor, pool.gpu_unknown and not vendor)
     any_other = [("*", Label(always=False))] if pool.labels_unknown else []
     return replace(
         pool,
         labels=dict(sorted((_kubelet_labels(pool) | dict(pool.labels)).items())),
-        open_labels=(*pool.open_labels, *_run_time_labels(pool, catalog), *any_other),
+        open_labels=(*pool.open_labels, *run_time, *any_other),
         dedicated=bool(pool.gpu or costly) if pool.dedicated is None else pool.dedicated,
         virtual=pool.virtual
         or any(matches(m, catalog.providers.virtual_node_marks) for m in marks),
@@ -154,13 +157,17 @@ def _kubelet_labels(pool: Pool) -> dict[str, str]:
     return {key: value for key, value in labels.items() if value}
 
 
-def _run_time_labels(pool: Pool, catalog: Catalog) -> Iterator[tuple[str, Label | None]]:
+@lru_cache(maxsize=64)
+def _run_time_labels(
+    catalog: Catalog, vendor: str | None, undecided: bool
+) -> tuple[tuple[str, Label | None], ...]:
+    """For a pool with this vendor's accelerator. `undecided`: it may have any."""
+    labels: list[tuple[str, Label | None]] = []
     for entry in catalog.entries.labels:
         values = None if entry.value is None else frozenset([entry.value])
         always = entry.value is not None if entry.always is None else entry.always
         label: Label | None = Label(values, always, entry.labeller)
-        if entry.vendor and not (pool.gpu and pool.gpu.vendor == entry.vendor):
-            undecided = pool.gpu_unknown and pool.gpu is None
+        if entry.vendor not in (None, vendor):
             label = Label(values, False, entry.labeller) if undecided else None
-        for key in entry.keys:
-            yield key, label
+        labels += [(key, label) for key in entry.keys]
+    return tuple(labels)

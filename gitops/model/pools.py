@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Final
 
 from gitops.model.errors import Place
@@ -103,7 +103,10 @@ class Pool:
     def label(self, key: str) -> Label | None:
         if key in self.labels:
             return Label(frozenset([self.labels[key]]))
-        return next((label for glob, label in self.open_labels if fnmatchcase(key, glob)), None)
+        return next((label for glob, label in self.open_labels if _fits(key, glob)), None)
+
+
+_fits = lru_cache(maxsize=4096)(fnmatchcase)
 
 
 def cheapest_first(pool: Pool) -> tuple[bool, Decimal, str]:
