@@ -12,7 +12,6 @@ from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.pools import Pool
 from gitops.model.rules import Scope
-from gitops.model.selectors import Label
 from gitops.model.taints import Taint
 from gitops.model.wording import listed, pools_named
 from gitops.model.workloads import Role, Workload
@@ -57,22 +56,11 @@ def judge_cluster(context: Context, workloads: Sequence[Workload]) -> Judgement:
 
 def _waits_for(labeller: str, verdict: Verdict) -> PoolNames:
     """The pools that it belongs on, and that it admits only by that labeller's labels."""
-    selector = verdict.coverage.pod.selector
-    keys = {requirement.key for requirement in selector.requirements()}
-    if verdict.workload.role is not Role.AGENT or not keys:
+    if verdict.workload.role is not Role.AGENT:
         return frozenset()
-
-    def waits(pool: Pool) -> bool:
-        labels = {key: pool.label(key) for key in keys}
-
-        def before(key: str) -> Label | None:
-            label = labels[key]
-            return None if label and label.labeller == labeller else label
-
-        return not selector.answer(before)
-
-    pools = verdict.context.fleet.among(verdict.coverage.belongs - verdict.context.ignored)
-    return frozenset(pool.name for pool in pools if waits(pool))
+    context, coverage = verdict.context, verdict.coverage
+    answers = context.fleet.answers(coverage.pod.selector, without=labeller)
+    return frozenset(name for name in coverage.belongs - context.ignored if not answers[name])
 
 
 def _blocked(verdict: Verdict, pools: PoolNames, labellers: list[Workload]) -> Verdict:

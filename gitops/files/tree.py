@@ -28,6 +28,9 @@ class Kind(Enum):
     OTHER = "other"
 
 
+_KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
+
+
 class Store(ABC):
     """Raw access by paths from the repository's root, which is "". It follows no link."""
 
@@ -49,6 +52,8 @@ class Store(ABC):
 
 
 class Disk(Store):
+    """It joins strings, because pathlib takes longer than the system calls do."""
+
     root: Path
 
     def __init__(self, root: Path) -> None:
@@ -56,20 +61,19 @@ class Disk(Store):
 
     def kind(self, path: str) -> Kind | None:
         try:
-            mode = (self.root / path).lstat().st_mode
+            mode = os.lstat(f"{self.root}/{path}").st_mode
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
-        kinds = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
-        return kinds.get(stat.S_IFMT(mode), Kind.OTHER)
+        return _KINDS.get(stat.S_IFMT(mode), Kind.OTHER)
 
     def names(self, folder: str) -> list[str]:
-        return [child.name for child in (self.root / folder).iterdir()]
+        return os.listdir(f"{self.root}/{folder}")
 
     def target(self, link: str) -> str:
         return (self.root / link).readlink().as_posix()
 
     def read(self, path: str, most: int) -> bytes:
-        with (self.root / path).open("rb") as file:
+        with open(f"{self.root}/{path}", "rb") as file:
             return file.read(min(most, os.fstat(file.fileno()).st_size + 1))
 
 
@@ -83,6 +87,7 @@ class Tree:
         self.edits: Mapping[str, bytes] = {}
         self._contents: dict[str, bytes] = {}
         self._kinds: dict[str, Kind | None] = {"": Kind.FOLDER}
+        self._paths: dict[str, str] = {}
 
     @property
     def folder(self) -> Path:
@@ -95,7 +100,7 @@ class Tree:
         """This tree with new contents for some of its files, by their resolved names."""
         tree = Tree(self.store, self.prefix)
         tree.edits = {**self.edits, **files}
-        tree._contents, tree._kinds = self._contents, self._kinds
+        tree._contents, tree._kinds, tree._paths = self._contents, self._kinds, self._paths
         return tree
 
     def resolve(self, name: str) -> str:
@@ -155,6 +160,16 @@ class Tree:
         return self._kinds[path]
 
     def _follow(self, name: str) -> str:
+        if (path := self._paths.get(name)) is None:
+            folder, _, last = name.rpartition("/")
+            above = self._paths.get(folder) if last not in ("", ".", "..", ".git") else None
+            path = None if above is None else join(above, last)
+            if path is None or self._kind(path) is Kind.LINK:
+                path = self._step_through(name)
+            self._paths[name] = path
+        return path
+
+    def _step_through(self, name: str) -> str:
         """Resolves a name step by step, so that nothing outside is so much as looked at."""
         reached: list[str] = []
         ahead = self._steps(posixpath.join(self.prefix, name), name, None)
@@ -200,4 +215,6 @@ class Tree:
 
 
 def join(folder: str, name: str) -> str:
-    return name if folder in ("", ".") else posixpath.join(folder, name)
+    if folder in ("", ".") or name.startswith("/"):
+        return name
+    return f"{folder}{name}" if folder.endswith("/") else f"{folder}/{name}"

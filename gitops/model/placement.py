@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from gitops.model.pools import Pool
-from gitops.model.selectors import Answer, Selector
+from gitops.model.selectors import Answer, Label, Selector
 from gitops.model.taints import (
     EXISTS,
     NO_EXECUTE,
@@ -116,6 +116,7 @@ class Fleet:
         for pool in self:
             for taint in pool.hard_taints:
                 self._tainted_by[taint.key].setdefault(taint, []).append(pool)
+        self._alike = cache(self._group_by)
         self._admitting = cache(self._judge_selector)
         self._tolerating = cache(self._judge_entries)
         self._sets: dict[PoolNames, PoolNames] = {}
@@ -141,9 +142,29 @@ class Fleet:
 
     def forget(self) -> None:
         """Drops what was judged, for a process that outlives the workloads it has seen."""
+        self._alike.cache_clear()
         self._admitting.cache_clear()
         self._tolerating.cache_clear()
         self._sets.clear()
+
+    def answers(self, selector: Selector, without: str | None = None) -> dict[str, Answer]:
+        """By pool, as if the labeller `without` had not run. Alike pools are judged once."""
+        keys = tuple(sorted({requirement.key for requirement in selector.requirements()}))
+        answers: dict[str, Answer] = {}
+        for labels, names in self._alike(keys).items():
+            known = {
+                key: label
+                for key, label in zip(keys, labels, strict=True)
+                if label and not (without and label.labeller == without)
+            }
+            answers |= dict.fromkeys(names, selector.answer(known.get))
+        return answers
+
+    def _group_by(self, keys: tuple[str, ...]) -> dict[tuple[Label | None, ...], list[str]]:
+        alike = defaultdict(list)
+        for pool in self:
+            alike[tuple(map(pool.label, keys))].append(pool.name)
+        return alike
 
     def vendor_of(self, resource: str) -> str | None:
         return next((v for glob, v in self._resources.items() if fnmatchcase(resource, glob)), None)
@@ -161,7 +182,7 @@ class Fleet:
     def _judge_selector(
         self, selector: Selector, resources: frozenset[str]
     ) -> tuple[PoolNames, PoolNames, PoolNames]:
-        answers = {pool.name: selector.answer(pool.label) for pool in self}
+        answers = self.answers(selector)
         admitted = frozenset(name for name, answer in answers.items() if answer)
         for resource in resources:
             for name in admitted:

@@ -25,6 +25,39 @@ _LINKS = ("$ref", "$dynamicRef", "$recursiveRef", "$schema")
 _BUILT_IN = re.compile(r"https?://json-schema\.org/")
 
 
+class _Packed(Mapping[str, bytes]):
+    """The files of an archive. With its renders in the cache, it is never opened."""
+
+    def __init__(self, archive: bytes, origin: str) -> None:
+        self._archive, self._origin = archive, origin
+
+    def __getitem__(self, name: str) -> bytes:
+        return self._files[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        files, size, origin = {}, 0, self._origin
+        try:
+            with tarfile.open(fileobj=io.BytesIO(self._archive), mode="r:gz") as tar:
+                for member in tar:
+                    if (size := size + member.size + tarfile.BLOCKSIZE) > MAX_CHART_BYTES:
+                        raise too_large(origin)
+                    if member.isfile() and (content := tar.extractfile(member)):
+                        below = member.name.replace("\\", "/").partition("/")[2]
+                        files[posixpath.normpath(below)] = content.read()
+        except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{origin} is not a packaged chart: {error}.") from error
+        if "Chart.yaml" not in files:
+            raise InputError(f"{origin} is not a packaged chart: it holds no Chart.yaml.")
+        return files
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     files: Mapping[str, bytes]
@@ -36,20 +69,7 @@ class Chart:
 
     @classmethod
     def unpacked(cls, archive: bytes, origin: str, inputs: frozenset[str] = frozenset()) -> "Chart":
-        files, size = {}, 0
-        try:
-            with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar:
-                for member in tar:
-                    if (size := size + member.size + tarfile.BLOCKSIZE) > MAX_CHART_BYTES:
-                        raise too_large(origin)
-                    if member.isfile() and (content := tar.extractfile(member)):
-                        below = member.name.replace("\\", "/").partition("/")[2]
-                        files[posixpath.normpath(below)] = content.read()
-        except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{origin} is not a packaged chart: {error}.") from error
-        if "Chart.yaml" not in files:
-            raise InputError(f"{origin} is not a packaged chart: it holds no Chart.yaml.")
-        return cls(files, origin, archive, inputs)
+        return cls(_Packed(archive, origin), origin, archive, inputs)
 
     @cached_property
     def digest(self) -> str:

@@ -1,11 +1,12 @@
 """Reads a chart from the tree, and builds the dependencies that it lacks into the copy."""
 
 import posixpath
+import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from gitops.catalog.catalog import matches
 from gitops.files.globs import missing
 from gitops.files.tree import Kind, Tree, join
 from gitops.model.errors import InputError, Place
@@ -41,10 +42,10 @@ def chart_at(
 
     chart = _read_folder(tree, name)
     files, inputs = dict(chart.files), set(chart.inputs)
-    present = {subchart.name for subchart in chart.vendored}
+    present: set[str] = set()
     for dependency in chart.dependencies:
         wanted = str(dependency.get("name"))
-        if wanted in present:
+        if wanted in present or _vendors(chart, wanted):
             continue
         present.add(wanted)
         try:
@@ -73,6 +74,12 @@ def refuse_outside_schemas(tree: Tree, chart: Chart) -> None:
             raise InputError(message, Place(f"{owner.origin}/{SCHEMA}")) from None
 
 
+def _vendors(chart: Chart, name: str) -> bool:
+    """The usual file names are tried first, to spare unpacking the subcharts."""
+    usual = re.compile(rf"charts/{re.escape(name)}(/Chart\.yaml|-v?\d+\.\d[^/]*\.tgz)")
+    return any(map(usual.fullmatch, chart.files)) or any(c.name == name for c in chart.vendored)
+
+
 def _read_folder(tree: Tree, folder: str) -> Chart:
     files, inputs, size = {}, set(), 0
     start = len(join(folder, ""))
@@ -91,15 +98,14 @@ def _ignore_rules(tree: Tree, folder: str) -> Callable[[str], bool]:
     lines = tree.read(file).decode(errors="replace").splitlines() if tree.kind(file) else []
     rules = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
     rules = [] if any(rule.startswith("!") for rule in rules) else rules
-    anything = [rule for rule in rules if "/" not in rule]
-    folders = [rule[:-1] for rule in rules if rule.find("/") == len(rule) - 1]
+    anything = tuple(rule for rule in rules if "/" not in rule)
+    folders = tuple(rule[:-1] for rule in rules if rule.find("/") == len(rule) - 1)
 
     def ignored(name: str) -> bool:
         base = posixpath.basename(name)
-        if any(fnmatchcase(base, rule) for rule in anything):
+        if matches(base, anything):
             return base != ".helmignore"
-        named = any(fnmatchcase(base, rule) for rule in folders)
-        return named and tree.kind(join(folder, name)) is Kind.FOLDER
+        return matches(base, folders) and tree.kind(join(folder, name)) is Kind.FOLDER
 
     return ignored
 

@@ -1,6 +1,5 @@
 """Pulls a chart from a repository or a registry, once, into a cache that outlives the run."""
 
-import hashlib
 import json
 import os
 import re
@@ -12,14 +11,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 from urllib.parse import urljoin, urlsplit
 
 from gitops.files.documents import parse
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed, secrets_in
+from gitops.render.cache import Cache, fingerprint
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm, HelmError
+
+MAX_PULLED_BYTES: Final = 512 * 2**20
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
 _RANGE_LIFETIME_SECONDS = 3600
@@ -57,7 +59,7 @@ class Puller:
     def __init__(self, helm: Helm, cache: Path, hosts: Sequence[str] = ()) -> None:
         """`hosts` are globs. With none, charts may come from anywhere."""
         self._helm = helm
-        self._cache = cache
+        self._cache = Cache(cache, MAX_PULLED_BYTES)
         self._hosts = hosts
         self._charts: dict[Remote, Chart] = {}
         self._locks: dict[Remote, threading.Lock] = defaultdict(threading.Lock)
@@ -66,7 +68,7 @@ class Puller:
         with self._locks[remote]:
             if remote not in self._charts:
                 self._check_host(remote.repository, remote)
-                self._charts[remote] = self._cached(remote) or self._pulled(remote)
+                self._charts[remote] = Chart.unpacked(self._archive(remote), str(remote))
             return self._charts[remote]
 
     def repository_named(self, alias: str) -> str:
@@ -90,20 +92,16 @@ class Puller:
                 f"allow. Add --chart-host {parts.hostname}, or name a local copy under mirrors."
             )
 
-    def _path(self, remote: Remote) -> Path:
-        key = json.dumps([remote.repository.rstrip("/"), remote.name, remote.version])
-        return self._cache / f"{hashlib.sha256(key.encode()).hexdigest()}.tgz"
+    def _archive(self, remote: Remote) -> bytes:
+        # What a range of versions means may change, so its key does too.
+        period = None if remote.pinned else time.time() // _RANGE_LIFETIME_SECONDS
+        key = fingerprint([remote.repository.rstrip("/"), remote.name, remote.version, period])
+        if (archive := self._cache.get(key)) is None:
+            self._cache.put(key, archive := self._pulled(remote))
+            self._cache.trim()
+        return archive
 
-    def _cached(self, remote: Remote) -> Chart | None:
-        path = self._path(remote)
-        try:
-            if remote.pinned or time.time() - path.stat().st_mtime < _RANGE_LIFETIME_SECONDS:
-                return Chart.unpacked(path.read_bytes(), str(remote))
-        except (OSError, InputError):
-            pass  # An entry that is absent or damaged is pulled again.
-        return None
-
-    def _pulled(self, remote: Remote) -> Chart:
+    def _pulled(self, remote: Remote) -> bytes:
         with tempfile.TemporaryDirectory(dir=self._helm.scratch) as folder:
             try:
                 self._pull(remote, Path(folder))
@@ -114,16 +112,7 @@ class Puller:
                     "version, and that the repository can be reached, or name a local copy under "
                     "mirrors."
                 ) from None
-            archive = next(path for path in Path(folder, "out").iterdir()).read_bytes()
-        chart = Chart.unpacked(archive, str(remote))
-        try:
-            self._cache.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.NamedTemporaryFile(dir=self._cache, delete=False) as partial:
-                partial.write(archive)
-            Path(partial.name).replace(self._path(remote))
-        except OSError:
-            pass  # Without a cache the next run is slower, and no less right.
-        return chart
+            return next(Path(folder, "out").iterdir()).read_bytes()
 
     def _pull(self, remote: Remote, folder: Path) -> None:
         (folder / "out").mkdir()

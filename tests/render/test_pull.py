@@ -56,7 +56,7 @@ def test_a_chart_is_pulled_once(fleet, chart_server, kind, helm):
 
 def test_a_damaged_cache_entry_is_pulled_again(fleet, chart_server):
     fleet.release(**remote(chart_server, "repository")).plan()
-    (cached,) = Path(os.environ["POOLSYNC_CACHE_DIR"]).rglob("*.tgz")
+    (cached,) = Path(os.environ["POOLSYNC_CACHE_DIR"], "charts").iterdir()
     cached.write_bytes(cached.read_bytes()[:100])
 
     assert fleet.findings() == [("gap", "agent")]
