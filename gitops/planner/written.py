@@ -76,7 +76,8 @@ class WrittenLists:
                 continue
             holders = [v for s, view in views for v in self._survey.verdicts_on(s, view.reaches)]
             needs = {verdict.member: needed_by(verdict, slot) for verdict in holders}
-            if len({(ref.source, need) for (_, ref), need in needs.items()}) > len(views):
+            differ = len({(ref.source, need) for (_, ref), need in needs.items()}) > len(views)
+            if differ and self._has_look_alike(views):
                 # Workloads with equal entries may get them from two lists. Only a probe can tell.
                 reached = {v.member for v in Offers(self._survey).at(slot).reached} or needs.keys()
                 holders = [verdict for verdict in holders if verdict.member in reached]
@@ -85,6 +86,14 @@ class WrittenLists:
             )
             if unneeded := slot.marked.difference(in_use, *(needs[v.member] for v in holders)):
                 yield Stale(slot, unneeded, tuple(holders))
+
+    def _has_look_alike(self, views: Sequence[tuple[Source, Slot]]) -> bool:
+        """Whether a workload that holds this list's entries holds another list's too."""
+        return any(
+            other.address != slot.address and other.reaches & slot.reaches
+            for source, slot in views
+            for other in self._survey.readings[source].lists
+        )
 
     def _hidden_defaults(self) -> Iterator[Finding]:
         survey = self._survey
