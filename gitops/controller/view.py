@@ -54,9 +54,9 @@ class View:
         self._context = client.name
         self._nodes = _Reduced(read_node, lambda: self._changed(_NODES_SETTLE))
         self._daemon_sets = _Reduced(read_workload, lambda: self._changed(0))
-        self.followers = (
-            Follower(client, NODES, self._nodes, metrics),
-            Follower(client, DAEMON_SETS, self._daemon_sets, metrics),
+        self.followers = tuple(
+            Follower(client, path, mirror, metrics, on_health=lambda: wake(0))
+            for path, mirror in ((NODES, self._nodes), (DAEMON_SETS, self._daemon_sets))
         )
 
     @property

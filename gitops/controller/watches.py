@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import structlog
@@ -41,7 +41,9 @@ class Follower:
         mirror: Mirror,
         metrics: Metrics,
         query: Query | None = None,
+        on_health: Callable[[], None] = lambda: None,
     ) -> None:
+        """`on_health` is called when `failure` changes."""
         self.resource = path.rpartition("/")[2]
         self.synced = threading.Event()
         """Set once the mirror has had the whole collection."""
@@ -52,6 +54,7 @@ class Follower:
         self._mirror = mirror
         self._metrics = metrics
         self._query = query
+        self._on_health = on_health
         self._version: str | None = None
 
     def _run(self) -> None:
@@ -87,7 +90,7 @@ class Follower:
         started, seconds = time.monotonic(), random.randint(*_REQUEST_SECONDS)
         assert self._version is not None
         with self._client.watch(self._path, self._version, self._query, seconds=seconds) as events:
-            self.failure = None
+            self._fare(None)
             try:
                 for event in events:
                     self._take(event["type"], event["object"])
@@ -108,5 +111,10 @@ class Follower:
     def _failed(self, state: RetryCallState) -> None:
         error = state.outcome.exception() if state.outcome else None
         assert isinstance(error, Exception)
-        self.failure = Failure.of(error, "WatchFailed")
-        log.warning("watch failed", resource=self.resource, error=self.failure.message)
+        self._fare(failure := Failure.of(error, "WatchFailed"))
+        log.warning("watch failed", resource=self.resource, error=failure.message)
+
+    def _fare(self, failure: Failure | None) -> None:
+        before, self.failure = self.failure, failure
+        if failure != before:
+            self._on_health()

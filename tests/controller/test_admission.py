@@ -57,7 +57,7 @@ def test_a_bare_gpu_pod_is_scheduled_on_the_tainted_node_and_a_plain_one_is_not(
     other = equal(GPU, "other")
     assert admitted(cluster, {GPU: 1}, tolerations=[other]) == [other, *both]
 
-    sync.ready()
+    until(lambda: ("Succeeded", sync.ready(), 1) in sync.events)
     replica.after_fetches(1)
     since = len(cluster.writes())
     replica.after_fetches(2)

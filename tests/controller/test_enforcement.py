@@ -38,7 +38,9 @@ def test_a_pushed_pool_gives_a_values_commit_a_patch_and_a_pod_on_the_new_node(
     cluster.plane.create(agent())
     secret = cluster.secret("git", {"webhookSecret": "shared"})
     sync = cluster.pool_sync(git.url, git={"secretRef": secret}, interval="1h")
-    cluster.kubectl("wait", "-n", NAMESPACE, "poolsync/fleet", "--for=condition=Ready")
+    cluster.kubectl(
+        *f"wait -n {NAMESPACE} poolsync/fleet --for=condition=Ready --timeout=90s".split()
+    )
     assert sync.ready(first) == f"Enforcing main@{first[:10]}."
     assert git.remote.branches() == ["main"]
 

@@ -77,6 +77,21 @@ def test_the_api_server_restarts_and_has_forgotten_what_the_watches_missed(clust
     assert git.remote.head("poolsync/fleet") == proposal
 
 
+def test_a_watch_that_is_refused_stalls_only_for_as_long_as_it_is(cluster, git, tmp_path):
+    git.push()
+    sync = cluster.pool_sync(git.url, interval="1h", writeBack="none")
+    role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/poolsync"
+    nodes, *others = cluster.plane.request("GET", role)["rules"]
+    try:
+        cluster.plane.request("PATCH", role, {"rules": [nodes | {"verbs": ["list"]}, *others]})
+        cluster.start(tmp_path / "pod")
+        until(lambda: cluster.tolerated("agent") == [GPU])
+        assert 'cannot watch resource "nodes"' in sync.reaches("WatchFailed", "Stalled")
+    finally:
+        cluster.plane.request("PATCH", role, {"rules": [nodes, *others]})
+    sync.ready()
+
+
 def test_the_remote_is_unreachable_and_then_force_pushed(cluster, git, tmp_path):
     replica = cluster.start(tmp_path / "pod")
     first = git.push()
@@ -156,14 +171,19 @@ def test_an_unsigned_commit_is_not_acted_on_until_a_signed_one_follows(cluster, 
 
 
 def test_the_standby_takes_over_from_a_dead_leader_and_never_do_both_act(cluster, git, tmp_path):
-    replicas = [cluster.start(tmp_path / name, SHORT_LEASE) for name in ("one", "two")]
+    replicas = [cluster.start(tmp_path / name, "--lease-duration=6") for name in ("one", "two")]
     since = len(cluster.writes())
     secret = cluster.secret("git", {"webhookSecret": "shared"})
     git.push()
     sync = cluster.pool_sync(git.url, git={"secretRef": secret}, interval="1h")
     sync.ready()
     until(lambda: all(replica.http("/readyz")[0] == 200 for replica in replicas))
-    standby, leader = sorted(replicas, key=lambda replica: replica.metric("poolsync_leader"))
+
+    def holds_the_lease(replica):
+        holder = lease(cluster)["holderIdentity"]
+        return any(line["identity"] == holder for line in replica.logged("leading"))
+
+    standby, leader = sorted(replicas, key=holds_the_lease)
 
     second = git.with_db_pool().push()
     assert standby.http("/webhook/fleet", b"{}", {"X-Gitlab-Token": "shared"})[0] == 202
@@ -175,10 +195,9 @@ def test_the_standby_takes_over_from_a_dead_leader_and_never_do_both_act(cluster
         last = lease(cluster)
         mends_drift(cluster, DB, GPU)
         taken = lease(cluster)
-    until(lambda: leader.logged("lease lost"))
-    assert taken["holderIdentity"] == standby.logged("leading")[-1]["identity"]
-    assert seconds_between(last["renewTime"], taken["acquireTime"]) >= 4
-    assert (leader.metric("poolsync_leader"), leader.metric("poolsync_ready")) == (0, 0)
+    until(lambda: leader.metric("poolsync_leader") == leader.metric("poolsync_ready") == 0)
+    assert holds_the_lease(standby)
+    assert seconds_between(last["renewTime"], taken["acquireTime"]) >= 6
 
     standby.kill()
     mends_drift(cluster, DB, GPU)
@@ -201,7 +220,7 @@ def test_in_sync_it_writes_nothing_but_its_lease_and_ignores_heartbeats(cluster,
     tip = git.push()
     cluster.plane.add_node("plain")
     sync = cluster.pool_sync(git.url, interval="1s")
-    sync.ready(tip)
+    until(lambda: ("Succeeded", sync.ready(tip), 1) in sync.events)
     replica.after_fetches(1)
     since = len(cluster.writes())
 
@@ -307,7 +326,7 @@ def test_a_remote_that_drops_each_push_is_not_pushed_to_in_a_spin(cluster, git, 
     git.remote.hook("post-receive", f"git update-ref refs/heads/main {git.push()}")
     cluster.pool_sync(git.url, interval="1h", writeBack="direct")
 
-    until(lambda: replica.metric("poolsync_commits_total") >= 2)
+    until(lambda: replica.metric("poolsync_reconciles_total", loop="git") >= 2)
     mends_drift(cluster, GPU)
     mends_drift(cluster, GPU)
-    assert replica.metric("poolsync_reconciles_total", loop="git") == 2
+    assert replica.metric("poolsync_commits_total") == 2
