@@ -6,6 +6,7 @@ from typing import Any, Final, NamedTuple
 from gitops.files.compose import compose
 from gitops.files.nodes import ListNode, MappingNode, Node, ScalarNode, followed
 from gitops.files.source import Source, decode
+from gitops.files.templated import compose_held
 from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dotted
 from gitops.model.errors import InputError, Place
 
@@ -111,7 +112,7 @@ class Document:
         if string not in self._held:
             source = held_source(string, position.source)
             try:
-                root = held_root(compose(source, literal=self._literal))
+                root = held_root(compose_held(source, literal=self._literal))
             except InputError as error:
                 message = f"the text in {dotted(path) or 'this string'} is not YAML"
                 raise InputError(f"{message}: {error.message}", error.place) from None

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gitops.files.compose import compose
 from gitops.files.patches import Patch
 from gitops.files.source import Source
+from gitops.files.templated import compose_held
 from gitops.model.errors import InputError, Place
 
 
@@ -41,7 +41,7 @@ def same(actual: Any, wanted: Any) -> bool:
 
 def reads_as(text: str, documents: list[Any]) -> bool:
     try:
-        roots = compose(Source(text, Place("")))
+        roots = compose_held(Source(text, Place("")))
     except InputError:
         return False
     return same([root.value for root in roots], documents)

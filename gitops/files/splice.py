@@ -14,6 +14,7 @@ from gitops.files.nodes import Node
 from gitops.files.patches import Patch, patched
 from gitops.files.rewrite import rewrite
 from gitops.files.source import Source, decode, encode
+from gitops.files.templated import compose_held
 from gitops.model.edits import KeyPath, Splice, dotted
 from gitops.model.errors import EditError, InputError, Place
 
@@ -71,13 +72,15 @@ class _Editor:
             return self.strings[change]
         source = Source(str(string) if string.strip() else "", self.source.origin)
         try:
-            roots = compose(source)
+            roots = compose_held(source)
         except InputError as error:
             reason = f"its text is not YAML: {error.message.removesuffix('.')}"
             raise RefusedError(reason, change.path[:-1]) from None
         inner = _Editor(source, roots, Style(self.style.indent, self.style.dash))
         inner.edit(roots.index(held_root(roots)), change)
         text = patched(source, inner.patches)
+        if text.count("_{") > source.text.count("_{"):
+            raise RefusedError("a placeholder in its text would be rewritten", change.path[:-1])
         # One final newline is what makes the text fit a plain `|` block.
         tidy = text.rstrip("\n") + "\n"
         if tidy != text and reads_as(tidy, inner.documents):

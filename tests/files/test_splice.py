@@ -232,7 +232,7 @@ def test_encoding_and_line_ends_stay(mark, encoding):
         ("t: []", [becomes("t", GPU), becomes("t")], "two edits"),
         ("t: []", [becomes("t", GPU, document=1)], "no document 2"),
         ("t: [", [becomes("t", GPU)], "never closed"),
-        ("s: 'a: {{ b }}'", [becomes("s.>.t", GPU)], "its text is not YAML"),
+        ("s: 'a: {{ b | c }}'", [becomes("s.>.t", GPU)], "its text is not YAML"),
         ("t: []\n<<: {t: []}", [becomes("t", GPU)], "Move the `<<` to the top"),
         ("? t\nb: 1\n", [becomes("t", GPU)], "other values would change"),
     ],

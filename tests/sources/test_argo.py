@@ -129,6 +129,26 @@ def test_a_list_generator_shares_its_template(fleet):
     assert helm["valuesObject"] == {"team": "{{team}}", **MENDED}
 
 
+def test_bare_placeholders_in_a_string_of_values_survive(fleet):
+    values = "team: {{ team }}\nnames:\n  - {{team}}-x\n"
+    app = application(helm={"values": values})
+    text = yaml.dump(application_set([{"list": {"elements": [{"team": "a"}]}}], app))
+    fleet.write(APP, text).sync()
+    new = fleet.load(APP)["spec"]["template"]["spec"]["source"]["helm"]["values"]
+    assert new.startswith(values)
+    assert yaml.safe_load(new.removeprefix(values)) == {"tolerations": [GPU]}
+
+
+def test_a_string_of_values_with_conditions_gets_the_snippet(fleet):
+    app = application(helm={"values": "{{- if .team }}\nteam: {{ .team }}\n{{- end }}\n"})
+    fleet.write(
+        APP, application_set([{"list": {"elements": [{"team": "a"}]}}], app, goTemplate=True)
+    )
+    _, stuck = fleet.plan().findings
+    assert (stuck.code, stuck.place.file) == ("no-path", APP)
+    assert yaml.safe_load(stuck.snippet) == {"tolerations": [GPU]}
+
+
 def test_a_git_generator_finds_folders(fleet):
     for name in ("a", "b", "skipped"):
         fleet.write(f"apps/{name}/agent.yaml", daemonset(name))

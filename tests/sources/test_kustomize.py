@@ -180,6 +180,10 @@ def test_what_cannot_be_built_is_unreadable(fleet, fields, said):
     assert said in complaint(fleet)
 
 
+def test_an_empty_kustomization_is_not_taken_for_an_empty_cluster(fleet):
+    assert "the file is empty" in complaint(fleet.write("prod/kustomization.yaml", "# nothing\n"))
+
+
 def test_kubectl_serves_where_kustomize_is_missing(fleet, tmp_path, monkeypatch):
     (tools := tmp_path / "bin").mkdir()
     kubectl = shutil.which("kubectl")

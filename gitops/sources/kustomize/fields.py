@@ -36,10 +36,12 @@ def file_in(folder: Location) -> Location | None:
 def read(file: Location, inputs: set[str]) -> Item:
     documents = file.documents(inputs)
     document: Document = next((d for d in documents if d.value is not None), documents[0])
-    if not isinstance(document.value, dict | None):
+    if document.value is None:
+        raise InputError("the file is empty. List its resources, or delete it.", Place(str(file)))
+    if not isinstance(document.value, dict):
         raise InputError("a kustomization must be a mapping.", document.place())
     part = Part(document, obstacle=obstacle_of(documents, file.obstacle))
-    item = Item(document.value or {}, (part,), file.inputs)
+    item = Item(document.value, (part,), file.inputs)
     return replace(item, body=known(item, (), (*PLAIN, *_OTHERS)))
 
 

@@ -1,0 +1,24 @@
+"""Reads YAML in a string whose values may be `{{ placeholders }}`, as an ApplicationSet's are."""
+
+import re
+
+from gitops.files.compose import compose
+from gitops.files.nodes import Node
+from gitops.files.source import Source
+from gitops.model.errors import InputError
+
+# A value that names a parameter. A condition or a pipeline could yield any structure at all.
+_PLACEHOLDER = re.compile(r"(?<=[:-] )\{(?=\{ *[-\w.\[\]/]+ *\}\})")
+
+
+def compose_held(source: Source, *, literal: bool = False) -> list[Node]:
+    """Such a value is read as text of the same length, so every offset holds for `source`."""
+    try:
+        return compose(source, literal=literal)
+    except InputError:
+        if (masked := _PLACEHOLDER.sub("_", source.text)) == source.text:
+            raise
+    twin = Source(masked, source.origin, aligned=source.aligned)
+    roots = compose(twin, literal=literal)
+    source.quotes = twin.quotes
+    return roots
