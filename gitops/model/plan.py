@@ -81,6 +81,8 @@ class Plan:
     """Once the edits are written."""
     inputs: frozenset[str] = field(default=frozenset(), repr=False)
     """The files that it was made from."""
+    lacks_program: bool = False
+    """Whether this machine is without Helm or kustomize, and something needed it."""
     prefix: str = ""
     """The folder that file names are relative to, from the repository's root."""
     live: Live | None = field(default=None, repr=False)

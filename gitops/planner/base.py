@@ -28,8 +28,8 @@ class Base:
         }
 
         def inputs_changed(finding: Finding) -> bool:
-            # With no config or no pools nothing is judged, and any new gap would pass unseen.
-            if not (plan.clusters and before.clusters):
+            # Without a config, pools or Helm nothing is judged, and any new gap would pass unseen.
+            if plan.lacks_program or not (plan.clusters and before.clusters):
                 return True
             files = _inputs(finding)
             return (

@@ -40,7 +40,11 @@ def make_plan(tree: Tree, options: Options | None = None) -> Plan:
         discovery = Discovery(tree, renderer, options.memo)
         clusters = [Cluster(c, inventory, discovery.of(c)) for c, inventory in inventories]
         plan = _Planning(Survey(tree, clusters, options.progress), options).plan()
-    return replace(plan, inputs=plan.inputs.union([config.file] if config.file else []))
+    return replace(
+        plan,
+        inputs=plan.inputs.union([config.file] if config.file else []),
+        lacks_program=renderer.helm.missed or renderer.kustomize.missed,
+    )
 
 
 def chosen_clusters(config: Config, name: str | None) -> list[ClusterConfig]:

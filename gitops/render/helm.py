@@ -43,6 +43,9 @@ class Target:
 
 
 class Helm:
+    missed = False
+    """Whether it was needed, and is not installed."""
+
     def __init__(self, program: str, scratch: Path, timeout: float) -> None:
         self._program = program
         self.scratch = scratch
@@ -99,6 +102,7 @@ class Helm:
         """`patience` multiplies the time-out."""
         program = shutil.which(self._program)
         if program is None:
+            self.missed = True
             raise InputError(f"charts need {self._program}, which is not installed. {_HOW_TO_GET}")
         with self._processes:
             ran = run(

@@ -18,6 +18,9 @@ class KustomizeError(InputError):
 
 
 class Kustomize:
+    missed = False
+    """Whether it was needed, and is not installed."""
+
     """No flag enables plugins, functions or Helm, and each folder may read only its own files."""
 
     def __init__(self, scratch: Path, timeout: float) -> None:
@@ -58,6 +61,7 @@ class Kustomize:
         for name, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
             if program := shutil.which(name):
                 return [str(Path(program).absolute()), verb]
+        self.missed = True
         raise InputError(
             "kustomizations need kustomize or kubectl, and neither is installed. Install one "
             "(https://kubectl.docs.kubernetes.io/installation/)."

@@ -161,6 +161,12 @@ def test_an_old_unreadable_is_a_warning_until_its_inputs_change(fleet, checkout,
         assert [f["severity"] for f in findings] == ["error" if code else "warning"]
 
 
+def test_a_runner_without_helm_does_not_pass_as_an_old_unreadable(fleet, checkout):
+    fleet.chart(template()).release()
+    checkout.commit_all()
+    assert fleet.run("check", "--base", "main", "--helm", "absent").code == 2
+
+
 def test_what_can_no_longer_be_read_is_not_called_fixed(fleet, old_gap):
     fleet.write("manifests/system.yaml", "a: [")
     code, base = check(fleet)
