@@ -1,7 +1,7 @@
 """Probes a release in rounds of ever wilder guesses. One round is enough for nearly every chart."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 from gitops.model.workloads import Ref
@@ -27,32 +27,29 @@ class Wiring:
         self._roles = {w.ref: w.role for w in plain.workloads if not w.hook}
         self._probe = Probe(self.values, plain, render)
         self._guesses = likely(chart, self.values, plain.sites, delimited)
+        self._rounds: list[list[Wire]] = []
 
     def wires(self, wanted: Collection[Ref]) -> list[Wire]:
         """It stops once each of `wanted` has a value that no agent shares with a service."""
-        wires = [*self._ordinary]
-        if self._unserved(wanted, wires):
-            wires += self._inside_lists
-        if self._unserved(wanted, wires):
-            wires += self._wild
+        wires: list[Wire] = []
+        for number, guesses in enumerate((self._ordinary, self._inside_lists, self._wild)):
+            if number == len(self._rounds):
+                self._rounds.append(list(self._probe.wires(guesses())))
+            wires += self._rounds[number]
+            if not self._unserved(wanted, wires):
+                break
         return wires
 
-    @cached_property
-    def _ordinary(self) -> list[Wire]:
-        return self._probed(g for g in self._guesses if not needs_scaffold(g, self._own))
+    def _ordinary(self) -> list[Candidate]:
+        return [guess for guess in self._guesses if not needs_scaffold(guess, self._own)]
 
-    @cached_property
-    def _inside_lists(self) -> list[Wire]:
+    def _inside_lists(self) -> list[Candidate]:
         """To use one of these, the user's values must take over a whole list from the chart."""
-        return self._probed(g for g in self._guesses if needs_scaffold(g, self._own))
+        return [guess for guess in self._guesses if needs_scaffold(guess, self._own)]
 
-    @cached_property
-    def _wild(self) -> list[Wire]:
+    def _wild(self) -> list[Candidate]:
         tried = {guess.path for guess in self._guesses}
-        return self._probed(g for g in unlikely(self._chart, self.values) if g.path not in tried)
-
-    def _probed(self, guesses: Iterable[Candidate]) -> list[Wire]:
-        return list(self._probe.wires(list(guesses)))
+        return [guess for guess in unlikely(self._chart, self.values) if guess.path not in tried]
 
     def _unserved(self, wanted: Collection[Ref], wires: Iterable[Wire]) -> set[Ref]:
         def of_one_role(refs: frozenset[Ref]) -> bool:
