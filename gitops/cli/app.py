@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from gitops import __version__
-from gitops.cli import controlling, hook, judging, viewing
+from gitops.cli import controlling, hook, judging, onboarding, viewing
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
 from gitops.model.errors import PoolsyncError
@@ -30,6 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    onboarding.init,
     judging.diff,
     judging.check,
     judging.sync,

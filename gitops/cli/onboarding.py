@@ -1,0 +1,177 @@
+"""`init`. It only ever creates files."""
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gitops.cli.arguments import Format, Output, Where
+from gitops.cli.exits import OK
+from gitops.cli.terminal import page_on
+from gitops.config.load import load_config
+from gitops.config.settings import ClusterConfig, Mention
+from gitops.files.root import CONFIG_NAMES, open_tree
+from gitops.files.tree import Tree
+from gitops.inventory.read import read_inventory
+from gitops.model.errors import InputError, Place, suggest
+from gitops.model.wording import listed
+from gitops.onboarding.config_text import config_text
+from gitops.onboarding.proposal import PoolSet, Proposal
+from gitops.report.data import SCHEMA
+from gitops.report.onboarding import outcome_text, proposal_data, proposal_text
+
+if TYPE_CHECKING:
+    from gitops.onboarding.drafts import PoolDraft
+
+_CONFIG = CONFIG_NAMES[0]
+
+
+@dataclass(frozen=True)
+class Drafting(Where):
+    """Which fleet, and which cluster its pools are drafted from, if any."""
+
+    live: Annotated[
+        bool, typer.Option("--live", help="Draft Pool files from the cluster's nodes.")
+    ] = False
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The kubeconfig's context.")
+    ] = None
+    kubeconfig: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        for flag in ("cluster", "context", "kubeconfig"):
+            if getattr(self, flag) and not self.live:
+                raise InputError(f"--{flag} has no effect without --live. Add that, or drop it.")
+
+    @property
+    def folder(self) -> str:
+        return f"pools/{self.cluster}/" if self.cluster else "pools/"
+
+
+def init(
+    drafting: Drafting,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the files, and write none.")
+    ] = False,
+    output: Output = Format.TEXT,
+) -> int:
+    """Scan the repository and write a first poolsync.yaml. Nothing is overwritten."""
+    from gitops.onboarding.propose import propose
+
+    tree = open_tree(drafting.directory or Path())
+    existing = next((name for name in CONFIG_NAMES if tree.kind(name)), None)
+    if existing and not drafting.live:
+        raise InputError(
+            "this exists already, and init never overwrites. Run `poolsync diff`, or move the "
+            "file away to start again.",
+            Place(existing),
+        )
+    proposal = None if existing else propose(tree)
+    files, advice = _drafted(tree, drafting, proposal) if drafting.live else ({}, "")
+    command = f"poolsync diff{drafting.repeated}"
+    if proposal:
+        pools = any(section.pools for section in proposal.sections)
+        workloads = any(section.deploys for section in proposal.sections)
+        if not pools and not workloads and not proposal.passed_over:
+            raise InputError(
+                "there are no pools, manifests or charts here. Run init in the repository that "
+                "holds them, or draft pools from a cluster with `poolsync init --live`."
+            )
+        files = {_CONFIG: config_text(proposal), **files}
+        if not pools:
+            advice = "No pools were found. List their files under pools, or draft them from nodes."
+            advice += " Do that for each cluster." if proposal.clusters else ""
+            which = [f" --cluster {shlex.quote(str(c.name))}" for c in proposal.clusters[:1]]
+            command = f"poolsync init --live{drafting.repeated}{''.join(which)}"
+        elif not workloads:
+            advice = "No workloads were found. List them under manifests or releases."
+    written = [] if dry_run else _create(tree, files)
+    if output is Format.JSON:
+        data = {"schema": SCHEMA, "findings": [], "edits": [], **proposal_data(proposal)}
+        data |= {"files": files, "written": written, "advice": advice or None, "next": command}
+        sys.stdout.write(json.dumps(data, indent=2) + "\n")
+    elif dry_run:
+        sys.stdout.write("---\n".join(f"# {name}\n{text}" for name, text in files.items()))
+    else:
+        with page_on() as page:
+            if proposal:
+                proposal_text(page, proposal)
+            outcome_text(page, written, advice, command)
+    return OK
+
+
+def _drafted(
+    tree: Tree, drafting: Drafting, proposal: Proposal | None
+) -> tuple[dict[str, str], str]:
+    """The Pool files, and what to say of them. A proposal gains their folder."""
+    folder = drafting.folder
+    if proposal:
+        sections = {section.name: section for section in proposal.clusters or [proposal.shared]}
+        section = sections[_chosen(drafting.cluster, list(sections))]
+        paths = [path for one in (*proposal.shared.pools, *section.pools) for path in one.paths]
+        config = ClusterConfig(pools=tuple(map(Mention, paths)))
+    else:
+        configs = {config.name: config for config in load_config(tree).clusters}
+        config = configs[_chosen(drafting.cluster, list(configs))]
+    drafts = _drafts(tree, drafting, config)
+    if not drafts:
+        return {}, "Every node belongs to a pool that git has, so none was drafted."
+    advice = "A pool that has no node just now was not seen."
+    if not any(folder.startswith(f"{m.path.rstrip('/')}/") for m in config.pools):
+        if proposal:
+            section.pools.append(PoolSet((folder,), "nodes", tuple(d.name for d in drafts), folder))
+        else:
+            advice += f" Add {folder} under pools in {_CONFIG}."
+    return {draft.file: draft.text for draft in drafts}, advice
+
+
+def _drafts(tree: Tree, drafting: Drafting, config: ClusterConfig) -> "list[PoolDraft]":
+    from gitops.cluster.client import NODES
+    from gitops.cluster.connect import connect
+    from gitops.onboarding.drafts import draft_pools
+
+    with connect(drafting.kubeconfig, drafting.context) as client:
+        nodes = list(client.items(NODES))
+    if not nodes:
+        raise InputError("the cluster has no nodes to draft pools from. Check the context.")
+    optional = tuple(replace(mention, optional=True) for mention in config.pools)
+    known = read_inventory(tree, replace(config, pools=optional)).pools
+    return draft_pools(nodes, known, drafting.folder, config.catalog)
+
+
+def _chosen(wanted: str | None, names: list[str | None]) -> str | None:
+    if wanted in names:
+        return wanted
+    if names == [None]:
+        raise InputError("there is only one cluster here. Drop --cluster.")
+    if wanted is None:
+        raise InputError(f"name the nodes' cluster with --cluster: there are {listed(names)}.")
+    raise InputError(f'there is no cluster "{wanted}". {suggest(wanted, map(str, names))}')
+
+
+def _create(tree: Tree, files: Mapping[str, str]) -> list[str]:
+    """None is written if one is in the way."""
+    for name in files:
+        if tree.kind(name) or (tree.folder / name).is_symlink():
+            raise InputError(
+                "this exists already, and init never overwrites. Move it away, or see the drafts "
+                "with --dry-run.",
+                Place(name),
+            )
+    # The config comes last, so that a run which fails can be repeated.
+    for name in reversed(list(files)):
+        path = tree.folder / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8", errors="surrogateescape") as file:
+                file.write(files[name])
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}.", Place(name)) from None
+    return list(files)

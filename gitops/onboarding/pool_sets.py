@@ -1,0 +1,88 @@
+"""Finds the files that define pools, and which of them must be read together."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Final
+
+from gitops.config.settings import ClusterConfig, Mention
+from gitops.files.tree import join
+from gitops.inventory.read import Inventory, read_inventory
+from gitops.model.findings import Code
+from gitops.onboarding.proposal import PoolSet
+from gitops.onboarding.scan import Scan, folder_of, is_below
+from gitops.onboarding.ways_in import gathered
+
+_LOCAL_MODULE: Final = re.compile(r'(?m)^\s*source\s*=\s*"(\.\.?/[^"\n]*)"')
+_AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars")
+_BY_FOLDER: Final = ("cluster-api", "kops")
+"""Their objects refer to those in the files beside them."""
+
+
+def pool_sets(found: Scan) -> list[PoolSet]:
+    sets = list(_terraform(found))
+    for file, format in found.pools.items():
+        if format != "terraform":
+            path = f"{folder_of(file)}/" if format in _BY_FOLDER and "/" in file else file
+            sets.append(_read(found, (path,), format, path))
+    return list(dict.fromkeys(sets))
+
+
+def by_folder(found: Scan, sets: list[PoolSet]) -> list[PoolSet]:
+    """Names a folder in place of its files, where it holds no other pool and nothing doubtful."""
+    files = {one.home: one for one in sets if one.home in found.pools and len(one.paths) == 1}
+
+    @cache
+    def is_clean(folder: str) -> bool:
+        within = {file for file in found.pools if is_below(file, folder)}
+        if not within <= files.keys() or folder not in map(folder_of, files):
+            return False
+        unread = (f.place for f in inventory(found, [folder]).findings if f.code is Code.UNREADABLE)
+        return all(place and place.file in files for place in unread)
+
+    merged = [one for one in sets if one.home not in files]
+    for path, group in gathered(files, is_clean).items():
+        formats = ", ".join(sorted({files[file].format for file in group}))
+        names = sorted({name for file in group for name in files[file].names})
+        merged.append(PoolSet((path,), formats, tuple(names), path))
+    return sorted(merged, key=lambda one: one.home)
+
+
+def inventory(found: Scan, paths: Iterable[str]) -> Inventory:
+    return read_inventory(found.tree, ClusterConfig(pools=tuple(map(Mention, paths))))
+
+
+def _read(found: Scan, paths: tuple[str, ...], format: str, home: str) -> PoolSet:
+    return PoolSet(paths, format, tuple(p.name for p in inventory(found, paths).pools), home)
+
+
+def _terraform(found: Scan) -> Iterator[PoolSet]:
+    """Each root module that leads to pools: once, or once for each of several .tfvars files."""
+    calls: dict[str, set[str]] = {}
+    for file in found.terraform:
+        folder, sources = folder_of(file), _LOCAL_MODULE.findall(found.text(file))
+        calls.setdefault(folder, set()).update(posixpath.normpath(join(folder, s)) for s in sources)
+    making = {folder_of(file) for file, format in found.pools.items() if format == "terraform"}
+    while callers := {folder for folder, called in calls.items() if called & making} - making:
+        making |= callers
+    for root in sorted(making.difference(*calls.values())):
+        suffixes = {posixpath.splitext(f)[1] for f in found.terraform if folder_of(f) == root}
+        code = tuple(join(root, f"*{suffix}") for suffix in sorted(suffixes))
+        choices = [
+            file
+            for file in found.variables
+            if max((f for f in calls if is_below(file, f)), key=len, default=None) == root
+            and not _AUTOMATIC.search(file)
+            and not re.search(r"(?i)example|sample|backend|secret", file.removeprefix(root))
+        ]
+        if len(choices) > 1:
+            sets = [_read(found, (*code, file), "terraform", file) for file in choices]
+        else:
+            sets = [_read(found, (*code, *choices), "terraform", root)]
+        yield from (one for one in sets if one.names or not _is_empty(found, one))
+
+
+def _is_empty(found: Scan, one: PoolSet) -> bool:
+    """Whether it was read in full, and makes no pool."""
+    return all(finding.place is None for finding in inventory(found, one.paths).findings)

@@ -1,0 +1,76 @@
+"""What `init` would list, and what it would leave out."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    ASIDE = "examples, tests, docs or vendored code"
+    UNDEPLOYED = "nothing here deploys it. If something else does, add it under manifests"
+    NOT_YAML = "a template, or not valid YAML. Render it, and add the result under manifests"
+    UNOPENED = "it cannot be read, or it leads outside the repository"
+    PROGRAM = (
+        "it may make pools, and poolsync runs nothing. Save what it prints as a .json beside it, "
+        "and add that under pools"
+    )
+    LONE_CHART = "a chart without evident values. If it is installed, add it under releases"
+    LONE_VALUES = "values of no evident release. If they are in use, add them under releases"
+    TERRAFORM_RELEASE = "Terraform's helm_release is not read. Add each under releases"
+    NO_POOLS = "a cluster whose pools were not found. Add it under clusters, with its pools"
+    NO_WORKLOADS = "pools of a cluster whose workloads were not found. Add both under clusters"
+
+
+@dataclass(frozen=True, slots=True)
+class PoolSet:
+    """Paths under `pools` that are read together."""
+
+    paths: tuple[str, ...]
+    format: str
+    names: tuple[str, ...]
+    home: str
+    """The one path that says whose they are."""
+
+
+@dataclass(frozen=True, slots=True)
+class WayIn:
+    """A path under `manifests`."""
+
+    path: str
+    kinds: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    name: str
+    chart: str
+    values: tuple[str, ...]
+    namespace: str | None = None
+    repo: str | None = None
+    version: str | None = None
+    stands_for: str | None = None
+    """The template of an Argo CD Application that it was taken from."""
+
+
+@dataclass(slots=True)
+class Section:
+    """The top level of the config, or one cluster."""
+
+    name: str | None = None
+    pools: list[PoolSet] = field(default_factory=list)
+    manifests: list[WayIn] = field(default_factory=list)
+    releases: list[Release] = field(default_factory=list)
+
+    @property
+    def deploys(self) -> bool:
+        return bool(self.manifests or self.releases)
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    shared: Section
+    clusters: tuple[Section, ...]
+    passed_over: dict[str, Reason]
+
+    @property
+    def sections(self) -> tuple[Section, ...]:
+        return (self.shared, *self.clusters)

@@ -1,0 +1,69 @@
+"""Puts pools, ways in and releases together, each under its cluster."""
+
+from collections import defaultdict
+
+from gitops.files.tree import Tree
+from gitops.onboarding.clusters import cluster_of, named_by_folders, named_by_rivals
+from gitops.onboarding.pool_sets import by_folder, pool_sets
+from gitops.onboarding.proposal import PoolSet, Proposal, Reason, Section
+from gitops.onboarding.references import References
+from gitops.onboarding.releases import local_releases, templated_releases
+from gitops.onboarding.scan import Scan, scan
+from gitops.onboarding.ways_in import roots, ways_in
+
+
+def propose(tree: Tree) -> Proposal:
+    found = scan(tree)
+    references = References(found)
+    templated = list(templated_releases(found))
+    starts = roots(found, references, {str(release.stands_for) for release in templated})
+    used = {file for release in templated for file in release.values}.union(*starts.values())
+    sets = pool_sets(found)
+    loose = [file for file in found.values if file not in used and "values" in file]
+    names = named_by_folders([*starts, *(one.home for one in sets), *loose])
+    owners = {
+        one: cluster_of(one.paths[-1], names) or _deployer(one, starts, names) for one in sets
+    }
+    rivals = named_by_rivals(sets, [one for one in sets if owners[one]])
+    names = sorted({*names, *rivals.values()})
+    sections = {name: Section(name) for name in (None, *names)}
+
+    for one in sets:
+        sections[owners[one] or rivals.get(one) or cluster_of(one.home, names)].pools.append(one)
+    theirs: defaultdict[str | None, dict[str, set[str]]] = defaultdict(dict)
+    for file, reach in starts.items():
+        theirs[cluster_of(file, names)][file] = reach
+    for name, files in theirs.items():
+        sections[name].manifests = ways_in(found, files, starts.keys() - files.keys())
+    for release in templated:
+        sections[cluster_of(str(release.stands_for), names)].releases.append(release)
+    for name, release in local_releases(found, used, names):
+        sections[name].releases.append(release)
+    for section in sections.values():
+        section.pools = by_folder(found, section.pools)
+    shared = sections.pop(None)
+    clusters = _judgeable(found, shared, list(sections.values()))
+    return Proposal(shared, clusters, dict(sorted(found.passed_over.items())))
+
+
+def _deployer(one: PoolSet, starts: dict[str, set[str]], names: list[str]) -> str | None:
+    """The cluster that deploys these pools, if only one does."""
+    clusters = {cluster_of(file, names) for file, reach in starts.items() if one.home in reach}
+    return clusters.pop() if len(clusters) == 1 else None
+
+
+def _judgeable(found: Scan, shared: Section, clusters: list[Section]) -> tuple[Section, ...]:
+    """A cluster needs pools and workloads. If none has the one, it is for the user to add."""
+    any_pools = any(section.pools for section in clusters)
+    any_workloads = any(section.deploys for section in clusters)
+    kept = []
+    for cluster in clusters:
+        if any_pools and not (cluster.pools or shared.pools):
+            paths = [way.path for way in cluster.manifests]
+            paths += [release.values[-1] for release in cluster.releases]
+            found.passed_over |= dict.fromkeys(paths, Reason.NO_POOLS)
+        elif any_workloads and not (cluster.deploys or shared.deploys):
+            found.passed_over |= {one.home: Reason.NO_WORKLOADS for one in cluster.pools}
+        elif cluster.pools or cluster.deploys:
+            kept.append(cluster)
+    return tuple(kept)

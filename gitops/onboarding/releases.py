@@ -1,0 +1,144 @@
+"""Pairs charts with values files, where their names or their places leave little doubt."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, Final
+
+from gitops.files.tree import Kind, join
+from gitops.onboarding.clusters import cluster_of, words
+from gitops.onboarding.proposal import Reason, Release
+from gitops.onboarding.scan import Scan, folder_of
+
+_FIRST: Final = frozenset(("common", "base", "default", "defaults", "shared", "global"))
+_LAST: Final = frozenset(("secret", "secrets", "enc", "sops"))
+_NEUTRAL: Final = frozenset(("values", "helm", "yaml", "yml")) | _FIRST | _LAST
+_FILLED_IN: Final = re.compile(r"\s*\$\{\w+\}\s*")
+
+
+def local_releases(
+    found: Scan, used: Collection[str], clusters: Sequence[str]
+) -> Iterator[tuple[str | None, Release]]:
+    """The charts that nothing refers to, each with its cluster if its values differ by cluster."""
+    parts = {part for chart in found.charts for part in _local_dependencies(found, chart)}
+    charts = [c for c in found.charts if c not in used and c not in parts and _installs(found, c)]
+    for chart in charts:
+        name, own = _name(found, chart), join(chart, "values.yaml")
+        layers: dict[str | None, list[str]] = {}
+        for file in found.values:
+            cluster = cluster_of(file, clusters)
+            if file in used or file == own:
+                continue
+            extra = _further_words(file, chart, name, cluster, alone=len(found.charts) == 1)
+            if extra or (extra is not None and found.objects(file) is None):
+                found.passed_over[file] = Reason.LONE_VALUES
+            elif extra is not None and (folder_of(file) == chart or _is_loose(found, file)):
+                layers.setdefault(cluster, []).append(file)
+        shared = layers.pop(None, [])
+        if _are_alternatives(shared):
+            found.passed_over |= dict.fromkeys(shared, Reason.LONE_VALUES)
+            shared = []
+        for cluster, files in layers.items():
+            yield cluster, Release(name, chart, _in_order(shared, files))
+        if layers:
+            continue
+        if shared:
+            yield None, Release(name, chart, _in_order(shared, []))
+        elif _has_agent(found, chart):
+            yield None, Release(name, chart, (own,) if found.text(own) else ())
+        else:
+            found.passed_over[f"{chart}/"] = Reason.LONE_CHART
+
+
+def templated_releases(found: Scan) -> Iterator[Release]:
+    """Applications whose values are one `${placeholder}`, which Terraform fills from a file."""
+    for file in found.entries:
+        match found.objects(file) if "${" in found.text(file) else None:
+            case [{"kind": "Application", "metadata": {"name": str(name)}, "spec": dict(spec)}]:
+                if release := _templated(found, file, name, spec):
+                    yield release
+
+
+def _templated(found: Scan, file: str, name: str, spec: dict[str, Any]) -> Release | None:
+    match spec.get("sources") or [spec.get("source")], spec.get("destination"):
+        case [{"repoURL": str(repo), "chart": str(chart), "helm": dict(helm)} as source], dict(to):
+            values = helm.get("valuesObject") or helm.get("values")
+            name, version = str(helm.get("releaseName", name)), str(source.get("targetRevision"))
+            if (
+                not _FILLED_IN.fullmatch(str(values))
+                or helm.keys() - {"values", "valuesObject", "releaseName", "skipCrds"}
+                or "${" in f"{name}{repo}{chart}{version}"
+                or not (paired := _values_beside(found, file))
+            ):
+                return None
+            namespace = None if "${" in str(to.get("namespace")) else to.get("namespace")
+            if repo.startswith(("https://", "http://")):
+                return Release(name, chart, (paired,), namespace, repo, version, file)
+            chart = f"oci://{repo.removeprefix('oci://').rstrip('/')}/{chart}"
+            return Release(name, chart, (paired,), namespace, None, version, file)
+    return None
+
+
+def _values_beside(found: Scan, application: str) -> str | None:
+    """The values file that the same Terraform file reads: its only one, or the namesake."""
+    read: set[str] = set()
+    for code in found.terraform:
+        names = re.findall(r'file\(\s*"(?:\$\{path\.module\}/)?([^"$]+)"', found.text(code))
+        files = {posixpath.normpath(join(folder_of(code), name)) for name in names}
+        if application in files:
+            read |= files.intersection(found.values)
+    alike = {file for file in read if posixpath.basename(file) == posixpath.basename(application)}
+    chosen = alike or {file for file in read if "values" in file}
+    return chosen.pop() if len(chosen) == 1 else None
+
+
+def _further_words(
+    file: str, chart: str, name: str, cluster: str | None, *, alone: bool
+) -> set[str] | None:
+    """What a file's name says beyond whose values it holds. None if it is not this chart's."""
+    folders, said = file.split("/")[:-1], set(words(posixpath.basename(file)))
+    named = set(words(name)) <= said and any("values" in words(step) for step in file.split("/"))
+    placed = folder_of(file) == chart or (name in folders and "values" in words(file))
+    if not (named or placed or (alone and "values" in words(file))):
+        return None
+    return said - _NEUTRAL - {*words(name), *words(cluster or "")}
+
+
+def _is_loose(found: Scan, file: str) -> bool:
+    return folder_of(file) not in found.charts
+
+
+def _are_alternatives(files: list[str]) -> bool:
+    """Files of one name in several folders are for several installations."""
+    return len(set(map(posixpath.basename, files))) < len(files)
+
+
+def _in_order(shared: list[str], own: list[str]) -> tuple[str, ...]:
+    def rank(file: str) -> tuple[bool, bool, bool, str]:
+        said = set(words(posixpath.basename(file)))
+        return file in own, bool(said & _LAST), not said & _FIRST, file
+
+    return tuple(sorted([*shared, *own], key=rank))
+
+
+def _metadata(found: Scan, chart: str) -> dict[str, object]:
+    return dict(next(iter(found.objects(join(chart, "Chart.yaml")) or ()), {}))
+
+
+def _name(found: Scan, chart: str) -> str:
+    return str(_metadata(found, chart).get("name") or posixpath.basename(chart))
+
+
+def _installs(found: Scan, chart: str) -> bool:
+    return _metadata(found, chart).get("type") != "library"
+
+
+def _local_dependencies(found: Scan, chart: str) -> list[str]:
+    paths = re.findall(r"file://([^\s\"'},]+)", found.text(join(chart, "Chart.yaml")))
+    return [posixpath.normpath(join(chart, path)) for path in paths]
+
+
+def _has_agent(found: Scan, chart: str) -> bool:
+    folder = join(chart, "templates")
+    names = found.tree.children(folder) if found.tree.kind(folder) is Kind.FOLDER else []
+    return any("kind: DaemonSet" in found.text(join(folder, name)) for name in names)

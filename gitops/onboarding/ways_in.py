@@ -1,0 +1,138 @@
+"""Picks the files that nothing else deploys, and names them by as few paths as is safe."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from typing import Final
+
+from gitops.catalog.catalog import built_in
+from gitops.model.errors import InputError
+from gitops.onboarding.proposal import Reason, WayIn
+from gitops.onboarding.references import References
+from gitops.onboarding.scan import Scan, folder_of, is_below
+from gitops.sources.entries import Entry, entry_files
+
+_DEPLOYERS: Final = (Entry.FLUX, Entry.ARGO)
+_FROM_ELSEWHERE: Final = re.compile(r"\bhelmCharts:|://|git@|github\.com/")
+_QUOTING: Final = frozenset(("ConfigMap", "CustomResourceDefinition", "ClusterPolicy", "Policy"))
+"""They speak of containers, and run none."""
+_KINDS: Final = re.compile(r"""\bkind["']?: *["']?(\w+)""")
+_FLUX_INPUTS: Final = frozenset(
+    ("GitRepository", "HelmRepository", "OCIRepository", "HelmChart", "ConfigMap", "Secret")
+)
+
+
+def roots(found: Scan, references: References, taken: Collection[str]) -> dict[str, set[str]]:
+    """Each file to start from, with what it reaches. The rest is noted as passed over."""
+    reach = {file: references.reach(file) for file in found.entries if file not in taken}
+    kept: dict[str, set[str]] = {}
+    reached: set[str] = set()
+    # Where files deploy each other, as at the top of a Flux tree, the shallowest stands for all.
+    for file in sorted(reach, key=lambda file: (-len(reach[file]), file.count("/"), file)):
+        if file not in reached:
+            kept[file] = reach[file]
+            reached |= reach[file]
+    deployed = {
+        file: set().union(*(references.direct(f) for f in files if _deploys(found, f)))
+        & found.entries.keys()
+        for file, files in kept.items()
+    }
+    managed = {_top(path) for paths in deployed.values() for path in paths}
+    tops = {folder_of(file) for file, paths in deployed.items() if paths}
+    built = [folder_of(f) for f, entry in found.entries.items() if entry is Entry.KUSTOMIZATION]
+    for file in list(kept):
+        entry, reason = found.entries[file], None
+        if entry is not Entry.HELMFILE and found.objects(file) is None:
+            reason = Reason.NOT_YAML
+        elif entry is Entry.COMPONENT or (
+            not deployed[file]
+            and (
+                (_top(file) in managed and entry is not Entry.ARGO and folder_of(file) not in tops)
+                or (entry is not Entry.KUSTOMIZATION and folder_of(file) in built)
+            )
+        ):
+            reason = Reason.UNDEPLOYED
+        if reason and _runs(found, kept.pop(file)):
+            found.passed_over[file] = reason
+    flux = any(found.entries.get(f) is Entry.FLUX for files in kept.values() for f in files)
+    wanted = {"RuntimeClass", *(_FLUX_INPUTS if flux else ())}
+    return {
+        file: files
+        for file, files in sorted(kept.items())
+        if _runs(found, files)
+        or any(wanted.intersection(_KINDS.findall(found.text(f))) for f in files)
+    }
+
+
+def ways_in(found: Scan, files: dict[str, set[str]], others: Collection[str]) -> list[WayIn]:
+    """`others` are the roots of other clusters, which no folder here may take in."""
+    reached: set[str] = set().union(*files.values())
+
+    @cache
+    def is_clean(folder: str) -> bool:
+        try:
+            within = entry_files(found.tree, folder)
+        except InputError:
+            return False
+        mine = {file for file in files if is_below(file, folder)}
+        return mine <= set(within) and all(
+            file not in others
+            and (file in reached or (found.objects(file) is not None and _is_idle(found, file)))
+            for file in within
+        )
+
+    return [
+        WayIn(path, tuple(sorted({found.entries[file].value for file in group})))
+        for path, group in gathered(files, is_clean).items()
+    ]
+
+
+def gathered(files: Iterable[str], is_clean: Callable[[str], bool]) -> dict[str, list[str]]:
+    """Files by the folder that can stand for them, so that later files there are read too."""
+    groups: dict[str, list[str]] = {}
+    for file in sorted(files):
+        widest, folder = file, folder_of(file)
+        while folder != ".":
+            if is_clean(folder):
+                widest = folder
+            elif widest != file:
+                break
+            folder = folder_of(folder)
+        groups.setdefault(widest, []).append(file)
+    named = {}
+    for widest, group in groups.items():
+        folder = folder_of(group[0])
+        while folder != "." and not all(is_below(file, folder) for file in group):
+            folder = folder_of(folder)
+        if group != [widest]:
+            widest = f"{folder if is_clean(folder) else widest}/"
+        named[widest] = group
+    return named
+
+
+def _deploys(found: Scan, file: str) -> bool:
+    return found.entries.get(file) in _DEPLOYERS
+
+
+def _top(path: str) -> str:
+    return path.partition("/")[0]
+
+
+def _is_idle(found: Scan, file: str) -> bool:
+    return found.entries.get(file) is Entry.MANIFEST and not _runs(found, [file])
+
+
+def _runs(found: Scan, files: Iterable[str]) -> bool:
+    """Whether pods may come of these files."""
+    return any(_may_run(found, file) for file in files)
+
+
+def _may_run(found: Scan, file: str) -> bool:
+    entry, text = found.entries.get(file), found.text(file)
+    if entry in (Entry.KUSTOMIZATION, Entry.COMPONENT):
+        return bool(_FROM_ELSEWHERE.search(text))
+    if entry is not Entry.MANIFEST:
+        return entry is not None
+    kinds = set(re.findall(r"""(?m)^kind: *["']?(\w+)""", text) or _KINDS.findall(text))
+    known = {"DaemonSet", "Deployment", *built_in().operator_kinds}
+    return bool(kinds & known or (kinds - _QUOTING and re.search(r"\bcontainers\W?:", text)))

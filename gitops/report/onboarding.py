@@ -1,0 +1,73 @@
+"""What `init` found, what it passed over, and what to run next."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from gitops.model.wording import counted, listed
+from gitops.onboarding.proposal import Proposal, Reason, Section
+from gitops.report.data import Data
+from gitops.report.page import COMMAND, GOOD, QUIET, STRONG, Page
+
+_MOST = 5
+
+
+def proposal_data(proposal: Proposal | None) -> Data:
+    sections = [s for s in proposal.sections if s.pools or s.deploys] if proposal else []
+    passed_over = proposal.passed_over if proposal else {}
+    return {
+        "found": [_section_data(section) for section in sections],
+        "passedOver": [
+            {"path": path, "code": reason.name.lower().replace("_", "-"), "reason": reason.value}
+            for path, reason in passed_over.items()
+        ],
+    }
+
+
+def proposal_text(page: Page, proposal: Proposal) -> None:
+    for section in (proposal.shared, *proposal.clusters[:_MOST]):
+        if section.pools or section.deploys:
+            page.line((f"Cluster {section.name}" if section.name else "Found", STRONG))
+            _section_text(page, section)
+    if rest := [cluster.name for cluster in proposal.clusters[_MOST:]]:
+        page.paragraph(f"And {counted(len(rest), 'more cluster')}: {listed(rest, 12)}")
+    if proposal.passed_over:
+        page.gap()
+        page.line(("Passed over", STRONG))
+    for reason in Reason:
+        if paths := [path for path, why in proposal.passed_over.items() if why is reason]:
+            page.paragraph(f"{reason[0].upper()}{reason[1:]}:", indent=2)
+            for path in paths[:_MOST]:
+                page.line((path, QUIET), indent=4)
+            if len(paths) > _MOST:
+                page.line((f"and {len(paths) - _MOST} more, which -o json lists", QUIET), indent=4)
+    page.gap()
+
+
+def outcome_text(page: Page, written: Sequence[str], advice: str, command: str) -> None:
+    if written:
+        page.paragraph(f"Wrote {listed(written, 8)}.", GOOD)
+    if advice:
+        page.paragraph(advice)
+    page.line("Next: ", (command, COMMAND))
+
+
+def _section_text(page: Page, section: Section) -> None:
+    rows = {
+        "pools": [f"{one.home} ({one.format}): {listed(one.names)}" for one in section.pools],
+        "manifests": [f"{way.path} ({', '.join(way.kinds)})" for way in section.manifests],
+        "releases": [f"{r.chart} with {listed(r.values) or 'no values'}" for r in section.releases],
+    }
+    for label, lines in rows.items():
+        more = [f"and {len(lines) - _MOST} more"] if len(lines) > _MOST else []
+        for number, line in enumerate([*lines[:_MOST], *more]):
+            page.paragraph(line.removesuffix(": "), indent=2, label=f"{'' if number else label:11}")
+
+
+def _section_data(section: Section) -> Data:
+    fields = ("name", "namespace", "chart", "repo", "version", "values")
+    return {
+        "cluster": section.name,
+        "pools": [{"paths": s.paths, "format": s.format, "names": s.names} for s in section.pools],
+        "manifests": [asdict(way) for way in section.manifests],
+        "releases": [{key: getattr(r, key) for key in fields} for r in section.releases],
+    }
