@@ -6,3 +6,4 @@ spec:
   instanceType: Standard_D4s_v5
   size: {min: 3, max: 10}
   cost: {hourly: 0.19}
+  allocatable: {cpu: 3860m, memory: 12Gi}

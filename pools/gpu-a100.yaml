@@ -8,3 +8,4 @@ spec:
   gpu: {vendor: nvidia, model: A100, count: 8}
   size: {min: 0, max: 4}
   cost: {hourly: 27.20}
+  allocatable: {cpu: 95, memory: 860Gi}

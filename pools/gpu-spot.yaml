@@ -10,3 +10,4 @@ spec:
   gpu: {vendor: nvidia, model: T4, count: 1}
   size: {min: 0, max: 20}
   cost: {hourly: 0.16}
+  allocatable: {cpu: 3860m, memory: 24Gi}

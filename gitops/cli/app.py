@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from gitops import __version__
-from gitops.cli import controlling, hook, judging, onboarding, viewing
+from gitops.cli import controlling, costing, hook, judging, onboarding, viewing
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
 from gitops.model.errors import PoolsyncError
@@ -37,6 +37,7 @@ for command in (
     viewing.matrix,
     viewing.explain,
     viewing.pools,
+    costing.cost,
     viewing.schema,
     controlling.controller,
 ):

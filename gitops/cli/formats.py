@@ -8,6 +8,7 @@ from gitops.model.findings import Code
 from gitops.model.plan import Plan
 from gitops.report import comparison as changes
 from gitops.report.annotations import annotations
+from gitops.report.cost_change import cost_change_data
 from gitops.report.data import as_json, finding_data
 from gitops.report.markdown import edits_markdown, markdown
 from gitops.report.sarif import sarif
@@ -30,8 +31,10 @@ def judged_report(output: str, plan: Plan, comparison: Comparison | None) -> str
     if output == ReportFormat.GITHUB:
         old = {f for f in comparison.old if f.code is not Code.UNREADABLE} if comparison else set()
         return annotations((f for f in plan.findings if f not in old), plan.in_repository)
-    more = {"base": changes.as_data(comparison, finding_data)} if comparison else {}
-    return as_json(plan, **more)
+    if comparison is None:
+        return as_json(plan)
+    base = changes.as_data(comparison, finding_data) | {"cost": cost_change_data(comparison)}
+    return as_json(plan, base=base)
 
 
 def synced_report(output: str, plan: Plan, **more: Any) -> str:

@@ -89,6 +89,10 @@ class LivePlanning(Planning):
                 f"`poolsync check{self.repeated}` audits the cluster without them."
             )
 
+    def with_idle_nodes(self, plan: Plan) -> Plan:
+        """Reads the cluster's pods, which nothing else needs."""
+        return self._visit.with_idle_nodes(plan) if self.live else plan
+
     def rehearsed(self, plan: Plan) -> Plan:
         """With the server's answer to a dry run of each patch."""
         return self._visit.rehearse(plan) if self.live else plan

@@ -9,6 +9,7 @@ from gitops.catalog.catalog import built_in
 from gitops.cli.terminal import say
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import ClusterError
+from gitops.derive.context import Context
 from gitops.files.tree import Tree
 from gitops.model.findings import in_order, unreadable
 from gitops.model.live import Patch, PatchResult, PatchState, Snapshot
@@ -16,6 +17,7 @@ from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 from gitops.model.taints import Taint
 from gitops.planner.live.audit import audit
+from gitops.planner.live.idle import with_idle_nodes
 from gitops.planner.live.observe import observe
 from gitops.planner.live.step import LiveStep, live_cluster
 
@@ -28,7 +30,8 @@ class Visit:
         self._snapshot = Snapshot()
 
     def audit(self) -> Plan:
-        return audit(observe(self._client, built_in()))
+        self._snapshot = observe(self._client, built_in())
+        return audit(self._snapshot)
 
     def plan(
         self, tree: Tree, cluster: str | None, offline: Callable[[frozenset[Taint]], Plan]
@@ -38,6 +41,12 @@ class Visit:
         self._snapshot = observe(self._client, config.catalog)
         self._step = LiveStep(offline(self._snapshot.taints), config)
         return self._step.against(self._snapshot, self._mode)
+
+    def with_idle_nodes(self, plan: Plan) -> Plan:
+        if plan.live is None:
+            return plan
+        context = self._step.declared if self._step else Context(None, plan.clusters[0].pools)
+        return with_idle_nodes(plan, self._client, self._snapshot, context)
 
     def rehearse(self, plan: Plan) -> Plan:
         if plan.live is None:

@@ -86,6 +86,9 @@ class Settings(Format):
     pools: Many[Word] = Field((), description="Files, folders or globs.")
     manifests: Many[Word] = Field((), description="Files, folders or globs.")
     releases: tuple[ReleaseFields, ...] = ()
+    prices: Many[Word] = Field(
+        (), description="CSV files of instance type, capacity and hourly price. The last wins."
+    )
     dedicated_from: Price | None = Field(
         None, description="The hourly price from which a pool is dedicated."
     )

@@ -70,6 +70,7 @@ def _cluster(
         pools=mentions("pools"),
         manifests=mentions("manifests"),
         releases=releases,
+        prices=mentions("prices"),
         dedicated_from=scalar("dedicated_from"),
         ignore_taints=frozenset(key for settings, _ in levels for key in settings.ignore_taints),
         extended_resource_toleration=scalar("extended_resource_toleration"),

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from gitops.catalog.fields import AnyCase, Format, Key, Many, Scalar, Value, Word
 from gitops.model.errors import InputError, suggest
-from gitops.model.taints import EFFECTS, Taint, read_effect
+from gitops.model.resources import MILLI, quantity
+from gitops.model.taints import EFFECTS, Taint, as_text, read_effect
 
 ApiVersion = Literal["poolsync.dev/v1"]
 Price = Annotated[Decimal, Field(ge=0, lt=10**9, allow_inf_nan=False)]
@@ -92,6 +93,25 @@ class CostFields(Format):
     currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$")] = "USD"
 
 
+def _quantity(name: str, scale: int, least: int, example: str) -> PlainValidator:
+    """`least` catches a unit that was left out, or `m` typed for `M`."""
+
+    def read(typed: Any) -> int:
+        amount = None if isinstance(typed, dict | list) else quantity(as_text(typed), scale)
+        if amount is None or amount < least:
+            raise ValueError(f'allocatable {name} "{typed}" is not valid. Write it like {example}.')
+        return amount
+
+    return PlainValidator(read, json_schema_input_type=str | float)
+
+
+class AllocatableFields(Format):
+    """What one node has for pods, as in its status.allocatable."""
+
+    cpu: Annotated[int, _quantity("cpu", MILLI, 1, "4 or 3860m")]
+    memory: Annotated[int, _quantity("memory", 1, 2**20, "14Gi")]
+
+
 class PoolSpec(Format):
     provider: AnyCase[Literal["eks", "gke", "aks"]] | None = Field(
         None, description="Adds that cloud's own taints and labels."
@@ -106,6 +126,7 @@ class PoolSpec(Format):
     gpu: GpuFields | None = None
     size: SizeFields = SizeFields()
     cost: CostFields | None = None
+    allocatable: AllocatableFields | None = None
     dedicated: bool | None = Field(
         None, description="Default: it has an accelerator, or costs at least dedicatedFrom."
     )

@@ -37,6 +37,7 @@ class ClusterConfig:
     pools: tuple[Mention, ...] = ()
     manifests: tuple[Mention, ...] = ()
     releases: tuple[Release, ...] = ()
+    prices: tuple[Mention, ...] = ()
     dedicated_from: Decimal | None = None
     ignore_taints: frozenset[str] = frozenset()
     extended_resource_toleration: bool | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from gitops.catalog.catalog import matches
 from gitops.derive.context import Context
 from gitops.derive.judge import judge
+from gitops.derive.room import no_room
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
@@ -50,7 +51,11 @@ def judge_cluster(context: Context, workloads: Sequence[Workload]) -> Judgement:
                 culprits = [workloads[p] for p in positions]
                 verdicts[position] = _blocked(verdicts[position], blocked, culprits)
 
-    findings = (*untainted(context.pools), *_never_cleared(context, verdicts))
+    findings = (
+        *untainted(context.pools),
+        *_never_cleared(context, verdicts),
+        *no_room(context.pools, (verdict.coverage for verdict in verdicts)),
+    )
     return Judgement(context, tuple(verdicts), findings, awaited)
 
 

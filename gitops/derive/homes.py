@@ -5,7 +5,7 @@ from dataclasses import replace
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
-from gitops.model.pools import Pool, cheapest_first, money
+from gitops.model.pools import Pool, cheapest_first
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Requirement
 from gitops.model.taints import Taint
 from gitops.model.wording import listed, pools_named
@@ -104,4 +104,4 @@ def _homeless(verdict: Verdict, options: list[Pool]) -> Finding:
 def _priced(pool: Pool) -> str:
     if pool.cost is None:
         return pool.name
-    return f"{pool.name} ({money(pool.cost.hourly, pool.cost.currency, 2)} an hour)"
+    return f"{pool.name} ({pool.cost} an hour)"

@@ -85,7 +85,9 @@ def _leak(verdict: Verdict, severity: Severity, pools: PoolNames, cause: str) ->
     costs = [pool.cost for pool in verdict.context.fleet.among(pools) if pool.cost]
     dearest = {cost.currency: cost for cost in sorted(costs, key=lambda cost: cost.hourly)}
     price = " or ".join(money(dearest[code].monthly, code) for code in sorted(dearest))
-    pinned = f" and pin a node at {'up to ' if len(set(costs)) > 1 else ''}{price} a month"
+    bound = len(set(costs)) > 1 or any(cost.lowest is not None for cost in costs)
+    pinned = f" and pin a node at {'up to ' if bound else ''}{price} a month"
+    pinned += ", or one of unknown price" if len(costs) < len(pools) else ""
     message = f"Can land on dedicated {pools_named(pools)}{pinned if costs else ''}: {cause}"
     return verdict.finding(Code.LEAK, severity, message, pools, _taints_of(verdict, pools))
 

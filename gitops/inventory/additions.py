@@ -10,6 +10,7 @@ from typing import Final
 from gitops.catalog.catalog import Catalog, matches
 from gitops.catalog.entries import Addition
 from gitops.catalog.machines import machine, only, shared_gpu
+from gitops.inventory.prices import Prices
 from gitops.model.pools import NATIVE, NODES, Gpu, Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Label
 from gitops.model.taints import Taint
@@ -18,12 +19,18 @@ TYPE_LABEL: Final = "node.kubernetes.io/instance-type"
 _TYPE_LABELS: Final = (TYPE_LABEL, "beta.kubernetes.io/instance-type")
 
 
-def completed(pool: Pool, catalog: Catalog, dedicated_from: Decimal | None = None) -> Pool:
+def completed(
+    pool: Pool,
+    catalog: Catalog,
+    dedicated_from: Decimal | None = None,
+    prices: Prices | None = None,
+) -> Pool:
     pool = _with_hardware(_with_choices(pool), catalog)
+    pool = prices.priced(pool) if prices else pool
     pool = _with_startup_taints_apart(_with_provider(pool, catalog), catalog)
     marks = [f"{key}={value}" for key, value in pool.labels.items()]
     marks += [f"{taint.key}={taint.value}" for taint in pool.taints]
-    costly = dedicated_from is not None and pool.cost and pool.cost.hourly >= dedicated_from
+    costly = dedicated_from is not None and pool.cost and pool.cost.least >= dedicated_from
     vendor = pool.gpu.vendor if pool.gpu else None
     run_time = _run_time_labels(catalog, vendor, pool.gpu_unknown and not vendor)
     any_other = [("*", Label(always=False))] if pool.labels_unknown else []

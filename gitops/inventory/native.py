@@ -10,6 +10,7 @@ from gitops.inventory.field import Field
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place, suggest
 from gitops.model.pools import Cost, Gpu, Pool
+from gitops.model.resources import Resources
 from gitops.model.taints import Taint
 
 
@@ -47,7 +48,7 @@ class Declared:
 
 _REPLACED = (
     *("provider", "instance_type", "capacity", "arch", "gpu"),
-    *("min_size", "max_size", "cost", "dedicated"),
+    *("min_size", "max_size", "cost", "allocatable", "dedicated"),
 )
 
 
@@ -71,7 +72,7 @@ def read_pool(source: Field, catalog: Catalog) -> Declared:
             "Add another under catalog.accelerators in poolsync.yaml.",
             document.place(("spec", "gpu", "vendor")),
         )
-    gpu, cost = spec.gpu, spec.cost
+    gpu, cost, node = spec.gpu, spec.cost, spec.allocatable
     pool = Pool(
         name=fields.metadata.name,
         provider=spec.provider,
@@ -86,6 +87,7 @@ def read_pool(source: Field, catalog: Catalog) -> Declared:
         min_size=spec.size.min,
         max_size=spec.size.max,
         cost=Cost(cost.hourly, cost.currency.upper()) if cost else None,
+        allocatable=Resources(node.cpu, node.memory) if node else None,
         dedicated=spec.dedicated,
         place=document.place(("metadata", "name")),
     )

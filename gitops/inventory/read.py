@@ -16,6 +16,7 @@ from gitops.files.tree import Kind, Tree
 from gitops.inventory.additions import completed
 from gitops.inventory.draft import Draft
 from gitops.inventory.gathering import SUFFIXES, Gathering
+from gitops.inventory.prices import Prices
 from gitops.inventory.texts import text_of
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unreadable
@@ -46,6 +47,7 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
     drafts = _by_name(gathered)
     if not drafts and not errors:
         errors.append(_no_pools(config))
+    prices = Prices.read(tree, config.prices, errors)
     findings = [finding for error in errors for finding in unreadable(error)]
     pools = []
     for name, draft in sorted(drafts.items()):
@@ -54,11 +56,12 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
             *(replace(warning, pools=(name,)) for warning in draft.warnings),
             *_misdeclared(draft.pool, config.catalog),
         )
-        pool = completed(draft.pool, config.catalog, config.dedicated_from)
+        pool = completed(draft.pool, config.catalog, config.dedicated_from, prices)
         pools.append(replace(pool, name=name, taints_unknown=bool(draft.doubts or draft.errors)))
     noticed = gathered.used | {finding.place.file for finding in findings if finding.place}
     passed_over = tuple(file for file in files if file not in noticed)
-    return Inventory(tuple(pools), tuple(findings), frozenset(files) - {_STDIN_NAME}, passed_over)
+    read = frozenset([*files, *prices.files]) - {_STDIN_NAME}
+    return Inventory(tuple(pools), tuple(findings), read, passed_over)
 
 
 def _files(

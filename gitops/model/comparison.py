@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gitops.model.coverage import Coverage
+from gitops.model.exposure import Exposure, exposure_of
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
@@ -56,11 +57,14 @@ class Comparison:
     fixed: tuple[Finding, ...] = ()
     base_judged: bool = True
     """If not, as before the first pool, everything is new."""
+    exposure: tuple[Exposure, Exposure] = (Exposure(), Exposure())
+    """What the leaks can cost, before and after."""
 
     @property
     def quiet(self) -> bool:
         """Whether the change does nothing to the fleet."""
-        return not (self.pools or self.shifts or self.new or self.fixed)
+        exposed_alike = self.exposure[0] == self.exposure[1]
+        return exposed_alike and not (self.pools or self.shifts or self.new or self.fixed)
 
 
 def compare(
@@ -91,7 +95,10 @@ def compare(
     pools = (one for pair in pairs for one in _pool_changes(*pair) if one.after or not blind)
     shifts = (shift for pair in pairs for shift in _shifts(*pair))
     findings = tuple(new), tuple(old), tuple(fixed) if base.clusters else ()
-    return Comparison(ref, commit, tuple(pools), tuple(shifts), *findings, bool(base.clusters))
+    judged = bool(base.clusters)
+    now = exposure_of(head.clusters)
+    exposure = exposure_of(base.clusters) if judged and not blind else now, now
+    return Comparison(ref, commit, tuple(pools), tuple(shifts), *findings, judged, exposure)
 
 
 class _Fault(NamedTuple):

@@ -35,6 +35,7 @@ class Code(StrEnum):
     NO_POOL = "no-pool"
     UNTAINTED = "untainted"
     STARTUP_TAINT = "startup-taint"
+    NO_ROOM = "no-room"
     STALE = "stale"
     POOL_DRIFT = "pool-drift"
     UNKNOWN_POOL = "unknown-pool"

@@ -174,6 +174,15 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
+class IdleNode:
+    """A dedicated node on which nothing runs but agents and leaked services."""
+
+    name: str
+    pool: str
+    services: tuple[Ref, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Live:
     context: str = ""
     nodes: Mapping[str, int] = field(default_factory=dict, hash=False)
@@ -187,6 +196,8 @@ class Live:
     """What git holds and the cluster does not."""
     audit: bool = False
     """Whether there is no repository, so that the pools too come from the cluster."""
+    idle: tuple[IdleNode, ...] | None = None
+    """None unless the pods were read."""
 
     @property
     def refused(self) -> bool:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from gitops.model.pools import Pool
+from gitops.model.resources import Resources
 from gitops.model.selectors import Answer, Label, Selector
 from gitops.model.taints import (
     EXISTS,
@@ -51,6 +52,7 @@ class Pod:
     workload: Workload
     selector: Selector
     additions: tuple[Addition, ...] = ()
+    overhead: Resources | None = None
 
     @classmethod
     def of(
@@ -69,7 +71,13 @@ class Pod:
             # The controller chooses nodes from the template, so admission comes too late to help.
             entries = [*_DAEMON_ENTRIES, *([_HOST_NETWORK_ENTRY] if workload.host_network else [])]
             additions = [Addition(entry, "the DaemonSet controller") for entry in entries]
-        return cls(workload, selector, tuple(additions))
+        overhead = (runtime_class.overhead if runtime_class else None) or workload.overhead
+        return cls(workload, selector, tuple(additions), overhead)
+
+    @property
+    def requests(self) -> Resources | None:
+        own = self.workload.requests
+        return own + self.overhead if own and self.overhead else own
 
     @property
     def tolerations(self) -> tuple[Toleration, ...]:

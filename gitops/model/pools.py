@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Final
 
 from gitops.model.errors import Place
+from gitops.model.resources import Resources
 from gitops.model.selectors import Label
 from gitops.model.taints import Taint
 
@@ -30,14 +31,39 @@ class Cost:
     """The price of one node."""
 
     hourly: Decimal
+    """The highest, where nodes may differ."""
     currency: str = "USD"
+    lowest: Decimal | None = None
+    """Set where nodes may differ. Zero says that only the highest is known."""
 
     @property
     def monthly(self) -> Decimal:
         return self.hourly * HOURS_A_MONTH
 
+    @property
+    def least(self) -> Decimal:
+        """What every node costs an hour, at least."""
+        return self.hourly if self.lowest is None else self.lowest
+
+    @property
+    def least_monthly(self) -> Decimal | None:
+        return None if self.lowest == 0 else self.least * HOURS_A_MONTH
+
+    def __str__(self) -> str:
+        """By the hour."""
+        least, most = (
+            money(price, self.currency, max(2, len(f"{price:.4f}".rstrip("0").partition(".")[2])))
+            for price in (self.least, self.hourly)
+        )
+        if self.lowest is None:
+            return most
+        return f"{least} to {most}" if self.lowest else f"at most {most}"
+
 
 def money(amount: Decimal, currency: str, places: int = 0) -> str:
+    """With more places where a small amount would otherwise pass for nothing."""
+    if 0 < amount < 10:
+        places = max(places, 2, -amount.adjusted())
     figure = f"{amount:,.{places}f}"
     return f"${figure}" if currency == "USD" else f"{figure} {currency}"
 
@@ -63,6 +89,10 @@ class Pool:
     min_size: int | None = None
     max_size: int | None = None
     cost: Cost | None = None
+    unpriced: str | None = field(default=None, compare=False)
+    """Why the price lists give it no `cost`."""
+    allocatable: Resources | None = None
+    """What one node has for pods."""
     dedicated: bool | None = None
     place: Place | None = field(default=None, compare=False)
 

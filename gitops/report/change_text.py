@@ -7,6 +7,7 @@ from gitops.model.findings import Code
 from gitops.model.plan import Plan
 from gitops.model.wording import counted, listed
 from gitops.report import comparison as words
+from gitops.report.cost_change import cost_lines, cost_summary
 from gitops.report.page import BAD, DOUBTFUL, GOOD, STRONG, Page
 from gitops.report.text import edits_text, findings_text, next_step
 
@@ -19,7 +20,10 @@ def change_text(
     """Of the findings it shows the new ones, and what stays unread. The others are counted."""
     at = "" if comparison.commit.startswith(comparison.ref) else f" ({comparison.commit[:10]})"
     page.paragraph(f"Against {comparison.ref}{at}: {words.summary(comparison)}", STRONG)
+    if monthly := cost_summary(comparison):
+        page.paragraph(monthly)
     _list(page, "Pools", words.pool_lines(comparison))
+    _list(page, "Cost a month", cost_lines(comparison))
     _list(page, "Workloads", words.shift_lines(comparison))
     _list(page, "Pods restart", words.restart_lines(comparison))
     _list(page, "Fixed", words.fixed_lines(comparison))

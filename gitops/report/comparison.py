@@ -20,6 +20,7 @@ _SETTINGS = {
     "gpu": "accelerator",
     "min_size": "size",
     "max_size": "size",
+    "allocatable": "node size",
     **{name: name for name in ("provider", "capacity", "arch", "labels", "cost", "dedicated")},
 }
 

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from gitops.model.findings import Finding
 from gitops.model.plan import Change, Edit, Plan
+from gitops.model.resources import MILLI, Resources
 from gitops.model.workloads import Ref
 from gitops.report.live import live_data, owner_data
 from gitops.report.patch import shown_diff
@@ -47,6 +48,10 @@ def finding_data(finding: Finding) -> Data:
 def workload_data(cluster: str | None, ref: Ref | None) -> Data:
     fields = ("kind", "namespace", "name", "component")
     return {"cluster": cluster, **{field: getattr(ref, field, None) or None for field in fields}}
+
+
+def resources_data(resources: Resources | None) -> Data | None:
+    return {"cpu": resources.cpu / MILLI, "memory": resources.memory} if resources else None
 
 
 def _edit(plan: Plan, edit: Edit) -> Data:

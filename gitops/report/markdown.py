@@ -1,5 +1,6 @@
 """A plan for a pull request or a job summary: the verdict first, and the details folded."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Final
 
@@ -9,6 +10,7 @@ from gitops.model.plan import Edit, Plan
 from gitops.model.wording import counted, listed
 from gitops.report import comparison as words
 from gitops.report import live
+from gitops.report.cost_change import cost_lines, cost_summary
 from gitops.report.markup import Section, code, fenced, page, prose
 from gitops.report.patch import shown_hunks
 
@@ -26,6 +28,7 @@ def markdown(plan: Plan, comparison: Comparison | None = None, most_bytes: int =
     sections = _finding_sections(plan, counting, new)
     if comparison:
         lines.append(f"Against {code(comparison.ref)}: {words.summary(comparison)}")
+        lines += filter(None, [_figures(cost_summary(comparison))])
         sections += _change_sections(plan, comparison)
     if plan.edits:
         fixes = live.fixed_by_edits(counting)
@@ -77,18 +80,25 @@ def _finding_sections(plan: Plan, findings: Sequence[Finding], adjective: str) -
 
 def _change_sections(plan: Plan, comparison: Comparison) -> list[Section]:
     pools = list(words.pool_lines(comparison, code))
+    costs = [_figures(line) for line in cost_lines(comparison, code)]
     shifts = list(words.shift_lines(comparison, code))
     restarts = list(words.restart_lines(comparison, code))
     unread = [_finding(plan, one) for one in comparison.old if one.code is Code.UNREADABLE]
     old = [_finding(plan, one) for one in comparison.old if one.code is not Code.UNREADABLE]
     return [
         Section("Pools", pools, folded=len(pools) > _MOST_OPEN),
+        Section("Cost a month", costs, folded=len(costs) > _MOST_OPEN),
         Section("Workloads that gain or lose a pool", shifts, folded=len(shifts) > _MOST_OPEN),
         Section(f"The pods of {counted(len(restarts), 'workload')} restart", restarts),
         _section("finding", "fixed ", list(words.fixed_lines(comparison, code))),
         Section("Still unreadable, and so not checked", unread, folded=len(unread) > _MOST_OPEN),
         _section("finding", "older ", old),
     ]
+
+
+def _figures(text: str) -> str:
+    """Between two dollar signs a forge would see a formula. Code stays as it is."""
+    return re.sub(r"(`+).*?(?<!`)\1(?!`)|\$", lambda found: found[0] if found[1] else r"\$", text)
 
 
 def _section(noun: str, adjective: str, items: Sequence[str], folded: bool = True) -> Section:

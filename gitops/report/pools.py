@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from gitops.model.plan import Plan
-from gitops.model.pools import NATIVE, Pool, money
+from gitops.model.pools import NATIVE, Pool
 from gitops.model.selectors import ARCH_LABEL
 from gitops.model.taints import Taint
 from gitops.model.wording import counted
-from gitops.report.data import Data
+from gitops.report.data import Data, resources_data
 from gitops.report.page import QUIET, STRONG, Page
 from gitops.report.text import findings_text
 
@@ -67,6 +67,8 @@ def _pool_data(pool: Pool) -> Data:
         "gpuFromType": pool.gpu_from_type,
         "size": {"min": pool.min_size, "max": pool.max_size},
         "cost": cost and {"hourly": float(cost.hourly), "currency": cost.currency},
+        "lowestHourly": float(cost.least) if cost and cost.lowest != 0 else None,
+        "allocatable": resources_data(pool.allocatable),
         "dedicated": bool(pool.dedicated),
         "file": pool.place.file if pool.place else None,
         "line": pool.place.line if pool.place else None,
@@ -108,7 +110,9 @@ def _facts(pool: Pool) -> Iterator[str]:
         least = "" if pool.min_size == pool.max_size else f"{pool.min_size or 0} to "
         yield f"{least}{counted(pool.max_size, 'node')}"
     if pool.cost:
-        yield f"{money(pool.cost.hourly, pool.cost.currency, 2)} an hour"
+        yield f"{pool.cost} an hour"
+    if pool.allocatable:
+        yield f"{pool.allocatable} allocatable"
     roles = {
         "dedicated": pool.dedicated,
         "virtual": pool.virtual,

@@ -49,6 +49,16 @@ def read_workload(raw: Raw, kind: str = DAEMON_SET) -> LiveWorkload:
     )
 
 
+def read_pod(raw: Raw, ref: Ref) -> Workload | None:
+    """As the workload `ref` that made it, before it was given a node. None if it cannot be read."""
+    unbound = {key: value for key, value in raw["spec"].items() if key != "nodeName"}
+    try:
+        part = _scheduling_part(replace(ref, kind="Deployment"), unbound)
+        return replace(_workloads(part, built_in())[0], ref=ref)
+    except InputError:
+        return None
+
+
 def read_resource(raw: Raw, catalog: Catalog) -> tuple[Workload, ...]:
     """The lists of an operator's resource. None, if it cannot be read."""
     metadata = {key: raw["metadata"].get(key) for key in ("name", "namespace")}
@@ -60,7 +70,8 @@ def read_resource(raw: Raw, catalog: Catalog) -> tuple[Workload, ...]:
 
 def read_runtime_class(raw: Raw) -> RuntimeClass:
     metadata = {"name": raw["metadata"]["name"]}
-    body = {"kind": "RuntimeClass", "metadata": metadata, "scheduling": raw.get("scheduling")}
+    body = {"kind": "RuntimeClass", "metadata": metadata}
+    body |= {key: raw[key] for key in ("scheduling", "overhead") if key in raw}
     return _objects(body, built_in()).runtime_classes[0]
 
 
@@ -101,10 +112,13 @@ def _managers(metadata: Raw) -> set[str]:
 
 def _scheduling_part(ref: Ref, pod: Raw) -> Raw:
     """A hundredth of the object, and without the secrets that its environment may hold."""
-    kept = {key: pod[key] for key in _SCHEDULING if key in pod}
+    kept = {key: pod[key] for key in (*_SCHEDULING, "resources", "overhead") if key in pod}
     kept["affinity"] = {"nodeAffinity": (pod.get("affinity") or {}).get("nodeAffinity")}
     for key in ("containers", "initContainers"):
-        kept[key] = [{"resources": container.get("resources")} for container in pod.get(key, ())]
+        kept[key] = [
+            {field: container.get(field) for field in ("resources", "restartPolicy")}
+            for container in pod.get(key, ())
+        ]
     return {
         "apiVersion": "apps/v1",
         "kind": ref.kind,

@@ -15,7 +15,7 @@ from gitops.model.slots import Encoding
 from gitops.model.taints import as_text
 from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
-from gitops.sources import scheduling
+from gitops.sources import demand, scheduling
 from gitops.sources.deployers import deploys, misspelled
 
 _TEMPLATE = ("spec", "template", "spec")
@@ -197,6 +197,9 @@ def _pod(ref: Ref, daemon: bool, document: Document, at: KeyPath, catalog: Catal
         role=role,
         selector=Selector(required, terms),
         resources=scheduling.extended_resources(spec),
+        requests=demand.requests(spec),
+        overhead=demand.overhead(spec.get("overhead")),
+        replicas=demand.replicas(ref.kind, document, at),
         daemon=daemon,
         host_network=spec.get("hostNetwork") is True,
         runtime_class=as_text(spec.get("runtimeClassName")) or None,
@@ -242,4 +245,5 @@ def _runtime_class(document: Document, at: KeyPath) -> RuntimeClass:
         _metadata(document.get(at), "name"),
         scheduling.node_selector(document, (*at, "scheduling", "nodeSelector")),
         Encoding.LIST.read(entries if isinstance(entries, list) else ()),
+        demand.overhead(document.get((*at, "overhead", "podFixed"))),
     )

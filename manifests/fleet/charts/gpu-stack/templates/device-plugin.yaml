@@ -18,3 +18,5 @@ spec:
       containers:
         - name: main
           image: example.com/nvidia-device-plugin:1
+          resources:
+            requests: {cpu: 50m, memory: 64Mi}

@@ -17,3 +17,5 @@ spec:
       containers:
         - name: main
           image: example.com/network-agent:1
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}

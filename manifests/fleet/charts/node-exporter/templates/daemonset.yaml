@@ -16,3 +16,5 @@ spec:
       containers:
         - name: main
           image: example.com/node-exporter:1
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}

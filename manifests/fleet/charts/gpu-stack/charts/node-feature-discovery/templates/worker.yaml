@@ -16,3 +16,5 @@ spec:
       containers:
         - name: main
           image: example.com/nfd-worker:1
+          resources:
+            requests: {cpu: 20m, memory: 64Mi}

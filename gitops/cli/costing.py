@@ -1,0 +1,38 @@
+"""`cost`."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+from gitops.cli.arguments import OUTPUT
+from gitops.cli.exits import exit_code
+from gitops.cli.live_options import LivePlanning
+from gitops.cli.terminal import page_on
+from gitops.model.findings import Code
+from gitops.report.data import as_json
+from gitops.report.text import findings_text
+
+
+class CostFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
+
+
+def cost(planning: LivePlanning, output: Annotated[CostFormat, OUTPUT] = CostFormat.TEXT) -> int:
+    """Show what the pools, the leaks and the agents cost a month."""
+    from gitops.report.cost import cost_text
+    from gitops.report.cost_data import cost_csv, cost_data
+
+    plan = planning.with_idle_nodes(planning.plan(planning.tree()))
+    if output is CostFormat.JSON:
+        sys.stdout.write(as_json(plan, cost=cost_data(plan)))
+    elif output is CostFormat.CSV:
+        sys.stdout.write(cost_csv(plan))
+        with page_on(sys.stderr) as page:
+            shown = (Code.UNREADABLE, Code.NO_ROOM)
+            findings_text(page, (f for f in plan.findings if f.code in shown))
+    else:
+        with page_on() as page:
+            cost_text(page, plan, planning.repeated)
+    return exit_code(plan)

@@ -1,0 +1,79 @@
+"""Sums of money that are known only within bounds, and that never mix currencies."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from gitops.model.pools import Cost, Pool, money
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    """Money a month. A bound that is not known is None, and never zero."""
+
+    least: Decimal | None = None
+    most: Decimal | None = None
+    currency: str | None = None
+    """None where there is no price."""
+
+    @classmethod
+    def of(
+        cls, cost: Cost | None, fewest: int | Decimal | None, most: int | Decimal | None
+    ) -> "Amount":
+        """The price of between `fewest` and `most` nodes."""
+        if cost is None:
+            return cls()
+        lowest = Decimal() if fewest == 0 else cost.least_monthly
+        return cls(
+            None if fewest is None or lowest is None else fewest * lowest,
+            None if most is None else most * cost.monthly,
+            cost.currency,
+        )
+
+    def __str__(self) -> str:
+        if self.currency is None:
+            return "unknown"
+        least, most = (None if x is None else money(x, self.currency) for x in self.bounds)
+        if least and most:
+            return least if least == most else f"{least} to {most}"
+        if most:
+            return f"at most {most}" if self.most else most
+        return f"at least {least}" if self.least else "no upper bound"
+
+    @property
+    def bounds(self) -> tuple[Decimal | None, Decimal | None]:
+        return self.least, self.most
+
+
+def monthly_range(pool: Pool) -> Amount:
+    return Amount.of(pool.cost, pool.min_size, pool.max_size)
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    amounts: tuple[Amount, ...] = ()
+    """One for each currency."""
+    unpriced: int = 0
+    """How many of its parts have no price, and so are not in `amounts`."""
+
+    @classmethod
+    def of(cls, parts: Iterable[Amount]) -> "Total":
+        by_currency: dict[str | None, list[Amount]] = defaultdict(list)
+        for part in parts:
+            by_currency[part.currency].append(part)
+        unpriced = len(by_currency.pop(None, ()))
+        return cls(
+            tuple(_sum(by_currency[code]) for code in sorted(by_currency, key=str)), unpriced
+        )
+
+
+def _sum(parts: list[Amount]) -> Amount:
+    """The lower bounds that are known still bound the sum. One missing upper bound leaves none."""
+    floors = [part.least for part in parts if part.least is not None]
+    ceilings = [part.most for part in parts if part.most is not None]
+    return Amount(
+        sum(floors, Decimal()) if floors else None,
+        sum(ceilings, Decimal()) if len(ceilings) == len(parts) else None,
+        parts[0].currency,
+    )

@@ -1,0 +1,101 @@
+"""What a plan costs, gathered once for text, JSON, CSV and the page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gitops.model.amounts import Amount, Total, monthly_range
+from gitops.model.exposure import Exposure, Leak, exposure_of, leaks_of
+from gitops.model.live import IdleNode, Live
+from gitops.model.loads import Load, loads_of
+from gitops.model.plan import ClusterPlan, Plan
+from gitops.model.pools import Pool
+from gitops.model.wording import counted, listed
+
+
+@dataclass(frozen=True, slots=True)
+class Idling:
+    pool: Pool
+    size: int
+    nodes: tuple[IdleNode, ...]
+
+    @property
+    def spare(self) -> int:
+        """Those that could go without taking the pool below its minimum."""
+        return min(len(self.nodes), max(0, self.size - (self.pool.min_size or 0)))
+
+    @property
+    def monthly(self) -> Amount:
+        return Amount.of(self.pool.cost, self.spare, self.spare)
+
+
+@dataclass(frozen=True, slots=True)
+class Bill:
+    cluster: ClusterPlan
+    total: Total
+    leaks: list[Leak]
+    exposure: Exposure
+    loads: list[Load]
+    idling: list[Idling] | None
+    """None unless the cluster's pods were read."""
+
+
+def bills(plan: Plan) -> list[Bill]:
+    clusters = [_as_running(c, plan.live) if plan.live else c for c in plan.clusters]
+    return [
+        Bill(
+            cluster,
+            Total.of(map(monthly_range, cluster.pools)),
+            leaks_of(cluster),
+            exposure_of([cluster]),
+            list(loads_of(cluster.pools, cluster.coverage)),
+            list(_idling(cluster, plan.live)) if plan.live and plan.live.idle is not None else None,
+        )
+        for cluster in clusters
+    ]
+
+
+def total_words(total: Total) -> str:
+    """A sum that leaves pools out says so."""
+    known = listed(total.amounts, len(total.amounts))
+    if not total.unpriced:
+        return known or "nothing"
+    unknown = f"{counted(total.unpriced, 'pool')} without a price"
+    return f"{known}, plus {unknown}" if known else f"unknown ({unknown})"
+
+
+def exposure_words(exposure: Exposure) -> str:
+    if exposure.nodes == 0:
+        return "no node above the minimum"
+    if exposure.nodes is None and not any(amount.most for amount in exposure.monthly.amounts):
+        return "any number of nodes, for want of a replica count or a maximum size"
+    nodes = "any number of nodes"
+    if exposure.nodes is not None:
+        nodes = f"at most {counted(exposure.nodes, 'node')}"
+    return f"{nodes}; a month: {total_words(exposure.monthly)}"
+
+
+def size_words(pool: Pool) -> str:
+    least, most = pool.min_size, pool.max_size
+    if most is None:
+        return "unknown" if least is None else f"{least:,} or more"
+    if least is None:
+        return f"at most {most:,}"
+    return f"{most:,}" if least == most else f"{least:,} to {most:,}"
+
+
+def _as_running(cluster: ClusterPlan, live: Live) -> ClusterPlan:
+    """The cluster's workloads in place of git's, each with as many pods as it has now."""
+    seen = {ref for s in live.sightings for ref in (s.in_git, s.coverage.workload.ref)}
+    # Jobs are not read from the cluster, and what is not applied yet will leak once it is.
+    rows = [row for row in cluster.coverage if row.leaks and row.workload.ref not in seen]
+    for sighting in live.sightings:
+        pod = sighting.coverage.pod
+        counted_pod = replace(pod, workload=replace(pod.workload, replicas=sighting.live.pods))
+        rows.append(replace(sighting.coverage, pod=counted_pod))
+    return replace(cluster, coverage=tuple(rows))
+
+
+def _idling(cluster: ClusterPlan, live: Live) -> Iterator[Idling]:
+    for pool in cluster.pools:
+        if nodes := tuple(node for node in live.idle or () if node.pool == pool.name):
+            yield Idling(pool, live.nodes.get(pool.name, len(nodes)), nodes)

@@ -1,0 +1,105 @@
+"""What a change does to the monthly bill, for the terminal, Markdown and JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+
+from gitops.model.amounts import Amount, monthly_range
+from gitops.model.comparison import Comparison, PoolChange
+from gitops.model.pools import Pool, money
+from gitops.model.wording import counted
+from gitops.report.bill import exposure_words
+from gitops.report.comparison import Quote, in_cluster
+from gitops.report.cost_data import cents, exposure_data
+from gitops.report.data import Data
+
+_Bounds = tuple[Decimal | None, Decimal | None]
+
+
+def cost_summary(comparison: Comparison) -> str:
+    """Figures alone, so it needs no quoting. Empty if no pool changes in price or size."""
+    shifts, unpriced = _shifts(comparison)
+    parts = [_shift_words(currency, bounds) for currency, bounds in shifts.items()]
+    if unpriced:
+        parts.append(f"unknown for {counted(len(unpriced), 'pool')} without a price")
+    return f"Monthly cost: {'; '.join(parts)}." if parts else ""
+
+
+def cost_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+    for change in _repriced(comparison):
+        before, after = (
+            monthly_range(pool) if pool else "nothing" for pool in (change.before, change.after)
+        )
+        yield f"{quote(change.name)}{in_cluster(change.cluster, quote)}: {after} (was {before})."
+    then, now = comparison.exposure
+    if then != now:
+        yield f"Leaks can hold {exposure_words(now)} (was {exposure_words(then)})."
+
+
+def cost_change_data(comparison: Comparison) -> Data:
+    shifts, unpriced = _shifts(comparison)
+    before, after = map(exposure_data, comparison.exposure)
+    return {
+        "monthly": [
+            {"currency": currency, "lowerBound": cents(least), "upperBound": cents(most)}
+            for currency, (least, most) in shifts.items()
+        ],
+        "unpriced": [{"cluster": change.cluster, "name": change.name} for change in unpriced],
+        "exposure": {"before": before, "after": after},
+    }
+
+
+def _repriced(comparison: Comparison) -> list[PoolChange]:
+    def basis(pool: Pool | None) -> object:
+        if pool is None:
+            return None
+        return pool.min_size, pool.max_size, pool.cost or (pool.instance_types, pool.capacities)
+
+    # Against a base that could not be judged, the whole bill would seem new.
+    changes = comparison.pools if comparison.base_judged else ()
+    return [change for change in changes if basis(change.before) != basis(change.after)]
+
+
+def _shifts(comparison: Comparison) -> tuple[dict[str, _Bounds], list[PoolChange]]:
+    """How each currency's bounds move, and the pools that lack a price on either side."""
+    terms: dict[str, list[_Bounds]] = defaultdict(list)
+    unpriced = []
+    for change in _repriced(comparison):
+        sides = [(sign, p) for sign, p in ((-1, change.before), (1, change.after)) if p]
+        if not all(pool.cost for _, pool in sides):
+            unpriced.append(change)
+            continue
+        for sign, pool in sides:
+            amount = monthly_range(pool)
+            terms[str(amount.currency)].append(_signed(sign, amount, change))
+    sums = {code: (_sum(t[0] for t in ts), _sum(t[1] for t in ts)) for code, ts in terms.items()}
+    return dict(sorted(sums.items())), unpriced
+
+
+def _signed(sign: int, amount: Amount, change: PoolChange) -> _Bounds:
+    """A bound that is unknown on both sides has not moved, if its size and price have not."""
+    before, after = change.before, change.after
+    least, most = (None if bound is None else sign * bound for bound in amount.bounds)
+    if before and after and before.cost == after.cost:
+        least = Decimal() if before.min_size == after.min_size else least
+        most = Decimal() if before.max_size == after.max_size else most
+    return least, most
+
+
+def _sum(terms: Iterator[Decimal | None]) -> Decimal | None:
+    every = list(terms)
+    known = [term for term in every if term is not None]
+    return sum(known, Decimal()) if len(known) == len(every) else None
+
+
+def _shift_words(currency: str, bounds: _Bounds) -> str:
+    def signed(amount: Decimal | None) -> str:
+        if amount is None:
+            return "an unknown change"
+        sign = "+" if amount > 0 else "-"
+        return f"{sign}{money(abs(amount), currency)}" if amount else "no change"
+
+    least, most = map(signed, bounds)
+    if least == most:
+        return least if all(bounds) else f"{least} in {currency}"
+    return f"{least} at the lower bound, {most} at the upper"
