@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -11,6 +11,7 @@ from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.sources import sops
+from gitops.sources.helm import directives
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,13 @@ class Layer:
 
 def file_layers(data: bytes, file: str, helm_major: int) -> list[Layer]:
     """A values file. Helm 3 reads its first document, and Helm 4 merges them all."""
-    documents = parse(data, file)
+    try:
+        documents = parse(data, file)
+    except InputError:
+        if not directives.is_template(data):
+            raise
+        layers = file_layers(directives.first_branches(data, file), file, helm_major)
+        return [replace(layer, obstacle=directives.OBSTACLE) for layer in layers]
     for document in documents:
         if not isinstance(document.value, dict | None):
             raise InputError("values must be a mapping of keys to values.", document.place(()))
