@@ -60,7 +60,8 @@ def _judgeable(found: Scan, shared: Section, clusters: list[Section]) -> tuple[S
     for cluster in clusters:
         if any_pools and not (cluster.pools or shared.pools):
             paths = [way.path for way in cluster.manifests]
-            paths += [release.values[-1] for release in cluster.releases]
+            values = (file for release in cluster.releases for file in release.values)
+            paths += [file for file in values if cluster_of(file, [str(cluster.name)])]
             found.passed_over |= dict.fromkeys(paths, Reason.NO_POOLS)
         elif any_workloads and not (cluster.deploys or shared.deploys):
             found.passed_over |= {one.home: Reason.NO_WORKLOADS for one in cluster.pools}

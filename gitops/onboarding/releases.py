@@ -38,7 +38,11 @@ def local_releases(
         if _are_alternatives(shared):
             found.passed_over |= dict.fromkeys(shared, Reason.LONE_VALUES)
             shared = []
-        for cluster, files in layers.items():
+        for cluster, files in list(layers.items()):
+            if not shared and all(_FIRST.intersection(words(posixpath.basename(f))) for f in files):
+                # It is common to releases whose own files were not found.
+                found.passed_over |= dict.fromkeys(layers.pop(cluster), Reason.LONE_VALUES)
+                continue
             yield cluster, Release(name, chart, _in_order(shared, files))
         if layers:
             continue

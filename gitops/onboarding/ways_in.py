@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from typing import Final
+from typing import Any, Final
 
 from gitops.catalog.catalog import built_in
 from gitops.model.errors import InputError
@@ -134,5 +134,16 @@ def _may_run(found: Scan, file: str) -> bool:
     if entry is not Entry.MANIFEST:
         return entry is not None
     kinds = set(re.findall(r"""(?m)^kind: *["']?(\w+)""", text) or _KINDS.findall(text))
-    known = {"DaemonSet", "Deployment", *built_in().operator_kinds}
-    return bool(kinds & known or (kinds - _QUOTING and re.search(r"\bcontainers\W?:", text)))
+    if kinds & {"DaemonSet", "Deployment"}:
+        return True
+    if kinds - _QUOTING and re.search(r"\bcontainers\W?:", text):
+        return True
+    bodies = found.objects(file) if kinds & built_in().operator_kinds else None
+    return any(map(_is_operated, bodies or ()))
+
+
+def _is_operated(body: dict[str, Any]) -> bool:
+    match body:
+        case {"apiVersion": str(version), "kind": str(kind), "metadata": {"name": str(name)}}:
+            return built_in().operator(version, kind, name) is not None
+    return False

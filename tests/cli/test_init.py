@@ -1,10 +1,11 @@
 import pytest
 
-from tests.support.builders import GPU_TAINT, daemonset, db_pool, gpu_pool, pool, template
+from tests.support.builders import GPU_TAINT, daemonset, db_pool, gpu_pool, pool, resource, template
 from tests.support.deployers import (
     application,
     application_set,
     checkout,
+    config_map,
     flux_kustomization,
     flux_source,
     helm_release,
@@ -113,6 +114,21 @@ def test_a_release_brings_the_sources_in_other_folders(fleet):
     fleet.pools(pool()).write("releases/app.yaml", helm_release())
     fleet.write("sources/charts.yaml", flux_source("HelmRepository", "charts"))
     assert started(fleet)[0]["manifests"] == ["releases/", "sources/"]
+
+
+def test_objects_that_run_nothing_are_not_listed(fleet):
+    fleet.pools(pool()).write("grafana/board.yaml", config_map("board", text="containers: 3"))
+    fleet.write("gpu/policy.yaml", resource("nvidia.com/v1", "ClusterPolicy", "gpu"))
+    assert started(fleet)[0]["manifests"] == ["gpu/"]
+
+
+def test_a_layer_that_is_common_to_unknown_releases_makes_none(fleet):
+    fleet.pools(pool()).chart(template("Deployment")).chart(template(), at="charts/logs")
+    fleet.write("clusters/east/app-common.values.yaml", {"a": 1})
+    fleet.write("clusters/west/logs.values.yaml", {"a": 1})
+    config, passed_over = started(fleet)
+    assert [r["name"] for c in config["clusters"] for r in c["releases"]] == ["logs"]
+    assert passed_over["clusters/east/app-common.values.yaml"] == "lone-values"
 
 
 def test_a_path_in_another_repository_hides_nothing_here(fleet):
