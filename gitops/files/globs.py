@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from gitops.files.tree import Kind, Tree, join
-from gitops.model.errors import InputError, suggest
+from gitops.model.errors import InputError, Place, suggest
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -42,6 +42,8 @@ def find(
             files.append(match)
     if not files:
         raise InputError(_why_nothing(tree, pattern, suffixes, literal))
+    if broken := next((file for file in files if tree.kind(file) is None), None):
+        raise InputError("this link leads to no file. Mend it, or remove it.", Place(broken))
     return list(dict.fromkeys(map(tree.resolve, files)))
 
 

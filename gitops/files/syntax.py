@@ -39,6 +39,12 @@ _BY_COMPLAINT: Final = {
     "directive": "a `%` starts a directive. Quote the value.",
 }
 _BLAMED_ON_OPENING: Final = ("quoted scalar", "simple key", "flow sequence", "flow mapping")
+# The parser may stumble only some lines after one of these.
+_STRAYS: Final = {
+    r"^(?:<{7}|={7}|>{7})(?: |\r?$)": "this is a merge conflict marker. Resolve the conflict.",
+    r"^```": "this is a Markdown fence. Delete it, and the one that closes it.",
+    r"^[ -]*(?:[-\w./]+:)?\xa0": "this line has a no-break space. Type a plain space in its place.",
+}
 _UNPRINTABLE: Final = re.compile(
     "[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]"
 )
@@ -53,6 +59,9 @@ def explain(error: yaml.YAMLError | UnicodeError, source: Source) -> InputError:
         )
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         return InputError(_INDENT, source.place(0))
+    for stray, cause in _STRAYS.items():
+        if found := re.search(stray, source.text, re.MULTILINE):
+            return InputError(cause, source.place(found.start()))
     complaint = f"{error.context} {error.problem}"
     mark = error.problem_mark
     if error.context_mark and any(words in complaint for words in _BLAMED_ON_OPENING):
@@ -66,6 +75,4 @@ def _cause(complaint: str, line: str) -> str:
         return _TAB
     if re.match(r"""[^"'#]*\{\{""", line):
         return TEMPLATE
-    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        return "this is a merge conflict marker. Resolve the conflict."
     return next((cause for words, cause in _BY_COMPLAINT.items() if words in complaint), _INDENT)

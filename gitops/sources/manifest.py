@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from gitops.catalog.catalog import Catalog
-from gitops.files.documents import parse
+from gitops.files.documents import Document, parse
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE
 from gitops.model.errors import InputError
@@ -51,6 +51,7 @@ class ManifestSource:
         documents = parse(data, self.file)
         for document in documents:
             try:
+                _require_kind(document)
                 objects.add(document)
             except InputError as error:
                 problems += unreadable(error)
@@ -64,6 +65,13 @@ class ManifestSource:
             problems=tuple(problems),
         )
         return reading, slots
+
+
+def _require_kind(document: Document) -> None:
+    """Without one it would pass for some other YAML, and its workload go unjudged."""
+    body = document.value if isinstance(document.value, dict) else {}
+    if {"apiVersion", "metadata", "spec"} <= body.keys() and not isinstance(body.get("kind"), str):
+        raise InputError("this object has no kind. Give it one.", document.place(("kind",)))
 
 
 def slot_of(site: Site, obstacle: str | None = None) -> Slot:

@@ -94,3 +94,12 @@ def test_no_pools_at_all_is_not_a_pass(fleet, files):
 
     assert result.code == 2
     assert "no pool" in result.said
+
+
+def test_a_link_to_nothing_is_blamed_and_not_its_target(fleet):
+    fleet.pools(pool())
+    (fleet.root / "pools/gpu.yaml").symlink_to("gone.yaml")
+
+    (finding,) = fleet.plan().findings
+
+    assert (finding.code, finding.place.file) == ("unreadable", "pools/gpu.yaml")

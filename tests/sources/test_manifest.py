@@ -121,3 +121,10 @@ def test_a_path_that_leads_nowhere_is_blamed_on_its_line(fleet, path, said):
 
     assert (finding.code, str(finding.place)) == ("unreadable", "poolsync.yaml:3")
     assert said in finding.message
+
+
+def test_an_object_without_a_kind_is_not_passed_over(fleet):
+    agent = daemonset()
+    agent["Kind"] = agent.pop("kind")
+
+    assert fleet.pools(pool()).manifests(agent).findings() == [("unreadable", None)]
