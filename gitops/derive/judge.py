@@ -1,6 +1,7 @@
 """Judges one workload against its cluster's pools."""
 
 from fnmatch import fnmatchcase
+from glob import has_magic
 
 from gitops.derive.context import Context
 from gitops.derive.homes import has_home, judge_home
@@ -8,6 +9,7 @@ from gitops.derive.leaks import judge_leaks
 from gitops.derive.spread import judge_spread
 from gitops.derive.verdict import Verdict
 from gitops.model.coverage import Coverage
+from gitops.model.errors import suggest
 from gitops.model.findings import Code, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.rules import NamedPools, Scope
@@ -30,6 +32,10 @@ def judge(context: Context, workload: Workload, awaited: PoolNames = frozenset()
         where = f" at {policy.rule.place}" if policy.rule and policy.rule.place else ""
         message = f"Its rule{where} says runOn: {run_on}, which matches no pool. Correct the rule."
         verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))
+    elif isinstance(run_on, NamedPools) and (unknown := _misnamed(context, run_on)):
+        way_out = suggest(unknown, context.fleet.names)
+        message = f'Its rule names "{unknown}", which is no pool. {way_out}'
+        verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))
     elif not verdict.coverage.reach.admitted and not isinstance(run_on, NamedPools):
         return _without_pool(verdict)
 
@@ -37,6 +43,12 @@ def judge(context: Context, workload: Workload, awaited: PoolNames = frozenset()
         return judge_leaks(judge_home(verdict))
     verdict = judge_spread(verdict, awaited)
     return verdict if workload.role is Role.AGENT else judge_leaks(_with_home_check(verdict))
+
+
+def _misnamed(context: Context, choice: NamedPools) -> str | None:
+    """A name that no pool has. Where there are several clusters, it may be another's."""
+    names = (glob for glob in choice.globs if not has_magic(glob) and context.name is None)
+    return next((name for name in names if name not in context.fleet.names), None)
 
 
 def _with_home_check(verdict: Verdict) -> Verdict:

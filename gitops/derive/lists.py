@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from gitops.derive.spelling import without
+from gitops.derive.spelling import as_rendered, without
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
@@ -19,7 +19,8 @@ def needed_by(verdict: Verdict, slot: Slot) -> frozenset[int]:
     if verdict.coverage.policy.run_on is Scope.IGNORE:
         return slot.marked
     entries, coverage = slot.tolerations, verdict.coverage
-    own = without(coverage.pod.tolerations, (entries[index] for index in slot.marked))
+    marked = as_rendered((entries[index] for index in slot.marked), verdict.workload.declared)
+    own = without(coverage.pod.tolerations, marked)
     keys = {entries[index].key for index in slot.marked}
     pools = verdict.context.fleet.among(coverage.reach.admitted)
     taints = {t for pool in pools for t in verdict.taints_met_on(pool) if t.key in keys}

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from gitops.derive.spelling import as_rendered
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code
 from gitops.model.placement import PoolNames
@@ -44,6 +45,7 @@ def _harms(before: Verdict, after: Verdict, removed: Collection[Toleration]) -> 
         yield "would change in more than its tolerations"
     if lost := before.coverage.reached - after.coverage.reached - before.sheds:
         yield f"would lose {pools_named(lost)}"
+    removed = as_rendered(removed, old.declared)
     if dropped := [e for e in old.tolerations if e not in new.tolerations and e not in removed]:
         yield f"would lose the entry {listed(dropped, 3)}"
     if any(entry.keyless and entry not in old.tolerations for entry in new.tolerations):

@@ -57,3 +57,9 @@ def without(entries: Iterable[Toleration], removed: Iterable[Toleration]) -> lis
         else:
             kept.append(entry)
     return kept
+
+
+def as_rendered(written: Iterable[Toleration], rendered: Sequence[Toleration]) -> list[Toleration]:
+    """What a template made of these entries. It may drop or add any field but the key."""
+    by_key = {entry.key: entry for entry in rendered if entry.key}
+    return [entry if entry in rendered else by_key.get(entry.key, entry) for entry in written]

@@ -16,6 +16,7 @@ from gitops.model.workloads import Ref, Role, Workload
 
 Member = tuple[str | None, Ref]
 """A workload in one cluster."""
+_ROOM_FOR_MATCH = 64  # Of 80 columns, in a report.
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,10 +108,13 @@ class Verdict:
         """The rule that would place this workload on these pools."""
         ref = self.workload.ref
         fields = {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
-        match = ", ".join(f"{key}: {_quoted(value)}" for key, value in fields.items() if value)
+        pairs = [f"{key}: {_quoted(value)}" for key, value in fields.items() if value]
+        match = f" {{{', '.join(pairs)}}}"
+        if len(match) > _ROOM_FOR_MATCH:
+            match = "".join(f"\n      {pair}" for pair in pairs)
         names = [_quoted(name) for name in pools]
         chosen = ", ".join(names if len(names) <= 6 else ["<names or globs>"]) or "<names or globs>"
-        return f"rules:\n  - match: {{{match}}}\n    runOn: {{pools: [{chosen}]}}\n"
+        return f"rules:\n  - match:{match}\n    runOn: {{pools: [{chosen}]}}\n"
 
 
 def _quoted(text: str) -> str:

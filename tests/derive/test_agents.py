@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from tests.support.builders import (
     GPU_TAINT,
@@ -248,3 +249,22 @@ def test_an_agent_that_a_rule_keeps_off_dedicated_pools_has_its_leak_closed(flee
     assert exists("dedicated", "NoSchedule") in entries
     assert exists() not in entries
     assert fleet.findings() == []
+
+
+def test_a_misspelled_pool_among_others_in_a_rule_is_reported(fleet):
+    rules = rule({"pools": ["general", "gpuu", "edge-*"]})
+    fleet.pools(pool(), gpu_pool()).manifests(daemonset()).configure(rules=rules)
+
+    (finding,) = fleet.plan().findings
+
+    assert finding.message == 'Its rule names "gpuu", which is no pool. Did you mean gpu?'
+
+
+def test_a_suggested_rule_with_long_names_fits_the_terminal(fleet):
+    name = "ingress-nginx-controller-for-internal-traffic"
+    fleet.pools(pool(), db_pool()).manifests(daemonset(name))
+
+    (finding,) = fleet.plan().findings
+
+    assert max(map(len, fleet.run("check").out.splitlines())) <= 80
+    assert fleet.configure(**yaml.safe_load(finding.snippet)).findings() == []

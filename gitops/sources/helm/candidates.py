@@ -22,6 +22,7 @@ _INDEXED = re.compile(r"(?:index|get) \$?\.Values((?:\.\w+)*)((?: \"[^\"]+\")+)\
 _DUG = re.compile(r"\bdig((?: \"[^\"]+\")+) [^}]*?\.Values((?:\.\w+)*)")
 _LATEST = re.compile(r"\.Values((?:\.\w+)+)(?:(?!\.Values).){0,400}olerations", re.DOTALL)
 _PART_OF_POD = re.compile(r"(?i).*(?:spec|scheduling|placement)")
+_HINTS_AT_LIST = re.compile(r"(?i)tolerat(?!ionSeconds)")
 _AS_TEXT = re.compile(r"tpl \$?\.Values((?:\.\w+)+)")
 _RELATIVE = re.compile(r"(?:[\s(]|\$\w+)((?:\.(?!Values\b)\w+)*\.\w*olerations)\b")
 _BY_NAME = re.compile(r'"(\w*olerations)"')
@@ -60,6 +61,8 @@ def named_lists(values: dict[str, Any], delimited: Collection[str]) -> Iterator[
             yield Candidate(path)
         elif _names_list(key) and isinstance(value, dict):
             yield from (Candidate((*path, k)) for k, v in value.items() if isinstance(v, list))
+        elif _HINTS_AT_LIST.search(key) and _lists_mappings(value):
+            yield Candidate(path)
 
 
 def likely(
@@ -75,7 +78,9 @@ def likely(
         paths += [(*prefix, *c.path) for c in named_lists(part.values, ()) if _is_library(part)]
         texts.update(_scoped(prefix, _steps(found)) for found in _AS_TEXT.findall(templates))
     for path, node in walk(values):
-        if isinstance(node, dict) and _NEIGHBOURS & node.keys():
+        if isinstance(node, dict) and (
+            _NEIGHBOURS & node.keys() or _lists_mappings(node.get("containers"))
+        ):
             paths.append((*path, "tolerations"))
     paths += [path for site in sites for path in _passed_through(site, values)]
 
@@ -100,6 +105,8 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
         handed = [_scoped(prefix, path) for path in _references(templates)]
         # A chart may copy such a mapping whole into its pod, and never spell the word.
         paths += [(*p, "tolerations") for p in handed if _PART_OF_POD.fullmatch(str(p[-1]))]
+        oddly_named = (path for path in handed if _HINTS_AT_LIST.search(str(path[-1])))
+        paths += [path for path in oddly_named if dig(values, path) in (None, [])]
         handed = [path for path in handed if isinstance(dig(values, path), dict | list)]
         members = (path for above in handed for path in _members(values, above))
         owners = [
@@ -111,7 +118,7 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
         named = (f".{key}" for key in _BY_NAME.findall(templates))
         for relative in sorted({*_RELATIVE.findall(templates), *named}):
             paths += [(*owner, *_steps(relative)) for owner in owners]
-    vacant = [path for path in dict.fromkeys(paths) if _is_vacant(values, path)]
+    vacant = [p for p in dict.fromkeys(paths) if _is_vacant(values, p) or dig(values, p) == []]
     # A guess inside another would change what that one holds.
     return [Candidate(path) for path in vacant if not any(map(_names_list, path[:-1]))]
 
@@ -143,6 +150,10 @@ def may_read(chart: Chart, key: Step) -> bool:
 
 def _names_list(step: object) -> bool:
     return isinstance(step, str) and step.endswith("olerations")
+
+
+def _lists_mappings(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
 
 
 def _is_vacant(values: dict[str, Any], path: KeyPath) -> bool:

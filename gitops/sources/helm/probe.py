@@ -99,7 +99,9 @@ class Probe:
             if candidate.encoding is Encoding.DELIMITED:
                 value = ";".join([*entries, delimited(marker)])
             elif candidate.encoding is Encoding.YAML:
-                value = dump(value)
+                # Text that begins as one line may be put where only one line fits.
+                inline = str(dig(self._values, candidate.path)).lstrip().startswith("[")
+                value = json.dumps(value) if inline else dump(value)
             if (holder := whole_list(candidate.path)) and dig(layer, holder) is None:
                 layer = placed(layer, holder, dig(self._values, holder))
             layer = placed(layer, candidate.path, value)
@@ -130,7 +132,11 @@ class Probe:
             inherited: list[Any] = []
             for raw in () if entries else (raw for ref in reached for raw in lost[ref]):
                 inherited += [] if raw in inherited else [raw]
-            if reached or heirs:
+            rivals = (refs for other, refs in hits.items() if other != candidate)
+            if inherited and self._renders_left > 0 and set(reached) & set().union(*rivals):
+                # What went missing may be another value's fallback, and would be written twice.
+                yield from self.wires([candidate])
+            elif reached or heirs:
                 yield Wire(candidate, frozenset([*reached, *heirs]), tuple(inherited))
 
 

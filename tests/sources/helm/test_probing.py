@@ -4,7 +4,16 @@ import json
 
 import pytest
 
-from tests.support.builders import db_pool, equal, exists, from_value, gpu_pool, pool, template
+from tests.support.builders import (
+    daemonset,
+    db_pool,
+    equal,
+    exists,
+    from_value,
+    gpu_pool,
+    pool,
+    template,
+)
 
 DB, GPU, MINE = (
     exists("dedicated", "NoSchedule"),
@@ -343,3 +352,56 @@ def test_a_new_entry_beside_a_templated_one_is_not_stale(fleet):
 
     assert fleet.rendered() == {"agent": [MINE, DB]}
     assert fleet.findings() == []
+
+
+def test_another_values_fallback_is_not_carried_over(fleet):
+    own = "(.Values.tolerations | default .Values.global.tolerations)"
+    fleet.chart(
+        template(pod=from_value(f"(concat {own} .Values.extraTolerations)")),
+        defaults={"global": {"tolerations": [MINE]}, "tolerations": [], "extraTolerations": []},
+    )
+
+    fleet.release().sync()
+
+    assert fleet.rendered() == {"agent": [MINE, DB]}
+
+
+@pytest.mark.parametrize("key", ["tolerationsOverride", "toleration"])
+def test_an_oddly_named_list_is_written_and_pruned(fleet, key):
+    fleet.chart(template(value=key), defaults={key: []}).release().sync()
+    assert fleet.rendered() == {"agent": [DB]}
+
+    fleet.pools(pool()).sync("--prune")
+
+    assert fleet.rendered() == {"agent": []}
+
+
+def test_a_workload_that_the_values_hold_whole(fleet):
+    fleet.chart("{{- range .Values.extraObjects }}\n---\n{{ toYaml . }}\n{{- end }}")
+
+    fleet.release({"extraObjects": [daemonset()]}).sync()
+
+    assert fleet.rendered() == {"agent": [DB]}
+
+
+def test_a_string_that_is_put_on_the_line_of_its_key(fleet):
+    fleet.chart(template(pod="tolerations: {{ .Values.tolerations }}"))
+
+    fleet.release({"tolerations": json.dumps([MINE])}).sync()
+
+    assert fleet.rendered() == {"agent": [MINE, DB]}
+
+
+def test_an_entry_that_the_template_respells_is_stale_only_once_its_pool_is_gone(fleet):
+    pod = """
+        tolerations:
+        {{- range .Values.tolerations }}
+          - {{ omit . "effect" | toJson }}
+        {{- end }}"""
+    fleet.chart(template(pod=pod)).release().sync()
+    assert fleet.rendered() == {"agent": [exists("dedicated")]}
+    assert fleet.findings() == []
+
+    fleet.pools(pool()).sync("--prune")
+
+    assert fleet.rendered() == {"agent": []}
