@@ -104,7 +104,9 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
         templates = _templates(part)
         handed = [_scoped(prefix, path) for path in _references(templates)]
         # A chart may copy such a mapping whole into its pod, and never spell the word.
-        paths += [(*p, "tolerations") for p in handed if _PART_OF_POD.fullmatch(str(p[-1]))]
+        texts = {_scoped(prefix, _steps(found)) for found in _AS_TEXT.findall(templates)}
+        copied = (p for p in handed if _PART_OF_POD.fullmatch(str(p[-1])) and p not in texts)
+        paths += [(*path, "tolerations") for path in copied]
         oddly_named = (path for path in handed if _HINTS_AT_LIST.search(str(path[-1])))
         paths += [path for path in oddly_named if dig(values, path) in (None, [])]
         handed = [path for path in handed if isinstance(dig(values, path), dict | list)]
@@ -114,7 +116,7 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
         ]
         owners = [path for path in owners if isinstance(dig(values, path), dict)]
         last_named = (_scoped(prefix, _steps(found)) for found in _LATEST.findall(templates))
-        owners += [path for path in last_named if dig(values, path) is None]
+        owners += [path for path in last_named if dig(values, path) is None and path not in texts]
         named = (f".{key}" for key in _BY_NAME.findall(templates))
         for relative in sorted({*_RELATIVE.findall(templates), *named}):
             paths += [(*owner, *_steps(relative)) for owner in owners]
