@@ -69,6 +69,7 @@ def matrix_data(plan: Plan) -> list[Data]:
         | {
             "role": row.workload.role,
             "runOn": str(row.policy.run_on),
+            "suspendedBy": row.workload.suspended,
             "pools": {pool.name: row.cell(pool.name) for pool in cluster.pools},
         }
         for cluster in plan.clusters
