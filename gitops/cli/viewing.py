@@ -7,18 +7,20 @@ from typing import Annotated
 
 import typer
 
-from gitops.cli.arguments import Format, Output, Where
+from gitops.cli.arguments import OUTPUT, Format, Output, Where
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.live_options import LivePlanning
 from gitops.cli.terminal import page_on
 from gitops.config.schemas import json_schema
 from gitops.model.errors import InputError
+from gitops.model.findings import Code
 from gitops.planner.pools import plan_pools
 from gitops.report.data import as_json
 from gitops.report.explain import explain_data, explain_text, subjects
 from gitops.report.live import as_live
 from gitops.report.matrix import matrix_data, matrix_text
 from gitops.report.pools import pools_data, pools_text
+from gitops.report.text import findings_text
 
 
 class FileKind(StrEnum):
@@ -26,14 +28,30 @@ class FileKind(StrEnum):
     POOL = "pool"
 
 
-def matrix(planning: LivePlanning, output: Output = Format.TEXT) -> int:
+class MatrixFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+
+
+def matrix(
+    planning: LivePlanning, output: Annotated[MatrixFormat, OUTPUT] = MatrixFormat.TEXT
+) -> int:
     """Show which workload can run on which pool."""
-    plan = as_live(planning.plan(planning.tree()))
-    if output is Format.JSON:
-        sys.stdout.write(as_json(plan, workloads=matrix_data(plan)))
+    if output is MatrixFormat.HTML and sys.stdout.isatty():
+        raise InputError("a terminal cannot show the page. Send it to a file: add > matrix.html")
+    plan = planning.plan(planning.tree())
+    if output is MatrixFormat.HTML:
+        from gitops.report.picture.document import matrix_html
+
+        sys.stdout.write(matrix_html(plan))
+        with page_on(sys.stderr) as page:
+            findings_text(page, (f for f in plan.findings if f.code is Code.UNREADABLE))
+    elif output is MatrixFormat.JSON:
+        sys.stdout.write(as_json(plan, workloads=matrix_data(as_live(plan))))
     else:
         with page_on() as page:
-            matrix_text(page, plan, planning.repeated)
+            matrix_text(page, as_live(plan), planning.repeated)
     return exit_code(plan)
 
 

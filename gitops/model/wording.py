@@ -23,4 +23,6 @@ def pools_named(names: Iterable[str]) -> str:
 
 def printable(text: str) -> str:
     """On one line, and without controls or the marks that reverse the direction of text."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else " " for character in text)

@@ -22,7 +22,7 @@ from gitops.report.reasons import Reason, belonging, reasons
 from gitops.report.text import findings_text
 
 _MOST_GROUPS = 12
-_VERDICTS = {
+VERDICTS = {
     Cell.GAP: ("belongs there, and cannot run there", BAD),
     Cell.LEAK: ("can run there, and should not", BAD),
     Cell.UNDECIDED: ("does not run there, and needs a rule", DOUBTFUL),
@@ -84,7 +84,7 @@ def explain_data(subject: Subject) -> Data:
         "owner": owner_data(subject.sighting.owner if subject.sighting else None),
         "runOn": str(coverage.policy.run_on),
         "because": belonging(coverage),
-        "tolerations": [entry.manifest() | {"from": by} for entry, by in _origins(subject)],
+        "tolerations": [entry.manifest() | {"from": by} for entry, by in origins(subject)],
         "pools": [
             {
                 "name": pool.name,
@@ -114,7 +114,7 @@ def _called(ref: Ref, glob: str) -> bool:
     return any(fnmatchcase(s.lower(), glob) for s in spellings if s.count("/") == glob.count("/"))
 
 
-def _origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
+def origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
     workload = subject.coverage.workload
     written = {
         entry: f"{slot.place}{', added by poolsync' if index in slot.marked else ''}"
@@ -130,12 +130,9 @@ def _origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
     yield from ((addition.entry, addition.by) for addition in subject.coverage.pod.additions)
 
 
-def _workload(page: Page, subject: Subject) -> None:
+def facts(subject: Subject) -> dict[str, str]:
     coverage, workload = subject.coverage, subject.coverage.workload
-    page.gap()
-    where = f" in {subject.cluster.name}" if subject.cluster.name else ""
-    page.paragraph(f"{workload.ref}{where}", STRONG)
-    facts = {
+    known = {
         "from": ", ".join(filter(None, (workload.ref.source, workload.template))),
         **(facts_of(subject.sighting) if subject.sighting else {}),
         "belongs": belonging(coverage),
@@ -143,11 +140,18 @@ def _workload(page: Page, subject: Subject) -> None:
         "requests": listed(sorted(workload.resources)),
         "clears": listed(coverage.policy.clears),
     }
-    for heading, fact in facts.items():
-        if fact:
-            page.paragraph(fact, indent=2, label=(f"{heading:<10}", QUIET))
+    return {heading: fact for heading, fact in known.items() if fact}
+
+
+def _workload(page: Page, subject: Subject) -> None:
+    workload = subject.coverage.workload
+    page.gap()
+    where = f" in {subject.cluster.name}" if subject.cluster.name else ""
+    page.paragraph(f"{workload.ref}{where}", STRONG)
+    for heading, fact in facts(subject).items():
+        page.paragraph(fact, indent=2, label=(f"{heading:<10}", QUIET))
     by_origin: dict[str, list[Toleration]] = defaultdict(list)
-    for entry, origin in _origins(subject):
+    for entry, origin in origins(subject):
         by_origin[origin].append(entry)
     page.gap()
     for origin, entries in by_origin.items():
@@ -163,9 +167,9 @@ def _pools(page: Page, subject: Subject) -> None:
     for pool in subject.pools:
         why = tuple(reasons(subject.coverage, pool))
         alike[subject.coverage.cell(pool.name), why].append(pool.name)
-    groups = sorted(alike.items(), key=lambda group: list(_VERDICTS).index(group[0][0]))
+    groups = sorted(alike.items(), key=lambda group: list(VERDICTS).index(group[0][0]))
     for (cell, why), names in groups[:_MOST_GROUPS]:
-        verdict, style = _VERDICTS[cell]
+        verdict, style = VERDICTS[cell]
         page.gap()
         page.paragraph(f"{listed(names)}: {verdict}", style, indent=2)
         for reason in why:

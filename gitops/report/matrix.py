@@ -29,7 +29,7 @@ class _Look:
     meaning: str
 
 
-_LOOKS = {
+LOOKS = {
     Cell.RUNS: _Look("yes", "+", GOOD, "can run there"),
     Cell.MAYBE: _Look("maybe", "~", GOOD, "depends on the node"),
     Cell.GAP: _Look("GAP", "!", BAD, "belongs there, and cannot run there"),
@@ -142,12 +142,12 @@ def _cluster(page: Page, cluster: ClusterPlan, seen: Mapping[Ref, Sighting]) -> 
             page.paragraph(listed(column.pools, 6), label=(f"{title}: ", STRONG))
     page.gap()
     used = {cell for column in columns for cell in column.cells}
-    for cell in (cell for cell in _LOOKS if cell in used):
-        page.line(_cell(cell, in_words, 7 if in_words else 3), (_LOOKS[cell].meaning, QUIET))
+    for cell in (cell for cell in LOOKS if cell in used):
+        page.line(_cell(cell, in_words, 7 if in_words else 3), (LOOKS[cell].meaning, QUIET))
 
 
 def _cell(cell: Cell, in_words: bool, width: int) -> Span:
-    look = _LOOKS[cell]
+    look = LOOKS[cell]
     return (look.word if in_words else look.sign).ljust(width), look.style
 
 

@@ -23,7 +23,7 @@ def pools_text(page: Page, plan: Plan) -> None:
             name = f"{pool.name} in {cluster.name}" if cluster.name else pool.name
             origin = "" if pool.format == NATIVE else f" ({pool.format})"
             page.line((name, STRONG), "  ", (f"{pool.place or ''}{origin}", QUIET))
-            page.paragraph(", ".join(_facts(pool)), indent=2)
+            page.paragraph(", ".join(pool_facts(pool)), indent=2)
             unknown = ["(not all known: see below)"] if pool.taints_unknown else []
             _rows(page, "taints", [*(_taint(pool, taint) for taint in pool.taints), *unknown])
             _rows(page, "startup", [_taint(pool, taint) for taint in pool.startup_taints])
@@ -96,7 +96,7 @@ def _any_of(choices: Sequence[str]) -> str:
     return f"{', '.join(choices[:2])} or {more}" if len(choices) > 3 else " or ".join(choices)
 
 
-def _facts(pool: Pool) -> Iterator[str]:
+def pool_facts(pool: Pool) -> Iterator[str]:
     machines = _any_of(pool.instance_families or pool.instance_types)
     hardware = (machines, _any_of(pool.capacities), pool.os, _any_of(_architectures(pool)))
     yield from filter(None, (pool.provider, *hardware))

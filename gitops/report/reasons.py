@@ -41,12 +41,22 @@ def belonging(coverage: Coverage) -> str:
 
 
 def reasons(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
+    for part in (by_selector, by_taints, by_exemption):
+        yield from part(coverage, pool)
+
+
+def by_selector(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
+    """The same for all workloads with one selector and the same extended resources."""
     selector = coverage.pod.selector
     yield from (_requirement(requirement, pool) for requirement in selector.required)
     if selector.terms is not None:
         yield from _affinity(coverage, pool)
     if coverage.workload.resources and pool.name in coverage.reach.admitted:
         yield _resources(coverage, pool)
+
+
+def by_taints(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
+    """The same for all workloads with one list and role, that clear the same taints."""
     yield from (_taint(coverage, pool, taint) for taint in pool.taints)
     waited_for = any(taint.key in coverage.policy.clears for taint in pool.startup_taints)
     for taint in pool.startup_taints:
@@ -56,9 +66,12 @@ def reasons(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
             yield Reason(None, f"{taint} is removed at start-up, so it only delays the pod")
     if not pool.taints:
         yield Reason(True, "the pool has no lasting taint")
-    if pool.name not in coverage.belongs | coverage.reached and (
-        note := _exemption(coverage, pool)
-    ):
+
+
+def by_exemption(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
+    """None for a service."""
+    concerned = pool.name in coverage.belongs or pool.name in coverage.reached
+    if not concerned and (note := _exemption(coverage, pool)):
         yield Reason(None, note)
 
 

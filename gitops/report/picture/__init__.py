@@ -1,0 +1,1 @@
+"""The matrix as one self-contained web page."""

@@ -1,0 +1,172 @@
+"""All that the page shows, already in words. Its script only lays them out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from gitops.model.amounts import Amount, monthly_range
+from gitops.model.coverage import Cell, Coverage
+from gitops.model.findings import Code, Finding
+from gitops.model.plan import ClusterPlan, Edit, Plan
+from gitops.model.pools import HOURS_A_MONTH
+from gitops.model.wording import counted, listed, printable
+from gitops.model.workloads import Ref
+from gitops.report.bill import Bill, bills, exposure_words, size_words, total_words
+from gitops.report.cost_data import cents
+from gitops.report.data import Data
+from gitops.report.explain import VERDICTS, Subject, facts, origins
+from gitops.report.live import sightings
+from gitops.report.matrix import LOOKS, SHORT_KINDS, rows_of
+from gitops.report.patch import shown_hunks
+from gitops.report.picture.explanations import Explanations
+from gitops.report.pools import pool_facts
+
+_DIGITS = {cell: str(number) for number, cell in enumerate(Cell)}
+
+
+def content(plan: Plan) -> Data:
+    unread = (finding for finding in plan.findings if finding.code is Code.UNREADABLE)
+    return {
+        "states": [
+            {"name": cell, "word": LOOKS[cell].word, "sign": LOOKS[cell].sign}
+            | {"meaning": LOOKS[cell].meaning, "verdict": VERDICTS[cell][0]}
+            for cell in Cell
+        ],
+        "hours": HOURS_A_MONTH,
+        "unreadable": _printable([_finding(finding) for finding in unread]),
+        "edits": _printable([_edit(edit) for edit in plan.edits]),
+        "clusters": [
+            _Cluster(plan, cluster).data(bill)
+            for cluster, bill in zip(plan.clusters, bills(plan), strict=True)
+        ],
+    }
+
+
+class _Cluster:
+    def __init__(self, plan: Plan, cluster: ClusterPlan) -> None:
+        self._plan = plan
+        self._cluster = replace(cluster, coverage=tuple(_shown(plan, cluster)))
+        self._seen = sightings(plan)
+        self._findings: dict[Ref | None, list[Finding]] = defaultdict(list)
+        for finding in plan.findings:
+            if finding.cluster in (cluster.name, None) and finding.code is not Code.UNREADABLE:
+                self._findings[finding.workload].append(finding)
+        self._edits: dict[Ref | None, list[Data]] = defaultdict(list)
+        for number, edit in enumerate(plan.edits):
+            for outcome in (one for change in edit.changes for one in change.outcomes):
+                if outcome.cluster == cluster.name:
+                    pools = [*outcome.gains, *outcome.loses]
+                    self._edits[outcome.workload].append({"edit": number, "pools": pools})
+
+    def data(self, bill: Bill) -> Data:
+        cluster, explanations = self._cluster, Explanations(self._cluster.pools)
+        rows = rows_of(cluster)
+        shown = {row.workload.ref for row in rows}
+        elsewhere = (f for ref, those in self._findings.items() if ref not in shown for f in those)
+        words = {
+            "name": cluster.name,
+            "summary": self._summary(),
+            "pools": [
+                {"name": pool.name, "facts": ", ".join(pool_facts(pool))} for pool in cluster.pools
+            ],
+            "rows": [self._row(row) | {"strips": explanations.strips_of(row)} for row in rows],
+            "findings": [_finding(finding) for finding in elsewhere],
+            "costs": _costs(bill),
+        }
+        return dict(_printable(words)) | explanations.data()
+
+    def _summary(self) -> str:
+        findings = [finding for those in self._findings.values() for finding in those]
+        errors = sum(finding.is_error for finding in findings)
+        tally = ((errors, "error"), (len(findings) - errors, "warning"))
+        found = listed(counted(*one) for one in tally if one[0])
+        calm = "In sync" if self._plan.complete else "No finding in what could be read"
+        cluster, live = self._cluster, self._plan.live
+        workloads = counted(len(cluster.coverage), "workload")
+        pools = counted(len(cluster.pools), "pool")
+        where = f", as they are in {live.context or 'the cluster'}" if live else ""
+        absent = f" Not in the cluster: {listed(live.absent)}." if live and live.absent else ""
+        return f"{found or calm}: {workloads} on {pools}{where}.{absent}"
+
+    def _row(self, row: Coverage) -> Data:
+        ref, sighting = row.workload.ref, self._seen.get(row.workload.ref)
+        subject = Subject(self._cluster, row, (), sighting)
+        entries: dict[str, list[str]] = defaultdict(list)
+        for entry, origin in origins(subject):
+            entries[origin].append(str(entry))
+        known = facts(subject)
+        if self._plan.live and not sighting:
+            known["cluster"] = "its kind is not read there, so this row is from git"
+        return {
+            "title": str(ref),
+            "namespace": ref.namespace,
+            "kind": SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower()),
+            "name": f"{ref.name} ({ref.component})" if ref.component else ref.name,
+            "cells": "".join(_DIGITS[row.cell(pool.name)] for pool in self._cluster.pools),
+            "facts": [[*pair] for pair in known.items()],
+            "tolerations": [[*pair] for pair in entries.items()],
+            "findings": [_finding(finding) for finding in self._findings.get(ref, ())],
+            "edits": self._edits.get(sighting.in_git if sighting else ref, []),
+        }
+
+
+def _shown(plan: Plan, cluster: ClusterPlan) -> Iterator[Coverage]:
+    """The live workloads, and git's for the kinds that were not read from the cluster."""
+    replaced: set[Ref | None] = set(plan.live.absent if plan.live else ())
+    for sighting in plan.live.sightings if plan.live else ():
+        replaced.update([sighting.in_git, sighting.coverage.workload.ref])
+        yield sighting.coverage
+    yield from (row for row in cluster.coverage if row.workload.ref not in replaced)
+
+
+def _edit(edit: Edit) -> Data:
+    lines = "".join(shown_hunks(edit)).replace("\ufeff", "").expandtabs().split("\n")[:-1]
+    return {"file": edit.file, "lines": lines}
+
+
+def _finding(finding: Finding) -> Data:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "about": str(finding.workload or finding.cluster or ""),
+        "place": str(finding.place or ""),
+        "fixable": finding.fixable,
+        "message": finding.message,
+        "snippet": (finding.snippet or "").splitlines(),
+        "pools": [*finding.pools],
+    }
+
+
+def _costs(bill: Bill) -> Data:
+    pools = [
+        _bar(pool.name, f"nodes: {size_words(pool)}", monthly_range(pool))
+        for pool in bill.cluster.pools
+    ]
+    leaks = []
+    for leak in bill.leaks:
+        nodes, monthly = leak.exposure.nodes, leak.exposure.monthly
+        detail = "nodes: any number" if nodes is None else f"nodes: at most {nodes:,}"
+        for amount in (*monthly.amounts, *([Amount()] if monthly.unpriced else [])):
+            leaks.append(_bar(leak.workload.ref.name, detail, amount))
+    return {
+        "pools": pools,
+        "total": total_words(bill.total),
+        "leaks": leaks,
+        "exposure": exposure_words(bill.exposure) if bill.leaks else None,
+    }
+
+
+def _bar(name: str, detail: str, amount: Amount) -> Data:
+    least, most = map(cents, amount.bounds)
+    about = {"name": name, "detail": detail, "words": str(amount)}
+    return about | {"least": least, "most": most, "currency": amount.currency}
+
+
+def _printable(value: Any) -> Any:
+    """A name must not be able to reverse the text beside it, or hide a line of a diff."""
+    if isinstance(value, dict):
+        return {key: _printable(one) for key, one in value.items()}
+    if isinstance(value, list):
+        return [_printable(one) for one in value]
+    return printable(value) if isinstance(value, str) else value

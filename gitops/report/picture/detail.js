@@ -1,0 +1,43 @@
+// One cell's explanation, with its findings and the diffs that change it.
+
+function explanation(content, cluster, row, { pool, index }) {
+  const state = content.states[row.cells[index]];
+  const reasons = row.strips.flatMap((strip) => cluster.notes[cluster.strips[strip][index]]);
+  const concerns = concerning(pool);
+  const edits = new Set(row.edits.filter(concerns).map(({ edit }) => content.edits[edit]));
+  const others = row.findings.filter((finding) => !concerns(finding));
+  return [
+    element("h2", {}, `${row.title} on ${pool.name}`),
+    element("p", {}, stateKey(state, state.word), state.verdict),
+    element("ul", { "aria-label": "Reasons" }, reasons.map(reasonItem)),
+    row.findings.filter(concerns).map((finding) => findingBlock(finding, { named: false })),
+    [...edits].map(diffBlock),
+    element("h3", {}, "Details"),
+    element(
+      "dl",
+      {},
+      [["pool", pool.facts], ...row.facts].map(([name, fact]) => [
+        element("dt", {}, name),
+        element("dd", {}, fact),
+      ]),
+    ),
+    row.tolerations.map(([origin, entries]) => [
+      quiet("p", `Tolerations from ${origin}`),
+      element("pre", {}, entries.join("\n")),
+    ]),
+    others.length > 0 && element("h3", {}, "On other pools"),
+    others.map((finding) => findingBlock(finding, { named: false })),
+  ];
+}
+
+function reasonItem([allows, text]) {
+  const effect = allows === null ? "note" : allows ? "allows" : "blocks";
+  const parts = [element("span", { class: effect }, `${effect} `), element("span", {}, text)];
+  return element("li", { class: "reason" }, parts);
+}
+
+function diffBlock({ file, lines }) {
+  const tags = { "+": "ins", "-": "del" };
+  const marked = lines.map((line) => element(tags[line[0]] ?? "span", {}, line));
+  return [element("h3", {}, `Edit ${file}`), element("pre", { class: "diff" }, marked)];
+}

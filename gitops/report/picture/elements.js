@@ -1,0 +1,34 @@
+// Builds the page from elements and text nodes alone, so that no name can become markup.
+
+const byId = (id) => document.getElementById(id);
+
+/** Children may be nested in arrays. Those that are false, null or empty are left out. */
+function element(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return fill(made, children);
+}
+
+function fill(parent, ...children) {
+  parent.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return parent;
+}
+
+const quiet = (tag, text) => element(tag, { class: "quiet" }, text);
+const stateKey = (state, text) => element("span", { class: `key ${state.name}` }, text);
+
+/** A finding or an edit that names no pool is about them all. */
+const concerning = (pool) => (item) => item.pools.length === 0 || item.pools.includes(pool.name);
+
+function findingBlock(finding, { named }) {
+  const where = [named && finding.about, finding.place].filter(Boolean).join(", ");
+  return element(
+    "div",
+    { class: "finding" },
+    element("span", { class: finding.severity }, `${finding.severity} ${finding.code}`),
+    finding.fixable ? ", fixable " : " ",
+    quiet("span", where),
+    element("p", {}, finding.message),
+    finding.snippet.length > 0 && element("pre", {}, finding.snippet.join("\n")),
+  );
+}

@@ -1,0 +1,161 @@
+// The matrix. Only the cells in view exist, so a large fleet scrolls like a small one.
+
+const ROW = 28;
+const TALL_HEAD = 130;
+const WIDEST_LABEL = 320;
+const LETTER = 8.5;
+const PROBLEMS = ["gap", "leak", "undecided"];
+
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+
+class Grid {
+  /** `onSelect` is told of a row and a column, or of neither if the grid is empty. */
+  constructor(frame, states, onSelect) {
+    Object.assign(this, { frame, states, onSelect, rows: [], columns: [], y: 0, x: 0 });
+    this.sheet = frame.appendChild(element("div", { class: "sheet", role: "rowgroup" }));
+    frame.addEventListener("scroll", () => this.draw());
+    frame.addEventListener("keydown", (event) => this.onKey(event));
+    frame.addEventListener("click", ({ target: { dataset } }) => {
+      if (dataset.x) this.select(Number(dataset.y), Number(dataset.x));
+    });
+  }
+
+  /** Columns are `{pool, index}`. The selection stays on its cell while that is shown. */
+  show(rows, columns) {
+    const y = rows.indexOf(this.rows[this.y]);
+    const x = columns.findIndex(({ pool }) => pool === this.columns[this.x]?.pool);
+    Object.assign(this, { rows, columns });
+    this.frame.setAttribute("aria-rowcount", rows.length + 1);
+    this.frame.setAttribute("aria-colcount", columns.length + 1);
+    this.measure();
+    this.select(...(y >= 0 && x >= 0 ? [y, x] : (this.problemFrom(-1, 1) ?? [0, 0])));
+  }
+
+  stateAt(y, x) {
+    return this.states[this.rows[y].cells[this.columns[x].index]];
+  }
+
+  /** The nearest problem after the cell with this number in reading order, going round. */
+  problemFrom(start, step) {
+    const width = this.columns.length;
+    const count = this.rows.length * width;
+    for (let distance = 1; distance <= count; distance++) {
+      const number = (start + step * distance + count) % count;
+      const place = [Math.floor(number / width), number % width];
+      if (PROBLEMS.includes(this.stateAt(...place).name)) return place;
+    }
+    return null;
+  }
+
+  measure() {
+    const { frame, sheet, rows, columns } = this;
+    // The height decides whether a scroll bar takes some of the width.
+    sheet.style.height = `${(rows.length + 1) * ROW}px`;
+    const label = Math.min(WIDEST_LABEL, Math.floor(frame.clientWidth / 2));
+    const room = Math.floor((frame.clientWidth - label) / Math.max(1, columns.length));
+    const longest = Math.max(5, ...columns.map(({ pool }) => pool.name.length));
+    this.inWords = room >= longest * LETTER + 16;
+    const column = this.inWords ? Math.min(room, longest * LETTER + 100) : ROW;
+    this.size = { row: ROW, label, column, head: this.inWords ? ROW : TALL_HEAD };
+    for (const [name, size] of Object.entries(this.size)) {
+      sheet.style.setProperty(`--${name}`, `${size}px`);
+    }
+    sheet.classList.toggle("narrow", !this.inWords);
+    sheet.style.width = `${label + columns.length * column}px`;
+    sheet.style.height = `${this.size.head + rows.length * ROW}px`;
+    this.draw();
+  }
+
+  select(y, x) {
+    const { frame, size } = this;
+    this.y = clamp(y, 0, this.rows.length - 1);
+    this.x = clamp(x, 0, this.columns.length - 1);
+    const [top, left] = [this.y * ROW, this.x * size.column];
+    frame.scrollTop = clamp(frame.scrollTop, top + ROW + size.head - frame.clientHeight, top);
+    const right = left + size.column + size.label - frame.clientWidth;
+    frame.scrollLeft = clamp(frame.scrollLeft, right, left);
+    this.draw();
+    this.onSelect(this.rows[this.y], this.columns[this.x]);
+  }
+
+  onKey(event) {
+    const { y, x, rows, columns } = this;
+    const page = Math.max(1, Math.floor((this.frame.clientHeight - this.size.head) / ROW));
+    const problem = (step) => this.problemFrom(y * columns.length + x, step) ?? [y, x];
+    const moves = {
+      arrowup: () => [y - 1, x],
+      arrowdown: () => [y + 1, x],
+      arrowleft: () => [y, x - 1],
+      arrowright: () => [y, x + 1],
+      pageup: () => [y - page, x],
+      pagedown: () => [y + page, x],
+      home: () => [event.ctrlKey ? 0 : y, 0],
+      end: () => [event.ctrlKey ? rows.length : y, columns.length],
+      n: () => problem(1),
+      p: () => problem(-1),
+    };
+    const key = event.key.toLowerCase();
+    const browsers = event.altKey || event.metaKey || (event.ctrlKey && !/home|end/.test(key));
+    if (browsers || !moves[key]) return;
+    event.preventDefault();
+    this.select(...moves[key]());
+  }
+
+  draw() {
+    const { frame, size } = this;
+    const inView = (offset, length, step, count) => {
+      const first = clamp(Math.floor(offset / step) - 2, 0, count);
+      const last = Math.min(count, Math.ceil((offset + length) / step) + 2);
+      return Array.from({ length: last - first }, (_, number) => first + number);
+    };
+    const ys = inView(frame.scrollTop, frame.clientHeight - size.head, ROW, this.rows.length);
+    const width = frame.clientWidth - size.label;
+    const xs = inView(frame.scrollLeft, width, size.column, this.columns.length);
+    this.sheet.style.setProperty("--skipped", `${(xs[0] ?? 0) * size.column}px`);
+    fill(this.sheet, this.head(xs), ys.map((y) => this.row(y, xs)));
+    const selected = this.sheet.querySelector("[aria-selected=true]");
+    frame.setAttribute("aria-activedescendant", selected?.id ?? "");
+  }
+
+  head(xs) {
+    const heading = (index, name, current) => {
+      const attributes = { role: "columnheader", "aria-colindex": index, title: name };
+      return element("div", { ...attributes, class: current ? "current" : "" }, name);
+    };
+    return element(
+      "div",
+      { role: "row", class: "row head", "aria-rowindex": 1 },
+      heading(1, "Workload", false),
+      xs.map((x) => heading(x + 2, this.columns[x].pool.name, x === this.x)),
+    );
+  }
+
+  row(y, xs) {
+    const { title, kind, name, namespace } = this.rows[y];
+    const heading = element(
+      "div",
+      { role: "rowheader", "aria-colindex": 1, title },
+      element("span", { class: y === this.y ? "current" : "" }, name),
+      quiet("span", namespace ? `${kind}, ${namespace}` : kind),
+    );
+    const attributes = { role: "row", class: "row", "aria-rowindex": y + 2 };
+    const made = element("div", attributes, heading, xs.map((x) => this.cell(y, x)));
+    made.style.top = `${this.size.head + y * ROW}px`;
+    return made;
+  }
+
+  cell(y, x) {
+    const state = this.stateAt(y, x);
+    const attributes = {
+      role: "gridcell",
+      id: `cell-${y}-${x}`,
+      class: state.name,
+      "data-y": y,
+      "data-x": x,
+      "aria-colindex": x + 2,
+      "aria-selected": y === this.y && x === this.x,
+      "aria-label": `${this.rows[y].title} on ${this.columns[x].pool.name}: ${state.meaning}`,
+    };
+    return element("div", attributes, this.inWords ? state.word : state.sign);
+  }
+}
