@@ -18,12 +18,13 @@ def test_the_wheel_does_the_job_away_from_the_checkout(sample, tmp_path):
     # -S leaves out the editable install, so only the wheel can supply the package and its data.
     path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
 
-    done = python(
-        "-S",
-        tmp_path / "site/bin/poolsync",
-        "diff",
-        cwd=sample.root,
-        env=os.environ | {"PYTHONPATH": path},
-    )
+    for command in (["diff"], ["matrix", "-o", "html"]):
+        done = python(
+            "-S",
+            tmp_path / "site/bin/poolsync",
+            *command,
+            cwd=sample.root,
+            env=os.environ | {"PYTHONPATH": path},
+        )
 
-    assert done.stdout == sample.run("diff").out
+        assert done.stdout == sample.run(*command).out

@@ -26,6 +26,10 @@ def controller(
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where to serve probes, metrics and webhooks.")
     ] = "127.0.0.1:8080",
+    serve_matrix: Annotated[
+        bool,
+        typer.Option("--serve-matrix", help="Also serve /matrix/NAME there, with no login."),
+    ] = False,
     insecure_git: Annotated[
         bool, typer.Option("--insecure-git", help="Also allow http, git and file URLs.")
     ] = False,
@@ -58,6 +62,7 @@ def controller(
     settings = Settings(
         namespace=namespace,
         listen=listen_address(listen),
+        serve_matrix=serve_matrix,
         insecure_git=insecure_git,
         render=rendering.render_options(),
         lease_duration=lease_duration,

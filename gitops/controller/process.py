@@ -20,7 +20,7 @@ log = structlog.get_logger()
 
 def run(client: Client, settings: Settings) -> int:
     controller = Controller(client, settings)
-    server = Server(settings.listen, controller)
+    server = Server(settings.listen, controller, settings.serve_matrix)
     # Unlike an Event's lock, this is safe in a handler that interrupts the wait for it.
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -1,4 +1,4 @@
-"""Serves the probes, the metrics and the webhook."""
+"""Serves the probes, the metrics, the webhook and, if asked to, the matrix."""
 
 import contextlib
 import io
@@ -18,6 +18,7 @@ from prometheus_client.exposition import choose_encoder
 
 from gitops.cluster.errors import ClusterError
 from gitops.controller.metrics import Metrics
+from gitops.controller.pictures import Pictures
 from gitops.controller.webhook import MOST_BYTES, is_authentic
 from gitops.model.errors import InputError
 from gitops.model.plan import Plan
@@ -51,9 +52,12 @@ class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = _MOST_CONNECTIONS
 
-    def __init__(self, address: tuple[str, int], controller: Served) -> None:
+    def __init__(
+        self, address: tuple[str, int], controller: Served, serve_matrix: bool = False
+    ) -> None:
         host, port = address
         self.controller = controller
+        self.pictures = Pictures() if serve_matrix else None
         self._open: dict[Any, None] = {}
         self._lock = threading.Lock()
         if ":" in host or (not host and socket.has_dualstack_ipv6()):
@@ -140,6 +144,14 @@ class _Handler(BaseHTTPRequestHandler):
             case ["metrics"]:
                 encode, content_type = choose_encoder(self.headers.get("Accept", ""))
                 self._send(HTTPStatus.OK, encode(controller.metrics.registry), content_type)
+            case ["matrix", name] if pictures := self.server.pictures:
+                if plan := controller.last_plan(name):
+                    page = pictures.of(plan)
+                    self._send(HTTPStatus.OK, page, "text/html; charset=utf-8", **pictures.headers)
+                else:
+                    self._say(
+                        HTTPStatus.NOT_FOUND, "No plan of that name. Only the leader has any."
+                    )
             case _:
                 self._say(HTTPStatus.NOT_FOUND, "GET /healthz, /readyz or /metrics.")
 
@@ -191,10 +203,12 @@ class _Handler(BaseHTTPRequestHandler):
     def _say(self, status: HTTPStatus, text: str) -> None:
         self._send(status, f"{text}\n".encode(), "text/plain; charset=utf-8")
 
-    def _send(self, status: HTTPStatus, body: bytes, content_type: str) -> None:
+    def _send(self, status: HTTPStatus, body: bytes, content_type: str, **headers: str) -> None:
         self.connection.settimeout(_REQUEST_SECONDS)
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

@@ -10,6 +10,7 @@ from gitops.render.renderer import RenderOptions
 class Settings:
     namespace: str
     listen: tuple[str, int] = ("127.0.0.1", 8080)
+    serve_matrix: bool = False
     insecure_git: bool = False
     render: RenderOptions = field(default_factory=RenderOptions)
     lease_duration: int = 15

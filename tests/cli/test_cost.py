@@ -15,6 +15,7 @@ from tests.support.builders import (
     resource,
 )
 from tests.support.control_plane import eventually
+from tests.support.fleet import Fleet
 
 NODE = {"cpu": 4, "memory": "16Gi"}
 PRICES = """\
@@ -278,6 +279,8 @@ def test_live_finds_the_nodes_that_only_leaks_and_agents_hold(fleet, stage, tmp_
     holders = {n["name"]: [one["name"] for one in n["heldBy"]] for n in idle["nodes"]}
     assert holders == {"done": [], "empty": [], "shared": ["web", "stray"]}
     assert "3 of 4 nodes, 2 above the minimum; a month: $39,712" in fleet.run("cost", "--live").said
+    audit = Fleet(tmp_path / "elsewhere").run("cost", "--live")
+    assert "gpu: 3 of 4 nodes, 3 above the minimum; a month: unknown" in audit.said
     reader = account(stage, tmp_path, "nodes", "daemonsets", "deployments", "statefulsets")
     refused = fleet.run("cost", "--live", "--kubeconfig", reader)
     assert refused.code == 2

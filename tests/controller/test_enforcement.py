@@ -2,10 +2,12 @@
 
 import hashlib
 import hmac
+import json
 
 import pytest
 import yaml
 
+from tests.support.browser import content_of
 from tests.support.builders import GPU_TAINT, db_pool, exists, gpu_pool, pool, resource
 from tests.support.control_plane import ApiError
 from tests.support.controller import NAMESPACE, daemonset_path, until
@@ -31,7 +33,7 @@ def nodes_of(cluster, app):
 def test_a_pushed_pool_gives_a_values_commit_a_patch_and_a_pod_on_the_new_node(
     cluster, git, tmp_path
 ):
-    replica = cluster.start(tmp_path / "pod")
+    replica = cluster.start(tmp_path / "pod", "--serve-matrix")
     git.manifests(agent()).chart(chart_of("logs"), defaults={"tolerations": []})
     first = git.release("# Ours.\ntolerations: []\n").push()
     cluster.plane.add_node("plain")
@@ -63,6 +65,9 @@ def test_a_pushed_pool_gives_a_values_commit_a_patch_and_a_pod_on_the_new_node(
     assert replica.metric("poolsync_findings", name="fleet", code="gap") == 2
     assert replica.metric("poolsync_patches_total", result="patched") == 1
     assert replica.metric("poolsync_commits_total") == 1
+    (shown,) = json.loads(content_of(replica.http("/matrix/fleet")[1]))["clusters"]
+    assert [row["name"] for row in shown["rows"]] == ["agent"]
+    assert "Not in the cluster: DaemonSet system/logs" in shown["summary"]
     assert {"Patched", "Committed", "Succeeded"} == {reason for reason, *_ in sync.events}
     heading, row = cluster.kubectl("get", "poolsync", "-n", NAMESPACE).splitlines()
     assert heading.split() == ["NAME", "READY", "ERRORS", "WARNINGS", "AGE", "STATUS"]

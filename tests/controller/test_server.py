@@ -14,6 +14,7 @@ from gitops.controller.server import Server
 from gitops.controller.settings import listen_address
 from gitops.controller.webhook import MOST_BYTES
 from gitops.model.errors import InputError
+from tests.support.builders import pool
 
 
 class Controller:
@@ -107,3 +108,24 @@ def test_an_address_that_is_wrong_or_taken_says_so(server):
             listen_address(text)
     with pytest.raises(InputError, match="Pass another to --listen"):
         Server(server.server_address, Controller())
+
+
+def test_the_matrix_is_off_unless_asked_for(server, fleet):
+    server.controller.last_plan = lambda _: fleet.pools(pool()).plan()
+    assert ask(server, "/matrix/fleet") == 404
+
+
+def test_the_matrix_is_the_page_of_the_last_plan(fleet):
+    controller, plans = Controller(), {}
+    controller.last_plan = plans.get
+    with Server(("127.0.0.1", 0), controller, serve_matrix=True) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        assert ask(server, "/matrix/fleet") == 404
+        for name in ("first", "second"):
+            plans["fleet"] = fleet.pools(pool(name)).plan()
+            with closing(HTTPConnection(*server.server_address, timeout=60)) as connection:
+                connection.request("GET", "/matrix/fleet")
+                response = connection.getresponse()
+                assert response.read().decode() == fleet.run("matrix", "-o", "html").out
+            assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
+        server.shutdown()

@@ -1,8 +1,10 @@
 """A real Chromium, driven over the pipe of its DevTools protocol, which needs no library."""
 
 import base64
+import gzip
 import json
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -29,6 +31,12 @@ def _program():
         "(Debian: apt-get install chromium), or name its program in CHROME_BIN."
     )
     return found
+
+
+def content_of(page):
+    """All the data in a page, shown or not."""
+    packed = re.search(r'<script id="content"[^>]*>([^<]*)', page)[1]
+    return gzip.decompress(base64.b64decode(packed)).decode()
 
 
 class Browser:
@@ -90,7 +98,9 @@ class Browser:
         return self
 
     def evaluate(self, code):
-        answer = self.call("Runtime.evaluate", expression=code, returnByValue=True)
+        answer = self.call(
+            "Runtime.evaluate", expression=code, returnByValue=True, awaitPromise=True
+        )
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 

@@ -32,12 +32,17 @@ function explanation(content, cluster, row, { pool, index }) {
 
 function reasonItem([allows, text]) {
   const effect = allows === null ? "note" : allows ? "allows" : "blocks";
-  const parts = [element("span", { class: effect }, `${effect} `), element("span", {}, text)];
+  const parts = [element("span", { class: effect }, `${effect} `), element("span", {}, wrapping(text))];
   return element("li", { class: "reason" }, parts);
 }
 
 function diffBlock({ file, lines }) {
   const tags = { "+": "ins", "-": "del" };
-  const marked = lines.map((line) => element(tags[line[0]] ?? "span", {}, line));
+  const runs = [];
+  for (const line of lines) {
+    if (runs.at(-1)?.[0][0] === line[0]) runs.at(-1).push(line);
+    else runs.push([line]);
+  }
+  const marked = runs.map((run) => element(tags[run[0][0]] ?? "span", {}, run.join("\n")));
   return [element("h3", {}, `Edit ${file}`), element("pre", { class: "diff" }, marked)];
 }

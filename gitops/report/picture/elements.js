@@ -17,6 +17,9 @@ function fill(parent, ...children) {
 const quiet = (tag, text) => element(tag, { class: "quiet" }, text);
 const stateKey = (state, text) => element("span", { class: `key ${state.name}` }, text);
 
+/** A long taint then breaks between its parts, and not within a word. */
+const wrapping = (text) => text.split(/(?<=[=:])(?=\S)/).map((part) => [part, element("wbr", {})]);
+
 /** A finding or an edit that names no pool is about them all. */
 const concerning = (pool) => (item) => item.pools.length === 0 || item.pools.includes(pool.name);
 
@@ -28,7 +31,7 @@ function findingBlock(finding, { named }) {
     element("span", { class: finding.severity }, `${finding.severity} ${finding.code}`),
     finding.fixable ? ", fixable " : " ",
     quiet("span", where),
-    element("p", {}, finding.message),
+    element("p", {}, wrapping(finding.message)),
     finding.snippet.length > 0 && element("pre", {}, finding.snippet.join("\n")),
   );
 }

@@ -136,7 +136,7 @@ class Grid {
       "div",
       { role: "rowheader", "aria-colindex": 1, title },
       element("span", { class: y === this.y ? "current" : "" }, name),
-      quiet("span", namespace ? `${kind}, ${namespace}` : kind),
+      quiet("span", namespace ? `${kind} in ${namespace}` : kind),
     );
     const attributes = { role: "row", class: "row", "aria-rowindex": y + 2 };
     const made = element("div", attributes, heading, xs.map((x) => this.cell(y, x)));
