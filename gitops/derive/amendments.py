@@ -33,7 +33,7 @@ def amendments(
     """The lists that would serve `wanting`, best first. The rest are for charts that mangle one."""
     leaking = [verdict for verdict in wanting if verdict.narrows]
     # An agent's coverage wins over a service's leak.
-    shared = any(verdict.spreads for verdict in reached)
+    shared = any(verdict.workload.role is Role.AGENT for verdict in reached)
     draft = Draft(reached, () if shared else culprits(slot.tolerations, leaking))
     in_place = replacements(draft) if draft.removed else []
     needy = [verdict for verdict in wanting if verdict.needs]

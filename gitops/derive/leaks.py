@@ -8,6 +8,7 @@ from gitops.model.placement import PoolNames
 from gitops.model.pools import Pool, money
 from gitops.model.taints import NO_EXECUTE, NO_SCHEDULE, Taint, Toleration, first_match
 from gitops.model.wording import listed, pools_named
+from gitops.model.workloads import Role
 
 _CORDONED = Taint("node.kubernetes.io/unschedulable", "", NO_SCHEDULE)
 _UNREACHABLE = Taint("node.kubernetes.io/unreachable", "", NO_EXECUTE)
@@ -60,6 +61,8 @@ def _lands_with(verdict: Verdict, entries: list[Toleration]) -> PoolNames:
 
 def _obstacle(verdict: Verdict, strays: PoolNames, keyless: PoolNames) -> str | None:
     """Why replacing its keyless entry would be unsafe, or close nothing."""
+    if verdict.workload.role is Role.AGENT:
+        return "poolsync takes no pool from an agent, so replace the entry by hand."
     context, coverage = verdict.context, verdict.coverage
     others = coverage.reach.lands - strays
     homes = (others & coverage.reach.certain) - context.virtual

@@ -10,7 +10,6 @@ from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.pools import Pool
-from gitops.model.rules import Scope
 from gitops.model.taints import Taint, Toleration, endures, first_match
 from gitops.model.workloads import Ref, Role, Workload
 
@@ -36,11 +35,6 @@ class Verdict:
     @property
     def member(self) -> Member:
         return self.context.name, self.workload.ref
-
-    @property
-    def spreads(self) -> bool:
-        """Whether it is an agent, and no rule has it judged as a service is."""
-        return self.workload.role is Role.AGENT and self.coverage.policy.run_on is not Scope.GENERAL
 
     @property
     def narrows(self) -> bool:

@@ -43,7 +43,7 @@ def _homeless(verdict: Verdict) -> Finding | None:
 
 def _may_share(survey: Survey, verdict: Verdict) -> bool:
     """Whether it leaks by an entry that an agent has too. This spares most leaks a probe."""
-    if not verdict.coverage.leaks:
+    if not verdict.coverage.leaks or verdict.workload.role is Role.AGENT:
         return False
     files = survey.readings[survey.source_of(verdict)].inputs
     neighbours = (w for s in survey.readers(files) if s.slow for w in survey.readings[s].workloads)
@@ -58,7 +58,10 @@ def _shared_paths(offers: Offers, verdict: Verdict) -> Iterator[Finding]:
             for slot in offers.to(verdict)
             if any(entry.tolerates(taint) for entry in slot.tolerations for taint in leak.taints)
         ]
-        agents = [sorted({v.workload.ref for v in offer.reached if v.spreads}) for offer in feeding]
+        agents = [
+            sorted({v.workload.ref for v in offer.reached if v.workload.role is Role.AGENT})
+            for offer in feeding
+        ]
         if feeding and all(agents):
             slot = feeding[0].slot
             message = (

@@ -241,14 +241,11 @@ def test_an_entry_for_another_pool_does_not_open_an_ignored_one(fleet):
     ]
 
 
-def test_an_agent_that_a_rule_keeps_off_dedicated_pools_has_its_leak_closed(fleet):
+def test_an_agent_that_a_rule_keeps_off_dedicated_pools_leaks_and_still_loses_none(fleet):
     agent = daemonset(tolerations=[exists()])
 
-    entries = synced(fleet, agent, db_pool(), gpu_pool(), rules=rule("general"))
-
-    assert exists("dedicated", "NoSchedule") in entries
-    assert exists() not in entries
-    assert fleet.findings() == []
+    assert synced(fleet, agent, gpu_pool(), rules=rule("general"), code=1) == [exists()]
+    assert fleet.findings() == [("leak", "agent")]
 
 
 def test_a_misspelled_pool_among_others_in_a_rule_is_reported(fleet):
