@@ -54,13 +54,14 @@ def bills(plan: Plan) -> list[Bill]:
     ]
 
 
-def total_words(total: Total) -> str:
+def total_words(total: Total, period: str = "") -> str:
     """A sum that leaves pools out says so."""
     known = listed(total.amounts, len(total.amounts))
+    known += period if known else ""
     if not total.unpriced:
         return known or "nothing"
     unknown = f"{counted(total.unpriced, 'pool')} without a price"
-    return f"{known}, plus {unknown}" if known else f"unknown ({unknown})"
+    return f"{known}, plus {unknown}" if known else f"an unknown amount ({unknown})"
 
 
 def exposure_words(exposure: Exposure) -> str:
@@ -71,7 +72,7 @@ def exposure_words(exposure: Exposure) -> str:
     nodes = "any number of nodes"
     if exposure.nodes is not None:
         nodes = f"at most {counted(exposure.nodes, 'node')}"
-    return f"{nodes}; a month: {total_words(exposure.monthly)}"
+    return f"{nodes}, for {total_words(exposure.monthly, ' a month')}"
 
 
 def size_words(pool: Pool) -> str:

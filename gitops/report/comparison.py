@@ -39,6 +39,8 @@ def summary(comparison: Comparison) -> str:
         (len(comparison.fixed), "finding fixed", "findings fixed"),
     ]
     parts = [counted(*count) for count in counts if count[0]]
+    if not parts and not comparison.quiet:
+        parts = ["only what the leaks can cost changes"]
     said = f"{', '.join(parts)}." if parts else "no pool or workload is affected."
     unjudged = " The base has no readable config and pools, so everything counts as new."
     return said + unjudged * (not comparison.base_judged)

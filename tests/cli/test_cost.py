@@ -100,16 +100,16 @@ def test_leaks_share_the_nodes_above_the_minimum(fleet):
         (2, [20 * 730]),
         (0, []),
     ]
-    assert "each node once: at most 5 nodes; a month: at most $16,790" in fleet.run("cost").said
+    assert "each node once: at most 5 nodes, for at most $16,790 a month" in fleet.run("cost").said
 
 
 @pytest.mark.parametrize(
     ("figures", "said"),
     [
-        ((2, 6, 1), "at most 4 nodes; a month: at most $2,920"),
+        ((2, 6, 1), "at most 4 nodes, for at most $2,920 a month"),
         ((2, 2, 1), "no node above the minimum"),
         ((0, None, 1), "any number of nodes"),
-        ((0, 4), "at most 4 nodes; a month: unknown"),
+        ((0, 4), "at most 4 nodes, for an unknown amount"),
     ],
 )
 def test_without_a_replica_count_the_pool_is_the_bound(fleet, figures, said):
@@ -232,7 +232,7 @@ def test_a_change_is_priced(fleet, checkout):
         "Monthly cost: -1,460 EUR; +$1,460 at the lower bound, +$14,600 at the upper; "
         "unknown for 1 pool without a price." in said
     )
-    assert "Leaks can hold at most 1 node; a month: at most $7,300 (was no node" in said
+    assert "Leaks can hold at most 1 node, for at most $7,300 a month (was no node" in said
     comment = fleet.run("diff", "--base", "main", "-o", "markdown").out
     assert r"- `db`: \$0 to \$14,600 (was nothing)." in comment
     assert "- `$x$`: unknown (was nothing)." in comment
@@ -246,6 +246,14 @@ def test_a_new_price_list_is_a_change_and_a_taint_is_not(fleet, checkout):
     assert "Monthly" not in fleet.run("diff", "--base", "main").said
     fleet.write("prices.csv", PRICES.replace(";10", ";9"))
     assert "Monthly cost: -$730." in fleet.run("diff", "--base", "main").said
+
+
+def test_more_replicas_of_an_old_leak_are_a_change(fleet, checkout):
+    fleet.pools(pool(), dedicated("db", 0, 9, 1)).manifests(leaker(replicas=1))
+    checkout.commit_all()
+    said = fleet.manifests(leaker(replicas=2)).run("check", "--base", "main").said
+    assert "only what the leaks can cost changes" in said
+    assert "at most 2 nodes, for at most $1,460 a month (was at most 1 node" in said
 
 
 def test_live_finds_the_nodes_that_only_leaks_and_agents_hold(fleet, stage, tmp_path):
