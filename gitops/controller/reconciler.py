@@ -29,7 +29,7 @@ from gitops.controller.tracking import Planned, Tracked, Tracker
 from gitops.controller.view import View
 from gitops.derive.grants import grants
 from gitops.model.findings import Code, Finding
-from gitops.model.live import Ledger
+from gitops.model.live import PatchRecord
 from gitops.model.plan import Plan
 from gitops.model.wording import counted
 
@@ -47,7 +47,7 @@ class Term:
     secrets: Secrets
     view: View
     rollouts: Rollouts
-    ledger: Ledger
+    ledger: dict[str, PatchRecord]
     admission: Admission
     metrics: Metrics
 
@@ -63,6 +63,8 @@ class Reconciler:
         self._events = Events(term.client, spec)
         self._admitted: tuple[Tracked, Failure | None, Condition] | None = None
         self._given_up: set[Finding] = set()
+        for key, record in status.ledger_in(self._status).items():
+            term.ledger.setdefault(key, record)
         self._git = Loop("git", lambda: self._counted("git", self._track), poolsync=spec.name)
         self._live = Loop("live", lambda: self._counted("live", self._enforce), poolsync=spec.name)
         self._tracker = Tracker(
@@ -205,6 +207,7 @@ class Reconciler:
             # Work under way is nothing to alert on, however long a fleet takes to roll.
             self._term.metrics.stand(spec.name, not failures, findings or ())
         fields |= status.findings_data(findings) | {"lastHandledRequest": tracked.spec.request}
+        fields |= status.ledger_data(self._term.ledger)
         self._tell_of_reverts(findings or ())
         self._report(spec, [*readiness, status.in_sync(findings), *admission], fields)
 

@@ -8,10 +8,12 @@ from typing import Final
 from gitops.cluster.client import Object
 from gitops.controller.failures import Failure
 from gitops.model.findings import Finding
+from gitops.model.live import Ledger, PatchRecord
 from gitops.model.secrets import scrubbed
 from gitops.model.wording import counted
 
 MOST_FINDINGS: Final = 50
+MOST_RECORDS: Final = 100
 _MOST_CHARACTERS = 1000
 
 
@@ -104,6 +106,22 @@ def finding_data(finding: Finding) -> Object:
         "message": "\n".join(filter(None, [finding.message, finding.snippet])),
     }
     return {name: shortened(str(value)) for name, value in fields.items() if value}
+
+
+def ledger_data(ledger: Ledger) -> Object:
+    """For the next leader, since an owner may wipe the count from the DaemonSet itself."""
+    # A copy, because another object's loop may be patching.
+    records = sorted(dict(ledger).items(), key=lambda item: (-item[1].count, item[0]))
+    rows = [
+        {"daemonSet": key, "taints": sorted(record.taints), "count": record.count}
+        for key, record in records[:MOST_RECORDS]
+    ]
+    return {"patched": rows or None}
+
+
+def ledger_in(reported: Object) -> Ledger:
+    rows = reported.get("patched", ())
+    return {row["daemonSet"]: PatchRecord(frozenset(row["taints"]), row["count"]) for row in rows}
 
 
 def shortened(text: str) -> str:

@@ -169,6 +169,17 @@ spec:
                     branch: {type: string}
                     commit: {type: string}
                     url: {type: string, description: The pull or merge request.}
+                patched:
+                  description: How many times in a row each DaemonSet was patched, highest first.
+                  type: array
+                  maxItems: 100
+                  items:
+                    type: object
+                    required: [daemonSet, taints, count]
+                    properties:
+                      daemonSet: {type: string}
+                      taints: {type: array, items: {type: string}}
+                      count: {type: integer}
                 errors: {type: integer}
                 warnings: {type: integer}
                 findings:

@@ -121,7 +121,8 @@ def test_an_operand_is_mended_under_all_until_its_operator_has_undone_that_three
     sync.reaches("NoErrors", "InSync")
     for _ in range(3):
         until(lambda: cluster.tolerated("dcgm") == [GPU])
-        cluster.drop_tolerations("dcgm")
+        # This operator writes the whole object, so the count on it goes too.
+        cluster.drop_tolerations("dcgm", annotations=None)
     until(lambda: sync.codes == ["not-propagated", "reverted"])
     until(lambda: [event for event in sync.events if event[0] == "Reverted"])
 
