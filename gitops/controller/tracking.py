@@ -1,6 +1,7 @@
 """The git half of a reconcile: fetch, verify, plan, write back, and remember the last good plan."""
 
 import contextlib
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -80,6 +81,8 @@ class Tracker:
                 self._publish(replace(state, writing=True))
             state = self._write_back(state, spec, self._source, state.applied.revision)
         self._publish(state)
+        if state.applied != before.applied:
+            gc.collect()  # Old plans hold cycles, and the collector's own pace is set for commands.
         # A remote that takes a push and then shows the old tip must not be pushed to in a spin.
         moved_on = state.writing and not (before.writing and before.attempted == state.attempted)
         return Next(0 if moved_on else spec.interval, state.failure)

@@ -48,8 +48,9 @@ def compose(source: Source, *, literal: bool = False) -> list[Node]:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """A tree has no cycles, yet looking for them as it grows takes a quarter of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Only the thread that will resume it may pause it, or two could leave it off for good.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
