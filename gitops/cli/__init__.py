@@ -1,5 +1,6 @@
 """Arguments in, exit code out."""
 
+import atexit
 import gc
 from typing import NoReturn
 
@@ -11,4 +12,6 @@ def main() -> NoReturn:
     from gitops.cli import app
 
     gc.freeze()
+    # Nor need it look at what is left when the process ends.
+    atexit.register(gc.freeze)
     app.main()

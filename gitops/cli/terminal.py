@@ -26,7 +26,7 @@ def page_on(stream: TextIO | None = None) -> Iterator[Page]:
         from rich.text import Text
 
         console = Console(file=stream, force_terminal=True, highlight=False, soft_wrap=True)
-        console.print(Text("\n").join(page.lines))
+        console.print(Text("\n").join(Text.assemble(*line) for line in page.lines))
     else:
         stream.write(str(page))
 

@@ -13,8 +13,9 @@ from gitops.model.edits import MARKER
 _PRINTABLE: Final = (
     "\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff"
 )
-_NEEDS_ESCAPE: Final = re.compile(f"[^{_PRINTABLE}]")
-_UNFIT_FOR_BLOCK: Final = re.compile(f"[^\t\n{_PRINTABLE}]")
+# These two are slow to compile, so that waits until something is written.
+_NEEDS_ESCAPE: Final = f"[^{_PRINTABLE}]"
+_UNFIT_FOR_BLOCK: Final = f"[^\t\n{_PRINTABLE}]"
 _NOT_PLAIN: Final = re.compile(
     r"""^[\s?:,\[\]{}#&*!|>'"%@`]|^-(?:\s|$)|^(?:---|\.\.\.)|:\s|\s#|[\s:]$|^(?:=|<<)$"""
 )
@@ -114,9 +115,9 @@ def flow(value: Any, margin: str, style: Style) -> str:
     """`value` in brackets, starting on a line that is indented by `margin`."""
     if style.json:
         text = json.dumps(value, indent=style.json_indent or None, ensure_ascii=False, default=dict)
-        return _NEEDS_ESCAPE.sub(lambda c: c[0] if c[0] in "\t\n" else _escape(c), text).replace(
-            "\n", "\n" + margin
-        )
+        return re.sub(
+            _NEEDS_ESCAPE, lambda c: c[0] if c[0] in "\t\n" else _escape(c), text
+        ).replace("\n", "\n" + margin)
     if isinstance(value, Mapping):
         return "{" + ", ".join([flow_pair(*pair, margin, style) for pair in value.items()]) + "}"
     if not isinstance(value, list | tuple):
@@ -176,7 +177,7 @@ def _fits_block(text: str) -> bool:
         "\n" in text
         and bool(text.strip())
         and not text.endswith("\n\n")
-        and not _UNFIT_FOR_BLOCK.search(text)
+        and not re.search(_UNFIT_FOR_BLOCK, text)
     )
 
 
@@ -185,14 +186,14 @@ def _is_plain(text: str, in_flow: bool) -> bool:
         isinstance(text, Quoted)
         or not isinstance(resolve(text), str)
         or _NOT_PLAIN.search(text)
-        or _NEEDS_ESCAPE.search(text)
+        or re.search(_NEEDS_ESCAPE, text)
         or _NUMERIC.fullmatch(text)
         or (in_flow and _NOT_PLAIN_IN_FLOW.search(text))
     )
 
 
 def _quoted(text: str) -> str:
-    return _NEEDS_ESCAPE.sub(_escape, json.dumps(text, ensure_ascii=False))
+    return re.sub(_NEEDS_ESCAPE, _escape, json.dumps(text, ensure_ascii=False))
 
 
 def _escape(character: re.Match[str]) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
@@ -51,13 +52,16 @@ class Renderer:
         self._puller = Puller(self.helm, options.cache / "charts", options.chart_hosts)
         self.facts = Cache(options.cache / "facts" if options.remember else None, MAX_FACT_BYTES)
         self._charts: dict[Hashable, Chart] = {}
+        self._reading = threading.Lock()
 
     def chart(self, tree: Tree, reference: str | Remote, mirrors: Mirrors | None = None) -> Chart:
         """A chart by its path in the tree, or from a repository."""
         key = (tree.store, tree.prefix, reference, mirrors)
         chart = self._charts.get(key)
         if chart is None or not chart.inputs.isdisjoint(tree.edits):
-            chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
+            # Threads that each read many small files spend their time handing over the GIL.
+            with nullcontext() if isinstance(reference, Remote) else self._reading:
+                chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
             if self.schema_files(chart):
                 refuse_outside_schemas(tree, chart)
             if chart.inputs.isdisjoint(tree.edits):

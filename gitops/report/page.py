@@ -3,8 +3,6 @@
 import textwrap
 from typing import Final
 
-from rich.text import Text
-
 Span = str | tuple[str, str]
 """Text, or text and its style."""
 
@@ -19,16 +17,17 @@ COMMAND: Final = "cyan"
 class Page:
     def __init__(self, width: int = 80) -> None:
         self.width = width
-        self.lines: list[Text] = []
+        self.lines: list[list[tuple[str, str]]] = []
 
     def line(self, *spans: Span, indent: int = 0) -> None:
         """One line, however long: a path or a line of a diff must stay whole to be of use."""
         clean = (
             (_printable(s), "") if isinstance(s, str) else (_printable(s[0]), s[1]) for s in spans
         )
-        line = Text.assemble(" " * indent, *clean)
-        line.rstrip()
-        self.lines.append(line)
+        line = [(" " * indent, ""), *clean]
+        while line and not line[-1][0].strip():
+            line.pop()
+        self.lines.append([*line[:-1], *((text.rstrip(), style) for text, style in line[-1:])])
 
     def paragraph(self, text: str, style: str = "", indent: int = 0, label: Span = "") -> None:
         """Wrapped between words. Further lines are indented past the label."""
@@ -39,11 +38,11 @@ class Page:
             self.line(" " * hang if number else label, (line, style), indent=indent)
 
     def gap(self) -> None:
-        if self.lines and self.lines[-1].plain:
-            self.lines.append(Text())
+        if self.lines and self.lines[-1]:
+            self.lines.append([])
 
     def __str__(self) -> str:
-        return "".join(f"{line.plain}\n" for line in self.lines)
+        return "".join("".join(text for text, _ in line) + "\n" for line in self.lines)
 
 
 def _printable(text: str) -> str:

@@ -18,7 +18,7 @@ from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.renderer import Renderer
-from gitops.sources.helm.candidates import may_read, outline
+from gitops.sources.helm.candidates import Candidate, may_read, outline
 from gitops.sources.helm.layering import slots_for, written_keys, written_lists
 from gitops.sources.helm.output import Output, read_output
 from gitops.sources.helm.probe import Echo
@@ -111,6 +111,7 @@ class HelmSource(ABC):
             rendered.output,
             self.catalog.entries.delimited_values,
             lambda layer: self._probe(installation, layer),
+            lambda name, guess: self._recall(installation, name, list[Candidate], guess),
         )
         return tuple(
             slot
@@ -134,10 +135,12 @@ class HelmSource(ABC):
         return known
 
     def _plain(self, installation: Installation) -> Output:
-        return self._named(self._recall(installation, Output, None, lambda render: render()))
+        render = partial(self._render, installation, None)
+        return self._named(self._recall(installation, "render", Output, render))
 
     def _probe(self, installation: Installation, layer: bytes) -> Echo:
-        echo = self._recall(installation, Echo, layer, Echo.of)
+        render = partial(self._render, installation, layer)
+        echo = self._recall(installation, layer, Echo, lambda: Echo.of(render))
         return replace(echo, output=echo.output and self._named(echo.output))
 
     def _named(self, output: Output) -> Output:
@@ -145,21 +148,16 @@ class HelmSource(ABC):
         return output.named_as_in(self._first)
 
     def _recall(
-        self,
-        installation: Installation,
-        kind: type[T],
-        probe: bytes | None,
-        make: Callable[[Callable[[], Output]], T],
+        self, installation: Installation, question: object, kind: type[T], answer: Callable[[], T]
     ) -> T:
-        """Makes something of a render, unless an earlier run did with the same inputs."""
-        render = partial(self._render, installation, probe)
+        """Answers a question about an installation, unless an earlier run has."""
         chart, after = installation.chart, installation.post_render
         # Patches, and the files that a schema refers to, are inputs that no key here covers.
         if (after and not after.idle) or self.renderer.schema_files(chart):
-            return make(render)
-        inputs = [self.renderer.helm.version, self.key, installation.target, chart.digest]
-        inputs += [installation.validate, probe, *installation.texts]
-        return remembered(self.renderer.facts, self.catalog, inputs, kind, lambda: make(render))
+            return answer()
+        inputs = [question, self.renderer.helm.version, self.key, installation.target]
+        inputs += [chart.digest, installation.validate, *installation.texts]
+        return remembered(self.renderer.facts, self.catalog, inputs, kind, answer)
 
     def _render(self, installation: Installation, probe: bytes | None) -> Output:
         target, texts = installation.target, (*installation.texts, *([probe] if probe else []))

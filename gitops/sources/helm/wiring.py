@@ -11,6 +11,8 @@ from gitops.sources.helm.output import Output
 from gitops.sources.helm.probe import Echo, Probe, Wire
 from gitops.sources.helm.values import Layer, effective, merged
 
+Recall = Callable[[str, Callable[[], list[Candidate]]], list[Candidate]]
+
 
 class Wiring:
     def __init__(
@@ -20,13 +22,16 @@ class Wiring:
         plain: Output,
         delimited: Collection[str],
         render: Callable[[bytes], Echo],
+        recall: Recall,
     ) -> None:
+        """Searching templates takes longer than a cached render, so `recall` keeps the guesses."""
         self.values = effective(chart, layers)
         self._chart = chart
         self._own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
         self._roles = {w.ref: w.role for w in plain.workloads if not w.hook}
         self._probe = Probe(self.values, plain, render)
-        self._guesses = likely(chart, self.values, plain.sites, delimited)
+        self._recall = recall
+        self._guesses = recall("likely", lambda: likely(chart, self.values, plain.sites, delimited))
         self._rounds: list[list[Wire]] = []
 
     def wires(self, wanted: Collection[Ref]) -> list[Wire]:
@@ -49,7 +54,8 @@ class Wiring:
 
     def _wild(self) -> list[Candidate]:
         tried = {guess.path for guess in self._guesses}
-        return [guess for guess in unlikely(self._chart, self.values) if guess.path not in tried]
+        guesses = self._recall("unlikely", lambda: unlikely(self._chart, self.values))
+        return [guess for guess in guesses if guess.path not in tried]
 
     def _unserved(self, wanted: Collection[Ref], wires: Iterable[Wire]) -> set[Ref]:
         def of_one_role(refs: frozenset[Ref]) -> bool:
