@@ -15,7 +15,6 @@ from gitops.model.taints import (
     NO_SCHEDULE,
     Taint,
     Toleration,
-    endures,
 )
 from gitops.model.workloads import RuntimeClass, Workload
 
@@ -119,11 +118,16 @@ class Fleet:
         self.names = frozenset(self.pools)
         self.dedicated = frozenset(pool.name for pool in self if pool.dedicated)
         self._resources = resources or {}
-        self._untainted = frozenset(pool.name for pool in self if not pool.hard_taints)
-        self._tainted_by: dict[str, dict[Taint, list[Pool]]] = defaultdict(dict)
-        for pool in self:
-            for taint in pool.hard_taints:
-                self._tainted_by[taint.key].setdefault(taint, []).append(pool)
+        # A set of taints is an integer with a bit for each, because 500 lists meet 200 pools.
+        taints = dict.fromkeys(taint for pool in self for taint in pool.hard_taints)
+        self._bits = bits = {taint: 1 << number for number, taint in enumerate(taints)}
+        self._masks = [(pool.name, sum(bits[t] for t in set(pool.hard_taints))) for pool in self]
+        self._evicting = sum(bit for taint, bit in bits.items() if taint.effect == NO_EXECUTE)
+        self._by_key: dict[str, list[Taint]] = defaultdict(list)
+        for taint in taints:
+            self._by_key[taint.key].append(taint)
+        self._matching = cache(self._match)
+        self._within = cache(self._select)
         self._alike = cache(self._group_by)
         self._admitting = cache(self._judge_selector)
         self._tolerating = cache(self._judge_entries)
@@ -153,6 +157,8 @@ class Fleet:
         self._alike.cache_clear()
         self._admitting.cache_clear()
         self._tolerating.cache_clear()
+        self._matching.cache_clear()
+        self._within.cache_clear()
         self._sets.clear()
 
     def answers(self, selector: Selector, without: str | None = None) -> dict[str, Answer]:
@@ -199,23 +205,18 @@ class Fleet:
         return admitted, equipped, frozenset(n for n in equipped if answers[n] is Answer.YES)
 
     def _judge_entries(self, entries: tuple[Toleration, ...]) -> tuple[PoolNames, PoolNames]:
-        keys = self._tainted_by if any(e.keyless for e in entries) else {e.key for e in entries}
-        by_key: dict[str, list[Toleration]] = defaultdict(list)
+        tolerated = endured = 0
         for entry in entries:
-            for key in keys if entry.keyless else [entry.key]:
-                by_key[key].append(entry)
-        tolerated = {
-            taint: pools
-            for key, matching in by_key.items()
-            for taint, pools in self._tainted_by.get(key, {}).items()
-            if any(entry.tolerates(taint) for entry in matching)
-        }
-        touched = {pool.name: pool for pools in tolerated.values() for pool in pools}.values()
-        lands = [pool for pool in touched if all(t in tolerated for t in pool.hard_taints)]
-        stays = lands
-        if any(entry.seconds is not None for entry in entries):
-            stays = [p for p in lands if all(endures(by_key[t.key], t) for t in p.hard_taints)]
-        return (
-            self.shared(self._untainted.union(pool.name for pool in lands)),
-            self.shared(self._untainted.union(pool.name for pool in stays)),
-        )
+            # Eviction obeys the first matching entry, so only taints not yet matched count.
+            first = self._matching(entry) & ~tolerated
+            tolerated |= first
+            endured |= first if entry.seconds is None else first & ~self._evicting
+        return self._within(tolerated), self._within(endured)
+
+    def _match(self, entry: Toleration) -> int:
+        taints = self._by_key.get(entry.key, ()) if entry.key else self._bits
+        return sum(self._bits[taint] for taint in taints if entry.tolerates(taint))
+
+    def _select(self, taints: int) -> PoolNames:
+        """The pools that have no hard taint but these."""
+        return self.shared(frozenset(name for name, own in self._masks if not own & ~taints))

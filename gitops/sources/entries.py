@@ -11,7 +11,7 @@ from gitops.sources.helmfile import is_helmfile
 from gitops.sources.kustomize.fields import FILE_NAMES
 
 _SUFFIXES = (*YAML_SUFFIXES, "helmfile.yaml.gotmpl", "helmfile.yml.gotmpl")
-_KINDS = re.compile(rb"""(?m)^[ \t]*[-{]?.{0,80}?\bkind["']?[ \t]*:[ \t]*["']?(\w+)""")
+_KINDS = re.compile(rb"""kind(?<!\wkind)["']?[ \t]*:[ \t]*["']?(\w+)""")
 
 
 class Entry(StrEnum):
