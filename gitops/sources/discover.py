@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gitops.config.settings import ClusterConfig
 from gitops.files.root import CONFIG_NAMES
@@ -10,14 +11,15 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.render.renderer import Renderer
-from gitops.sources.entries import entry_files
-from gitops.sources.following import follow
+from gitops.sources.entries import Entry, entry_files, entry_kinds
 from gitops.sources.helm.listed import ListedRelease
-from gitops.sources.locations import Repositories
 from gitops.sources.manifest import ManifestSource
 from gitops.sources.memo import Memo
 from gitops.sources.source import Source
-from gitops.sources.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from gitops.sources.following import Followed
+    from gitops.sources.locations import Repositories
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +35,19 @@ class Discovery:
         self._memo = memo
         self._tree = tree
         self._renderer = renderer
-        self._repositories = Repositories(tree, renderer.options)
+        self._repositories: Repositories | None = None
         self._known: dict[Hashable, Source] = {}
 
     def of(self, config: ClusterConfig) -> Discovered:
         problems: list[Finding] = []
-        around = Surroundings(config, self._renderer, self._repositories)
-        followed = follow(self._tree, around, self._manifest_files(config, problems))
+        kinds = entry_kinds(self._tree, self._manifest_files(config, problems))
+        plain, deployed = list(kinds), []
+        if config.variables or not {*kinds.values()} <= {Entry.MANIFEST, None}:
+            followed = self._follow(config, kinds)
+            plain, deployed = followed.plain, followed.sources
+            problems += followed.problems
         made: dict[Hashable, Source] = {}
-        for file in followed.plain:
+        for file in plain:
             made[file, config.kube_version] = ManifestSource(
                 file, config.catalog, config.kube_version, self._memo
             )
@@ -49,7 +55,16 @@ class Discovery:
             identity = (release, config.kube_version, config.api_versions, config.mirrors)
             made[identity] = ListedRelease(release, config, self._renderer)
         shared = [self._known.setdefault(identity, source) for identity, source in made.items()]
-        return Discovered((*shared, *followed.sources), (*problems, *followed.problems))
+        return Discovered((*shared, *deployed), tuple(problems))
+
+    def _follow(self, config: ClusterConfig, kinds: dict[str, Entry | None]) -> "Followed":
+        # A fleet without Flux, Argo CD, kustomize or helmfile is spared importing them.
+        from gitops.sources.following import follow
+        from gitops.sources.locations import Repositories
+        from gitops.sources.surroundings import Surroundings
+
+        self._repositories = self._repositories or Repositories(self._tree, self._renderer.options)
+        return follow(self._tree, Surroundings(config, self._renderer, self._repositories), kinds)
 
     def _manifest_files(self, config: ClusterConfig, problems: list[Finding]) -> list[str]:
         tree, files = self._tree, []

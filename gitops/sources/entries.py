@@ -1,16 +1,20 @@
 """Tells which files are ways into a fleet's workloads, by their names and a glance at the text."""
 
+import contextlib
 import posixpath
 import re
+from collections.abc import Iterable
 from enum import StrEnum
+from typing import Final
 
 from gitops.files.globs import YAML_SUFFIXES, find
 from gitops.files.tree import Kind, Tree, join
 from gitops.model.errors import InputError
-from gitops.sources.helmfile import is_helmfile
-from gitops.sources.kustomize.fields import FILE_NAMES
+
+FILE_NAMES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _SUFFIXES = (*YAML_SUFFIXES, "helmfile.yaml.gotmpl", "helmfile.yml.gotmpl")
+_HELMFILE = re.compile(r"(^|/)helmfile(\.d/[^/]+|[^/]*)\.ya?ml(\.gotmpl)?$")
 _KINDS = re.compile(rb"""kind(?<!\wkind)["']?[ \t]*:[ \t]*["']?(\w+)""")
 
 
@@ -30,13 +34,29 @@ def entry_kind(name: str, data: bytes) -> Entry | None:
         data
     ):
         return Entry.COMPONENT if "Component" in kinds else Entry.KUSTOMIZATION
-    if is_helmfile(name, data):
+    if _is_helmfile(name, data):
         return Entry.HELMFILE
     if b"fluxcd." in data and kinds & {"HelmRelease", "Kustomization", "ResourceSet"}:
         return Entry.FLUX
     if b"argoproj.io/" in data and kinds & {"Application", "ApplicationSet"}:
         return Entry.ARGO
     return Entry.MANIFEST if kinds and b"apiVersion" in data else None
+
+
+def _is_helmfile(name: str, data: bytes) -> bool:
+    listing = re.search(rb"(?m)^(releases|helmfiles):", data)
+    if not listing or re.search(rb"(?m)^kind:|^apiVersion:", data):
+        return False
+    return bool(_HELMFILE.search(name) or re.search(rb"(?m)^[-\s]+chart:|^helmfiles:", data))
+
+
+def entry_kinds(tree: Tree, files: Iterable[str]) -> dict[str, Entry | None]:
+    """Without the kustomize components, which deploy nothing by themselves."""
+    kinds: dict[str, Entry | None] = dict.fromkeys(files)
+    for file in kinds:
+        with contextlib.suppress(InputError):  # Its source reports it.
+            kinds[file] = entry_kind(file, tree.read(file))
+    return {file: kind for file, kind in kinds.items() if kind is not Entry.COMPONENT}
 
 
 def entry_files(tree: Tree, pattern: str) -> list[str]:

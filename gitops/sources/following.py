@@ -6,7 +6,7 @@ then does it have its patches, its variables and its namespace.
 
 import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -18,7 +18,7 @@ from gitops.sources.argo.application import deployed_by, is_for
 from gitops.sources.argo.sets import ApplicationSet
 from gitops.sources.bundle import Bundle, Directory, FileBundle, Handle
 from gitops.sources.deployers import Deployer, deploys
-from gitops.sources.entries import Entry, entry_kind
+from gitops.sources.entries import Entry
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
 from gitops.sources.flux.release import HelmRelease
 from gitops.sources.helm.declared import DeclaredRelease
@@ -42,11 +42,7 @@ class Followed:
     problems: list[Finding] = field(default_factory=list)
 
 
-def follow(tree: Tree, around: Surroundings, files: Sequence[str]) -> Followed:
-    kinds = {file: _kind(tree, file) for file in files}
-    kinds = {file: kind for file, kind in kinds.items() if kind is not Entry.COMPONENT}
-    if not around.config.variables and {*kinds.values()} <= {Entry.MANIFEST, None}:
-        return Followed(plain=list(kinds))
+def follow(tree: Tree, around: Surroundings, kinds: Mapping[str, Entry | None]) -> Followed:
     roots = {file: _root(file, kind, around) for file, kind in kinds.items()}
     walk = _Walk(tree, around, list(roots.values()), {})
     reach = {file: walk.reach(root) for file, root in roots.items()}
@@ -64,13 +60,6 @@ def follow(tree: Tree, around: Surroundings, files: Sequence[str]) -> Followed:
     if len(kept) < len(roots) or ways_in:
         walk = _Walk(tree, around, [roots[file] for file in roots if file in kept], ways_in)
     return walk.found
-
-
-def _kind(tree: Tree, file: str) -> Entry | None:
-    try:
-        return entry_kind(file, tree.read(file))
-    except InputError:
-        return None  # Its source reports it.
 
 
 def _root(file: str, kind: Entry | None, around: Surroundings) -> Bundle:

@@ -30,20 +30,12 @@ from gitops.sources.surroundings import Surroundings
 RELEASE: Final = "release"
 """The kind of a helmfile's items."""
 
-_NAMED = re.compile(r"(^|/)helmfile(\.d/[^/]+|[^/]*)\.ya?ml(\.gotmpl)?$")
 _BUILD = "Commit what `helmfile build` prints, and list that under manifests."
 _PRINTED = "The file is printed by `helmfile build`. Set the list where the helmfile has it."
 _SET = "The list is made by `set`, which overrides all values. Move it to the release's values."
 _RELEASE_FIELD = re.compile(r"\{\{`?\s*(?:\{\{\s*)?\.Release\.(Name|Namespace)\s*(?:\}\}`)?\s*\}\}")
 _READ = ("name", "namespace", "chart", "version", "installed", "condition", "kubeVersion")
 _CHANGES_OUTPUT = ("jsonPatches", "strategicMergePatches", "transformers", "postRenderer")
-
-
-def is_helmfile(name: str, data: bytes) -> bool:
-    listing = re.search(rb"(?m)^(releases|helmfiles):", data)
-    if not listing or re.search(rb"(?m)^kind:|^apiVersion:", data):
-        return False
-    return bool(_NAMED.search(name) or re.search(rb"(?m)^[-\s]+chart:|^helmfiles:", data))
 
 
 class Helmfile(Bundle):

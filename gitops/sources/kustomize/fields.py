@@ -7,10 +7,9 @@ from typing import Any, Final
 from gitops.files.documents import Document
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place, suggest
+from gitops.sources.entries import FILE_NAMES
 from gitops.sources.items import Item, Part, obstacle_of
 from gitops.sources.locations import Location
-
-FILE_NAMES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 PLAIN: Final = (
     *("apiVersion", "kind", "metadata", "namespace", "namePrefix", "nameSuffix", "labels"),
