@@ -22,7 +22,6 @@ class ListedRelease(HelmSource):
             release.name, release.namespace, config.kube_version, config.api_versions
         )
         self._mirrors = Mirrors(config.mirrors)
-        self._chart: Chart | None = None
 
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
         files = [self._resolved(tree, mention, inputs) for mention in self._release.values]
@@ -47,8 +46,6 @@ class ListedRelease(HelmSource):
         return file
 
     def _chart_in(self, tree: Tree) -> Chart:
-        if self._chart and self._chart.inputs.isdisjoint(tree.edits):
-            return self._chart
         release, name = self._release, self._release.chart.path
         reference: str | Remote = name.replace("\\", "/")
         if release.repo:
@@ -56,9 +53,6 @@ class ListedRelease(HelmSource):
         elif name.startswith("oci://"):
             reference = Remote.of_reference(name, release.version)
         try:
-            chart = self.renderer.chart(tree, reference, self._mirrors)
+            return self.renderer.chart(tree, reference, self._mirrors)
         except InputError as error:
             raise error.at(release.chart.place) from None
-        if chart.inputs.isdisjoint(tree.edits):
-            self._chart = chart
-        return chart
