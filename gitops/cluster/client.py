@@ -19,8 +19,6 @@ Object = dict[str, Any]
 Query = Mapping[str, str | int]
 
 MERGE_PATCH: Final = "application/merge-patch+json"
-JSON_PATCH: Final = "application/json-patch+json"
-APPLY_PATCH: Final = "application/apply-patch+yaml"
 NODES: Final = "/api/v1/nodes"
 DAEMON_SETS: Final = "/apis/apps/v1/daemonsets"
 
