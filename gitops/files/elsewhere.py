@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from gitops.files.tree import Disk, Tree
+from gitops.files.tree import Disk, Kind, Tree
 from gitops.model.errors import InputError, Place
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -36,9 +36,9 @@ class _Areas(Disk):
         super().__init__(Path(areas[0].anchor))
         self._areas = areas
 
-    def names(self, folder: str) -> list[str]:
+    def entries(self, folder: str) -> Mapping[str, Kind]:
         self._admit(folder)
-        return super().names(folder)
+        return super().entries(folder)
 
     def read(self, path: str, most: int) -> bytes:
         self._admit(path)

@@ -41,7 +41,8 @@ class Store(ABC):
     def kind(self, path: str) -> Kind | None: ...
 
     @abstractmethod
-    def names(self, folder: str) -> list[str]: ...
+    def entries(self, folder: str) -> Mapping[str, Kind]:
+        """By name."""
 
     @abstractmethod
     def target(self, link: str) -> str: ...
@@ -66,8 +67,9 @@ class Disk(Store):
             return None
         return _KINDS.get(stat.S_IFMT(mode), Kind.OTHER)
 
-    def names(self, folder: str) -> list[str]:
-        return os.listdir(f"{self.root}/{folder}")
+    def entries(self, folder: str) -> Mapping[str, Kind]:
+        with os.scandir(f"{self.root}/{folder}") as entries:
+            return {entry.name: _kind_of(entry) for entry in entries}
 
     def target(self, link: str) -> str:
         return (self.root / link).readlink().as_posix()
@@ -75,6 +77,12 @@ class Disk(Store):
     def read(self, path: str, most: int) -> bytes:
         with open(f"{self.root}/{path}", "rb") as file:
             return file.read(min(most, os.fstat(file.fileno()).st_size + 1))
+
+
+def _kind_of(entry: os.DirEntry[str]) -> Kind:
+    if entry.is_symlink():
+        return Kind.LINK
+    return Kind.FILE if entry.is_file() else Kind.FOLDER if entry.is_dir() else Kind.OTHER
 
 
 class Tree:
@@ -133,8 +141,10 @@ class Tree:
     def children(self, folder: str) -> list[str]:
         """The names in a folder, sorted."""
         path = self._follow(folder)
-        names = self._guarded(path, lambda: self.store.names(path))
-        return sorted(name for name in names if name != ".git")
+        entries = self._guarded(path, lambda: self.store.entries(path))
+        for name, kind in entries.items():
+            self._kinds.setdefault(join(path, name), kind)
+        return sorted(name for name in entries if name != ".git")
 
     def walk(self, folder: str, skip: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
         """The files below a folder, by the names under which they appear there."""

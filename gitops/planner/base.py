@@ -1,6 +1,6 @@
 """Plans the base of a change, and compares that with the plan of its head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from gitops.config.load import load_config
@@ -89,8 +89,8 @@ class _WithFile(Store):
     def kind(self, path: str) -> Kind | None:
         return Kind.FILE if path == self._path else self._store.kind(path)
 
-    def names(self, folder: str) -> list[str]:
-        return self._store.names(folder)
+    def entries(self, folder: str) -> Mapping[str, Kind]:
+        return self._store.entries(folder)
 
     def target(self, link: str) -> str:
         return self._store.target(link)

@@ -4,36 +4,43 @@ import errno
 import posixpath
 import threading
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.tree import Kind, Store
+from gitops.repo.blobs import Blobs
 from gitops.repo.git import Git
 
 _SUBMODULE = "160000"
 _KINDS = {"040000": Kind.FOLDER, _SUBMODULE: Kind.FOLDER, "120000": Kind.LINK}
-# A process for each file is slow, so a read also brings the small files near it.
-_NEARBY_FILES = 400
-_NEARBY_BYTES = 64 * 2**10
+# A process for each file is slow, so a read also brings the files near it.
+_NEARBY_FILES = 1000
 
 
 class Entry(NamedTuple):
     mode: str
     id: str
 
+    @property
+    def kind(self) -> Kind:
+        return _KINDS.get(self.mode, Kind.FILE)
+
 
 class Revision(Store):
     """It keeps no process open, so there is nothing to close, and threads may share it."""
 
-    def __init__(self, git: Git, commit: str, root: Path | None = None) -> None:
+    def __init__(
+        self, git: Git, commit: str, root: Path | None = None, blobs: Blobs | None = None
+    ) -> None:
         self.commit = commit
         self.root = root
         self._git = git
         self._lock = threading.Lock()
         self._entries: dict[str, Entry] = {"": Entry("040000", commit)}
         self._children: dict[str, list[str]] = defaultdict(list)
-        self._blobs: dict[str, bytes] = {}
+        self._blobs = blobs or Blobs(git)
         self._submodules: dict[str, Revision] = {}
         self._sizes: Counter[str] = Counter()
         for row in git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit).fields:
@@ -46,20 +53,25 @@ class Revision(Store):
             if folder:
                 self._sizes[posixpath.dirname(folder)] += self._sizes[folder]
 
+    def at(self, commit: str) -> "Revision":
+        """Another commit of the repository. The files that the two share are read once."""
+        return Revision(self._git, commit, self.root, self._blobs)
+
     def entry(self, path: str) -> Entry | None:
         """What this commit itself records at a path, so nothing within a submodule."""
         return self._entries.get(path)
 
     def kind(self, path: str) -> Kind | None:
         if entry := self._entries.get(path):
-            return _KINDS.get(entry.mode, Kind.FILE)
+            return entry.kind
         inner = self._within_submodule(path)
         return inner[0].kind(inner[1]) if inner else None
 
-    def names(self, folder: str) -> list[str]:
+    def entries(self, folder: str) -> Mapping[str, Kind]:
         if inner := self._within_submodule(folder):
-            return inner[0].names(inner[1])
-        return [posixpath.basename(path) for path in self._children.get(folder, ())]
+            return inner[0].entries(inner[1])
+        paths = self._children.get(folder, ())
+        return {posixpath.basename(path): self._entries[path].kind for path in paths}
 
     def target(self, link: str) -> str:
         return self.read(link, MAX_FILE_BYTES).decode(errors="surrogateescape")
@@ -69,11 +81,7 @@ class Revision(Store):
             return inner[0].read(inner[1], most)
         if path not in self._entries:
             raise FileNotFoundError(errno.ENOENT, "No such file in this commit")
-        wanted = self._entries[path].id
-        with self._lock:
-            if wanted not in self._blobs:
-                self._load(wanted, self._near(path))
-        return self._blobs[wanted][:most]
+        return self._blobs.read(self._entries[path].id, lambda: self._near(path))[:most]
 
     def _near(self, path: str) -> set[str]:
         folder = posixpath.dirname(path)
@@ -84,22 +92,7 @@ class Revision(Store):
             for below in paths:
                 paths += self._children.get(below, ())
         entries = (self._entries[near] for near in paths)
-        return {e.id for e in entries if _KINDS.get(e.mode) is not Kind.FOLDER} - self._blobs.keys()
-
-    def _load(self, wanted: str, nearby: set[str]) -> None:
-        listing = self._git.run("cat-file", "--batch-check", stdin=_lines(nearby | {wanted}))
-        rows = (line.split() for line in listing.text.splitlines())
-        sizes = {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
-        if wanted not in sizes:
-            raise OSError(errno.ENOENT, "git lacks its contents; run `git fsck`")
-        if sizes[wanted] > MAX_FILE_BYTES:
-            raise OSError(errno.EFBIG, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB")
-        chosen = {blob for blob, size in sizes.items() if size <= _NEARBY_BYTES} | {wanted}
-        output, start = self._git.run("cat-file", "--batch", stdin=_lines(chosen)).output, 0
-        for blob in sorted(chosen):
-            start = output.index(b"\n", start) + 1
-            self._blobs[blob] = output[start : start + sizes[blob]]
-            start += sizes[blob] + 1
+        return {e.id for e in entries if e.kind is not Kind.FOLDER}
 
     def _within_submodule(self, path: str) -> tuple["Revision", str] | None:
         top = path
@@ -123,7 +116,3 @@ class Revision(Store):
             f"commit {commit[:10]} of the submodule {path} is not here; "
             "fetch it with `git submodule update --init`",
         )
-
-
-def _lines(ids: set[str]) -> bytes:
-    return "".join(f"{object_id}\n" for object_id in sorted(ids)).encode()

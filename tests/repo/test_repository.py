@@ -28,6 +28,23 @@ def test_a_revision_reads_as_its_checkout_does(clone):
     assert (revision.kind("linked"), revision.kind("none/such")) == (Kind.FOLDER, None)
 
 
+def test_files_come_in_batches_and_two_commits_share_them(clone, monkeypatch):
+    files = {f"chart/{folder}/{n}.yaml": f"{folder}{n}" for folder in "ab" for n in range(20)}
+    files |= {f"chart/crds/{n}.yaml": str(n) * 5 * 2**20 for n in range(3)}
+    clone.commit(files)
+    clone.commit({"a.yaml": "second"})
+    head = clone.repository.revision("HEAD")
+    monkeypatch.setenv("GIT_TRACE", str(trace := clone.path.parent / "trace"))
+
+    for revision, a in ((head, b"second"), (head.at(clone.head("HEAD~")), b"a")):
+        tree = Tree(revision)
+        assert {name: tree.read(name).decode() for name in tree.walk("chart")} == files
+        assert tree.read("a.yaml") == a
+
+    # A batch has room for one large file beside the one that is wanted. The last is for a.yaml.
+    assert trace.read_text().count("cat-file --batch ") == 3
+
+
 def test_another_revision_is_read_without_touching_anything(clone):
     clone.commit({"a.yaml": "second"})
     clone.write({"a.yaml": "dirty"})
