@@ -7,7 +7,7 @@ from gitops.files.compose import compose
 from gitops.files.nodes import ListNode, MappingNode, Node, ScalarNode, followed
 from gitops.files.source import Source, decode
 from gitops.files.templated import compose_held
-from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dotted
+from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dig, dotted
 from gitops.model.errors import InputError, Place
 
 _MARKED: Final = re.compile(rf"(?:^|\s){re.escape(MARKER)}[:;,.]?(?:\s|$)")
@@ -68,8 +68,10 @@ class Document:
 
     def get(self, path: KeyPath) -> Any:
         """The value at `path`, or None."""
-        position, found = self._walk(path)
-        return position.node.value if found else None
+        if INSIDE in path:
+            position, found = self._walk(path)
+            return position.node.value if found else None
+        return dig(self.value, path)
 
     def has(self, path: KeyPath) -> bool:
         """Whether `path` is written, even as null."""

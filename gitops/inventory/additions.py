@@ -55,6 +55,8 @@ def _with_choices(pool: Pool) -> Pool:
     """Makes the fields for one value and for several agree, whichever the reader filled in."""
     types = pool.instance_types or tuple(filter(None, [pool.instance_type]))
     capacities = pool.capacities or tuple(filter(None, [pool.capacity]))
+    if not types and not capacities:
+        return pool
     several = [(key, Label(frozenset(types))) for key in _TYPE_LABELS if len(types) > 1]
     return replace(
         pool,
@@ -74,6 +76,8 @@ def _with_hardware(pool: Pool, catalog: Catalog) -> Pool:
     silent = len(known) < len(machines) and pool.format not in (NATIVE, NODES)
     in_doubt = silent or any(found.gpu for found in known)
     gpu = pool.gpu or listed or _accelerator_by_marks(pool, catalog)
+    if not machines and not gpu:
+        return pool
     if gpu and listed and gpu.vendor == listed.vendor:
         gpu = replace(gpu, model=gpu.model or listed.model, count=gpu.count or listed.count)
     return replace(
@@ -95,6 +99,8 @@ def _accelerator_by_marks(pool: Pool, catalog: Catalog) -> Gpu | None:
 
 def _with_startup_taints_apart(pool: Pool, catalog: Catalog) -> Pool:
     temporary = [taint for taint in pool.taints if is_temporary(taint, catalog)]
+    if not temporary and not pool.startup_taints:
+        return pool
     return replace(
         pool,
         taints=tuple(taint for taint in pool.taints if taint not in temporary),

@@ -10,14 +10,13 @@ from typing import Final
 from gitops.catalog.catalog import Catalog
 from gitops.files.documents import parse_text
 from gitops.files.tree import Tree
+from gitops.inventory import terraform
 from gitops.inventory.draft import Draft
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, cluster_api, eks, eksctl, gke, karpenter, kops, node_list
 from gitops.inventory.native import Declared, read_pool
 from gitops.inventory.recognition import format_of, is_hcl, nearest_kind
 from gitops.inventory.suspects import POOL_WORDS, may_be_pool
-from gitops.inventory.terraform import configuration, plans
-from gitops.inventory.terraform.sources import Sources
 from gitops.inventory.texts import documents, members
 from gitops.model.errors import InputError, Place
 from gitops.model.pools import NATIVE, NODES
@@ -31,7 +30,14 @@ _PROGRAMS: Final = {
 """Files that poolsync would have to run, and what prints their pools."""
 
 _TEMPLATES: Final = (".tpl", ".tftpl", ".tmpl", ".j2")
-SUFFIXES: Final = (".yaml", ".yml", ".json", *configuration.SUFFIXES, *_TEMPLATES, *_PROGRAMS)
+SUFFIXES: Final = (".yaml", ".yml", ".json", *terraform.SUFFIXES, *_TEMPLATES, *_PROGRAMS)
+
+
+def _read_terraform_json(document: Field) -> Iterator[Draft | Field]:
+    from gitops.inventory.terraform import plans
+
+    return plans.read(document)
+
 
 _ALONE: Final[dict[str, Callable[[Field], Iterator[Draft | Field]]]] = {
     "aws": eks.read_cli,
@@ -40,7 +46,7 @@ _ALONE: Final[dict[str, Callable[[Field], Iterator[Draft | Field]]]] = {
     "eksctl": eksctl.read,
     "gcloud": gke.read_cli,
     "karpenter": karpenter.read,
-    "terraform-json": plans.read,
+    "terraform-json": _read_terraform_json,
 }
 _TOGETHER: Final[dict[str, Callable[[Sequence[Field]], Callable[[Field], Iterator[Draft]]]]] = {
     "cluster-api": cluster_api.reader,
@@ -63,22 +69,32 @@ class Gathering:
         hcl = [
             f
             for f, text in texts.items()
-            if f.endswith(configuration.SUFFIXES) or (f in named and is_hcl(text))
+            if f.endswith(terraform.SUFFIXES) or (f in named and is_hcl(text))
         ]
-        sources = Sources(tree, texts)
-        for found in configuration.read(sources, hcl, named):
-            self._take(found)
+        data_files = self._read_terraform(tree, texts, hcl, named) if hcl else set()
         # A manifest that Terraform applies has been read, with its placeholders filled in.
-        done = self.used & sources.data_files
-        self.used.update(hcl, sources.data_files)
+        done = self.used & data_files
+        self.used.update(hcl, data_files)
         for file in (file for file in texts if file not in hcl and file not in done):
             try:
                 for document in _documents(file, texts):
-                    self._take(document, vouched=file in sources.data_files)
+                    self._take(document, vouched=file in data_files)
             except InputError as error:
-                if file not in sources.data_files:
+                if file not in data_files:
                     self.errors.append(error)
         self._read_waiting()
+
+    def _read_terraform(
+        self, tree: Tree, texts: Mapping[str, str], hcl: list[str], named: Collection[str]
+    ) -> set[str]:
+        """Gives the other files that it read. A fleet without Terraform is spared the import."""
+        from gitops.inventory.terraform import configuration
+        from gitops.inventory.terraform.sources import Sources
+
+        sources = Sources(tree, texts)
+        for found in configuration.read(sources, hcl, named):
+            self._take(found)
+        return sources.data_files
 
     def _take(self, found: Draft | Field | InputError, *, vouched: bool = False) -> None:
         if isinstance(found, Draft):

@@ -69,3 +69,15 @@ class ValueEdit:
 
 
 Splice = ListEdit | ValueEdit
+
+
+def dig(value: Any, path: KeyPath) -> Any:
+    """What plain data holds at a path, or None."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value

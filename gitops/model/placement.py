@@ -128,6 +128,7 @@ class Fleet:
             self._by_key[taint.key].append(taint)
         self._matching = cache(self._match)
         self._within = cache(self._select)
+        self._column = cache(self._labels)
         self._alike = cache(self._group_by)
         self._admitting = cache(self._judge_selector)
         self._tolerating = cache(self._judge_entries)
@@ -154,6 +155,7 @@ class Fleet:
 
     def forget(self) -> None:
         """Drops what was judged, for a process that outlives the workloads it has seen."""
+        self._column.cache_clear()
         self._alike.cache_clear()
         self._admitting.cache_clear()
         self._tolerating.cache_clear()
@@ -176,9 +178,12 @@ class Fleet:
 
     def _group_by(self, keys: tuple[str, ...]) -> dict[tuple[Label | None, ...], list[str]]:
         alike = defaultdict(list)
-        for pool in self:
-            alike[tuple(map(pool.label, keys))].append(pool.name)
+        for row in zip(self.pools, *map(self._column, keys), strict=True):
+            alike[row[1:]].append(row[0])
         return alike
+
+    def _labels(self, key: str) -> list[Label | None]:
+        return [pool.label(key) for pool in self]
 
     def vendor_of(self, resource: str) -> str | None:
         return next((v for glob, v in self._resources.items() if fnmatchcase(resource, glob)), None)

@@ -133,10 +133,18 @@ class Pool:
     def label(self, key: str) -> Label | None:
         if key in self.labels:
             return Label(frozenset([self.labels[key]]))
-        return next((label for glob, label in self.open_labels if _fits(key, glob)), None)
+        index = _first_fit(key, self._open_keys)
+        return None if index is None else self.open_labels[index][1]
+
+    @cached_property
+    def _open_keys(self) -> tuple[str, ...]:
+        return tuple(glob for glob, _ in self.open_labels)
 
 
-_fits = lru_cache(maxsize=4096)(fnmatchcase)
+@lru_cache(maxsize=4096)
+def _first_fit(key: str, globs: tuple[str, ...]) -> int | None:
+    """Most pools of a fleet have the same globs."""
+    return next((index for index, glob in enumerate(globs) if fnmatchcase(key, glob)), None)
 
 
 def cheapest_first(pool: Pool) -> tuple[bool, Decimal, str]:

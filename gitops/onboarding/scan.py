@@ -12,7 +12,7 @@ from gitops.files.globs import YAML_SUFFIXES
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Kind, Tree, join
 from gitops.inventory.recognition import pool_format
-from gitops.inventory.terraform.configuration import VARIABLE_SUFFIXES
+from gitops.inventory.terraform import VARIABLE_SUFFIXES
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.proposal import Reason

@@ -8,11 +8,10 @@ from typing import Any, Final
 
 from gitops.files.documents import Document, parse_text
 from gitops.files.emit import dump
-from gitops.model.edits import KeyPath, dotted
+from gitops.model.edits import KeyPath, dig, dotted
 from gitops.model.errors import InputError, Place
 from gitops.model.taints import as_text
 from gitops.sources import sops
-from gitops.sources.helm.values import dig
 from gitops.sources.objects import objects_in
 
 Identity = tuple[str, str, str]

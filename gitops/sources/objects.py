@@ -81,7 +81,7 @@ class Objects:
                 message = f"{ref} has no {dotted(path)}. If it is a patch, list its kustomization."
                 raise InputError(message, document.place((*at, *path)))
             daemon = "daemonset" in f"{kind}.{dotted(path)}".lower()
-            part = replace(ref, component=dotted(path[1:-2]) if len(paths) > 1 else "")
+            part = replace(ref, component=dotted(path[1:-2])) if len(paths) > 1 else ref
             workload = _pod(part, daemon, document, (*at, *path), self.catalog)
             yield self._site(workload, body, document, (*at, *path, "tolerations"), Encoding.LIST)
 
@@ -101,7 +101,7 @@ class Objects:
         self._seen[workload.ref] += 1
         workload = replace(
             workload,
-            ref=replace(workload.ref, ordinal=ordinal),
+            ref=replace(workload.ref, ordinal=ordinal) if ordinal else workload.ref,
             declared=encoding.read(entries),
             refusals=refusals,
             release=self.release,

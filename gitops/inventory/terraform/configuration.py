@@ -10,6 +10,7 @@ from typing import Any, Final
 from gitops.inventory.draft import Draft
 from gitops.inventory.field import Field, Unknown
 from gitops.inventory.suspects import POOL_TYPE, POOL_WORDS
+from gitops.inventory.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 from gitops.inventory.terraform.modules import Inputs, Instance, Module
 from gitops.inventory.terraform.published import known_module, read_call
 from gitops.inventory.terraform.resources import (
@@ -19,15 +20,13 @@ from gitops.inventory.terraform.resources import (
     Resource,
     read_resource,
 )
-from gitops.inventory.terraform.sources import CODE_SUFFIXES, Sources
+from gitops.inventory.terraform.sources import Sources
 from gitops.inventory.terraform.syntax import Block
 from gitops.inventory.terraform.values import as_field
 from gitops.inventory.texts import is_encrypted
 from gitops.model.errors import InputError, Place
 from gitops.model.wording import listed
 
-VARIABLE_SUFFIXES: Final = (".tfvars", ".tfvars.json")
-SUFFIXES: Final = (*CODE_SUFFIXES, *VARIABLE_SUFFIXES)
 _AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
 _WORTH_PARSING: Final = re.compile(
     rf"\bmodule\b|{'|'.join((*READERS, *MANIFEST_TYPES))}|taint|(?:node|worker)_?(?:pool|group)"

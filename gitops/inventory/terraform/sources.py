@@ -1,13 +1,11 @@
 """The files that Terraform's modules are made of."""
 
 from collections.abc import Mapping
-from typing import Final
 
 from gitops.files.tree import Kind, Tree, join
+from gitops.inventory.terraform import CODE_SUFFIXES
 from gitops.inventory.terraform.syntax import Block, parse_file
 from gitops.inventory.texts import text_of
-
-CODE_SUFFIXES: Final = (".tf", ".tofu", ".tf.json", ".tofu.json")
 
 
 class Sources:

@@ -9,11 +9,11 @@ from typing import Any
 
 from gitops.files.documents import parse_text
 from gitops.files.tree import Kind, Tree
-from gitops.model.edits import KeyPath
+from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
 from gitops.sources.argo.templates import Parameters, Templates, flattened
-from gitops.sources.helm.values import dig, merged, placed
+from gitops.sources.helm.values import merged, placed
 from gitops.sources.items import Item
 from gitops.sources.locations import Location
 from gitops.sources.surroundings import Surroundings

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm, HelmError, Target
-from gitops.sources.helm.values import dig
 from gitops.sources.items import as_json
 from gitops.sources.placeholders import over_strings
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Final
 
 from gitops.files.documents import parse_text
-from gitops.model.edits import KeyPath, Step
+from gitops.model.edits import KeyPath, Step, dig
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.render.chart import Chart
 from gitops.sources.helm.output import Printed
-from gitops.sources.helm.values import defaults, dig, walk, whole_list
+from gitops.sources.helm.values import defaults, walk, whole_list
 
 SWITCHES: Final = ("enabled", "enable")
 

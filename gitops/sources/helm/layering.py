@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from gitops.model.edits import INSIDE, Address, KeyPath, Step, ValueEdit, dotted
+from gitops.model.edits import INSIDE, Address, KeyPath, Step, ValueEdit, dig, dotted
 from gitops.model.errors import Place
 from gitops.model.slots import Anchor, Encoding, Slot
 from gitops.model.taints import Toleration
@@ -13,7 +13,7 @@ from gitops.model.workloads import Workload
 from gitops.sources.helm.candidates import SWITCHES, Candidate, named_lists
 from gitops.sources.helm.output import Output
 from gitops.sources.helm.probe import Wire
-from gitops.sources.helm.values import Layer, dig, merged, walk, whole_list
+from gitops.sources.helm.values import Layer, merged, walk, whole_list
 
 NO_FILE = "The release has no values file that poolsync can write. List one under its values."
 _TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."

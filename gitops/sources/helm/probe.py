@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitops.files.emit import dump
+from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding, delimited
 from gitops.model.taints import EQUAL, NO_SCHEDULE, Toleration
@@ -14,7 +15,7 @@ from gitops.model.workloads import Ref
 from gitops.render.process import InterruptedRunError
 from gitops.sources.helm.candidates import Candidate
 from gitops.sources.helm.output import Output
-from gitops.sources.helm.values import dig, placed, whole_list
+from gitops.sources.helm.values import placed, whole_list
 
 _MARKER = "poolsync.dev/probe-"
 _MOST_RENDERS = 48

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from gitops.files.documents import parse
 from gitops.files.tree import Tree
-from gitops.model.edits import INSIDE, KeyPath, dotted
+from gitops.model.edits import INSIDE, KeyPath, dig, dotted
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
 from gitops.render.chart import Chart
@@ -17,7 +17,7 @@ from gitops.render.helm import Target
 from gitops.sources import sops
 from gitops.sources.helm.assignments import assigned, steps_of
 from gitops.sources.helm.source import Installation
-from gitops.sources.helm.values import Layer, dig, file_layers, merged, placed, whole_list
+from gitops.sources.helm.values import Layer, file_layers, merged, placed, whole_list
 from gitops.sources.items import Item, Part, as_json
 from gitops.sources.locations import Location
 from gitops.sources.surroundings import DOWNLOADED, Surroundings

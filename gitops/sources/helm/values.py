@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from gitops.files.documents import Document, parse
-from gitops.model.edits import KeyPath
+from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.sources import sops
@@ -88,17 +88,6 @@ def defaults(chart: Chart) -> dict[str, Any]:
 def effective(chart: Chart, layers: Sequence[Layer]) -> dict[str, Any]:
     own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
     return merged(defaults(chart), own)
-
-
-def dig(values: Any, path: KeyPath) -> Any:
-    for step in path:
-        if isinstance(values, dict):
-            values = values.get(step)
-        elif isinstance(values, list) and isinstance(step, int) and step < len(values):
-            values = values[step]
-        else:
-            return None
-    return values
 
 
 def placed(values: Any, path: KeyPath, value: Any) -> Any:
