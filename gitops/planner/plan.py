@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from gitops.config.load import load_config
@@ -31,11 +32,13 @@ def make_plan(tree: Tree, options: Options | None = None) -> Plan:
         chosen_clusters(config, options.cluster)
     except InputError as error:
         return Plan.refused(unreadable(error), tree.prefix)
-    inventories = [(cluster, read_inventory(tree, cluster)) for cluster in config.clusters]
-    # Judging against some of the pools would give wrong findings, and wrong edits.
-    if problems := _unreadable_pools(inventories):
-        return Plan.refused(problems, tree.prefix)
     with open_renderer(options.render) as renderer:
+        has_charts = any(cluster.releases for cluster in config.clusters)
+        with renderer.helm.version_asked_meanwhile() if has_charts else nullcontext():
+            inventories = [(cluster, read_inventory(tree, cluster)) for cluster in config.clusters]
+        # Judging against some of the pools would give wrong findings, and wrong edits.
+        if problems := _unreadable_pools(inventories):
+            return Plan.refused(problems, tree.prefix)
         options.memo.begin_plan()
         discovery = Discovery(tree, renderer, options.memo)
         clusters = [Cluster(c, inventory, discovery.of(c)) for c, inventory in inventories]

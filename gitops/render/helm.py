@@ -5,7 +5,9 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,9 +55,23 @@ class Helm:
         self._copies: dict[str, Path] = {}
         self._lock = threading.Lock()
         self._processes = threading.BoundedSemaphore(os.cpu_count() or 2)
+        self._version: tuple[int, ...] | None = None
+        self._asking = threading.Lock()
 
-    @cached_property
+    @property
     def version(self) -> tuple[int, ...]:
+        with self._asking:
+            self._version = self._version or self._ask_version()
+            return self._version
+
+    @contextmanager
+    def version_asked_meanwhile(self) -> Iterator[None]:
+        """Helm is slow to start. A failure is raised later, to whoever needs the version."""
+        with ThreadPoolExecutor(1) as background:
+            background.submit(lambda: self.version)
+            yield
+
+    def _ask_version(self) -> tuple[int, ...]:
         said = self.run(["version", "--template", "{{.Version}}"])
         found = re.match(r"v?(\d+)\.(\d+)(?:\.(\d+))?", said)
         version = tuple(int(part or 0) for part in found.groups()) if found else ()
