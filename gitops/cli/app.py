@@ -6,12 +6,12 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from importlib import import_module
+from typing import Annotated, Final, NoReturn
 
 import typer
 
 from gitops import __version__
-from gitops.cli import controlling, costing, hook, judging, onboarding, viewing
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
 from gitops.model.errors import PoolsyncError
@@ -23,26 +23,39 @@ from gitops.report.page import Page
 
 _WANTS_JSON = re.compile(r"(^|\0)(-o\0?|--output[=\0])json(\0|$)", re.IGNORECASE)
 
-app = typer.Typer(
-    name="poolsync",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    onboarding.init,
-    judging.diff,
-    judging.check,
-    judging.sync,
-    viewing.matrix,
-    viewing.explain,
-    viewing.pools,
-    costing.cost,
-    viewing.schema,
-    controlling.controller,
-):
-    app.command()(spread(command))
-app.add_typer(hook.app, name="hook")
+_COMMANDS: Final = {
+    "init": "onboarding",
+    "diff": "judging",
+    "check": "judging",
+    "sync": "judging",
+    "matrix": "viewing",
+    "explain": "viewing",
+    "pools": "viewing",
+    "cost": "costing",
+    "schema": "viewing",
+    "controller": "controlling",
+    "hook": "hook",
+}
+"""Each command, and the module that has it under that name."""
+
+
+def _app(arguments: Sequence[str]) -> typer.Typer:
+    """A command that is named is the only one imported."""
+    app = typer.Typer(
+        name="poolsync",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in [first for first in arguments[:1] if first in _COMMANDS] or _COMMANDS:
+        command = getattr(import_module(f"gitops.cli.{_COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(short_help=command.__doc__)(spread(command))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,7 +64,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     _version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
@@ -71,7 +83,7 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        code = app(list(arguments), standalone_mode=False)
+        code = _app(arguments)(list(arguments), standalone_mode=False)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -87,7 +99,10 @@ def _worded(error: Exception) -> PoolsyncError:
     if hasattr(error, "format_message"):  # A mistake in the arguments.
         said, context = error.format_message().strip(), getattr(error, "ctx", None)
         command = context.command_path if context else "poolsync"
-        return PoolsyncError(f"{said or 'Name a command.'} See `{command} --help`.")
+        if context and said == context.get_help().strip():
+            print(said)
+            return PoolsyncError("Name a command.")
+        return PoolsyncError(f"{said} See `{command} --help`.")
     if os.environ.get("POOLSYNC_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
     # Its text is left out, because it may quote a file.

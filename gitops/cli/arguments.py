@@ -20,8 +20,6 @@ from gitops.model.taints import Taint
 from gitops.planner import Options, make_plan
 from gitops.render.renderer import RenderOptions
 
-_CHARTS = "Charts"
-
 
 class Format(StrEnum):
     TEXT = "text"
@@ -63,12 +61,7 @@ class Rendering:
 
     helm: Annotated[
         str,
-        typer.Option(
-            metavar="PROGRAM",
-            envvar="POOLSYNC_HELM",
-            help="The Helm to run.",
-            rich_help_panel=_CHARTS,
-        ),
+        typer.Option(metavar="PROGRAM", envvar="POOLSYNC_HELM", help="The Helm to run."),
     ] = "helm"
     timeout: Annotated[
         float,
@@ -77,7 +70,6 @@ class Rendering:
             min=0.1,
             envvar="POOLSYNC_TIMEOUT",
             help="How long one render may take.",
-            rich_help_panel=_CHARTS,
         ),
     ] = 30
     chart_host: Annotated[
@@ -86,7 +78,6 @@ class Rendering:
             metavar="HOST",
             envvar="POOLSYNC_CHART_HOSTS",
             help="Pull charts only from hosts that match this glob. Repeatable.",
-            rich_help_panel=_CHARTS,
         ),
     ] = None
     no_cache: Annotated[
@@ -95,7 +86,6 @@ class Rendering:
             "--no-cache",
             envvar="POOLSYNC_NO_CACHE",
             help="Render everything again, and remember nothing of it.",
-            rich_help_panel=_CHARTS,
         ),
     ] = False
 

@@ -8,13 +8,14 @@ from gitops.model.comparison import Comparison
 from gitops.model.findings import Severity, in_order
 from gitops.model.plan import Plan
 from gitops.planner.base import Base
-from gitops.repo.repository import Repository
 
 
 def merge_base(tree: Tree, ref: str | None) -> Base | None:
     """Asked for before the plan is made, so that a wrong ref costs no render."""
     if ref is None:
         return None
+    from gitops.repo.repository import Repository
+
     repository = Repository.containing(tree.folder)
     commit = repository.merge_base(ref)
     return Base(ref, commit, repository.tree(commit, tree.prefix))

@@ -5,23 +5,18 @@ from typing import Annotated
 
 import typer
 
-_PANEL = "Git"
-
 BaseRef = Annotated[
     str | None,
     typer.Option(
         "--base",
         metavar="REF",
         help="Compare with the merge base of REF and HEAD. Only new findings count.",
-        rich_help_panel=_PANEL,
     ),
 ]
 Comment = Annotated[
     bool,
     typer.Option(
-        "--comment",
-        help="Keep one comment on the current pull or merge request up to date.",
-        rich_help_panel=_PANEL,
+        "--comment", help="Keep one comment on the current pull or merge request up to date."
     ),
 ]
 
@@ -32,26 +27,18 @@ class Committing:
 
     commit: Annotated[
         bool,
-        typer.Option(
-            "--commit",
-            help="Plan from HEAD, and make one commit of the edits.",
-            rich_help_panel=_PANEL,
-        ),
+        typer.Option("--commit", help="Plan from HEAD, and make one commit of the edits."),
     ] = False
     push: Annotated[
         bool,
         typer.Option(
-            "--push",
-            help="Commit and push. If the remote has moved, plan again on its head.",
-            rich_help_panel=_PANEL,
+            "--push", help="Commit and push. If the remote has moved, plan again on its head."
         ),
     ] = False
     branch: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME",
-            help="Commit to this branch, and leave the work tree as it is.",
-            rich_help_panel=_PANEL,
+            metavar="NAME", help="Commit to this branch, and leave the work tree as it is."
         ),
     ] = None
     pull_request: Annotated[
@@ -59,7 +46,6 @@ class Committing:
         typer.Option(
             "--pull-request",
             help="Keep one pull or merge request with the edits, and close it when none is left.",
-            rich_help_panel=_PANEL,
         ),
     ] = False
 

@@ -17,13 +17,13 @@ from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.planner.base import Base
-from gitops.repo import hook
+from gitops.repo import hook as pre_push
 from gitops.repo.repository import Repository
 from gitops.report.change_text import change_text
 from gitops.report.page import BAD
 from gitops.report.text import check_text
 
-app = typer.Typer(no_args_is_help=True, help="Guard pushes with a git hook.")
+hook = typer.Typer(no_args_is_help=True, help="Guard pushes with a git hook.")
 
 
 def install(where: Where) -> int:
@@ -31,7 +31,7 @@ def install(where: Where) -> int:
     if where.cluster:
         raise InputError("the hook checks every cluster. Drop --cluster.")
     tree = where.tree()
-    path, written = hook.install(Repository.containing(tree.folder), tree.prefix)
+    path, written = pre_push.install(Repository.containing(tree.folder), tree.prefix)
     with page_on() as page:
         page.line(f"Installed {path}" if written else f"{path} is installed already.")
         if not _has_fleet(tree):
@@ -51,9 +51,9 @@ def run(
     """Check the commits that git names on standard input. For a pre-push hook."""
     here = planning.tree()
     repository = Repository.containing(here.folder)
-    remote, lines = hook.from_pre_commit(os.environ) or (remote, _given_by_git())
+    remote, lines = pre_push.from_pre_commit(os.environ) or (remote, _given_by_git())
     prefixes = [posixpath.normpath(f"/{folder}").strip("/") for folder in fleet or [here.prefix]]
-    pushes = list(hook.pushes(repository, remote, lines))
+    pushes = list(pre_push.pushes(repository, remote, lines))
     codes = [_check(planning, repository, push, prefix) for push in pushes for prefix in prefixes]
     return max(codes, default=OK)
 
@@ -64,14 +64,17 @@ def _given_by_git() -> list[str]:
     return os.fsdecode(sys.stdin.buffer.read()).split("\n")
 
 
-def _check(planning: Planning, repository: Repository, push: hook.Push, prefix: str) -> int:
+def _check(planning: Planning, repository: Repository, push: pre_push.Push, prefix: str) -> int:
     """Silent unless it has something new to say."""
-    if push.commit == push.base or not _has_fleet(tree := repository.tree(push.commit, prefix)):
+    if push.commit == push.base:
         return OK
-    base = (
-        Base(push.base[:10], push.base, repository.tree(push.base, prefix)) if push.base else None
-    )
-    plan, comparison = compared(planning, tree, planning.plan(tree), base)
+    head = repository.revision(push.commit)
+    tree = Tree(head, prefix)
+    # Where nothing is found, nothing is new, and the base need not be planned.
+    if not _has_fleet(tree) or not (plan := planning.plan(tree)).findings:
+        return OK
+    base = Base(push.base[:10], push.base, Tree(head.at(push.base), prefix)) if push.base else None
+    plan, comparison = compared(planning, tree, plan, base)
     counting = comparison.new if comparison else plan.findings
     code = exit_code(plan, failed=any(finding.is_error for finding in counting))
     if not counting:
@@ -94,5 +97,5 @@ def _has_fleet(tree: Tree) -> bool:
     return any(tree.kind(name) for name in (*CONFIG_NAMES, "pools"))
 
 
-app.command()(spread(install))
-app.command()(spread(run))
+for command in (install, run):
+    hook.command(short_help=command.__doc__)(spread(command))

@@ -19,16 +19,9 @@ from gitops.model.plan import Plan
 if TYPE_CHECKING:
     from gitops.cli.visit import Visit
 
-_PANEL = "Live cluster"
-
 RolloutTimeout = Annotated[
     float,
-    typer.Option(
-        metavar="SECONDS",
-        min=0,
-        help="How long to wait for each patched DaemonSet.",
-        rich_help_panel=_PANEL,
-    ),
+    typer.Option(metavar="SECONDS", min=0, help="How long to wait for each patched DaemonSet."),
 ]
 
 
@@ -36,28 +29,18 @@ RolloutTimeout = Annotated[
 class LivePlanning(Planning):
     """Which fleet, and which cluster it is compared with, if any."""
 
-    live: Annotated[
-        bool, typer.Option("--live", help="Judge the cluster too.", rich_help_panel=_PANEL)
-    ] = False
+    live: Annotated[bool, typer.Option("--live", help="Judge the cluster too.")] = False
     context: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The kubeconfig's context.", rich_help_panel=_PANEL),
+        typer.Option(metavar="NAME", help="The kubeconfig's context."),
     ] = None
     kubeconfig: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Default: $KUBECONFIG, then ~/.kube/config.",
-            rich_help_panel=_PANEL,
-        ),
+        typer.Option(metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config."),
     ] = None
     patch: Annotated[
         PatchMode | None,
-        typer.Option(
-            help="Whose DaemonSets sync patches. Default: unowned.",
-            case_sensitive=False,
-            rich_help_panel=_PANEL,
-        ),
+        typer.Option(help="Whose DaemonSets sync patches. Default: unowned.", case_sensitive=False),
     ] = None
 
     def __post_init__(self) -> None:

@@ -110,3 +110,28 @@ def test_an_offline_command_does_not_import_the_kubernetes_client(fleet):
 
     assert " gitops.planner" in imports
     assert " kubernetes" not in imports
+
+
+def test_check_imports_no_reader_or_command_that_the_fleet_does_not_need(fleet):
+    fleet.pools(db_pool()).manifests(daemonset())
+    program = "import sys; from gitops.cli.app import run; run(['check']); print(*sys.modules)"
+
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=fleet.root, text=True)
+
+    loaded = said.splitlines()[-1].split()
+    spared = ("gitops.repo.", "gitops.onboarding", "gitops.inventory.terraform.", "rich", "lark")
+    assert "gitops.cli.judging" in loaded
+    assert [name for name in loaded if name.startswith(spared)] == []
+
+
+@pytest.mark.parametrize(("group", "command"), [([], "controller"), (["hook"], "install")])
+def test_without_a_command_the_commands_are_listed_whole(fleet, group, command):
+    result = fleet.run(*group)
+
+    assert (result.code, result.err) == (2, "error: Name a command.\n")
+    assert f"\n  {command} " in result.out
+    assert "..." not in result.out.partition("Commands:")[2]
+
+
+def test_help_shows_no_value_beside_a_flag(fleet):
+    assert "--strict Fail on warnings too." in fleet.run("check", "--help").said
