@@ -5,6 +5,7 @@ a release: `chart/` or `chart.tgz`, and `values.yaml`.
 """
 
 import argparse
+import compileall
 import itertools
 import json
 import os
@@ -19,6 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+
+import gitops
 
 KUBE_VERSION = "1.34"
 POOLS = 200
@@ -115,7 +118,18 @@ class Fleet:
             subprocess.run(command, cwd=self.root, check=True, capture_output=True)
         return time.perf_counter() - start
 
-    def run(self, *arguments: str, cold: bool = False) -> Run:
+    def commit(self) -> str:
+        def git(*arguments: str) -> str:
+            someone = ["-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+            command = ["git", *someone, "-c", "commit.gpgsign=false", *arguments]
+            return subprocess.check_output(command, cwd=self.root, text=True).strip()
+
+        git("-c", "init.defaultBranch=main", "init", "--quiet")
+        git("add", "--force", "poolsync.yaml", "pools", "charts", "values")
+        git("commit", "--quiet", "--no-verify", "--message=Change the fleet")
+        return git("rev-parse", "HEAD")
+
+    def run(self, *arguments: str, cold: bool = False, stdin: str = "") -> Run:
         manifests = ["manifests/"] * (self.root / "manifests").exists()
         config = {"kubeVersion": KUBE_VERSION, "pools": ["pools/"], "manifests": manifests}
         self.write("poolsync.yaml", json.dumps(config | {"releases": self.releases}))
@@ -124,9 +138,12 @@ class Fleet:
             shutil.rmtree(self.root / "cache", ignore_errors=True)
         env = os.environ | {"POOLSYNC_CACHE_DIR": "cache", "POOLSYNC_HELM": "./helm"}
         start = time.perf_counter()
+        pipe = subprocess.PIPE
         process = subprocess.Popen(
-            ["poolsync", *arguments], cwd=self.root, env=env, stdout=subprocess.PIPE, text=True
+            ["poolsync", *arguments], cwd=self.root, env=env, stdin=pipe, stdout=pipe, text=True
         )
+        with process.stdin:
+            process.stdin.write(stdin)
         output = process.stdout.read()
         # The peak is that of the largest process, which may be one of Helm's.
         _, status, usage = os.wait4(process.pid, 0)
@@ -193,14 +210,22 @@ def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
         fleet.add_pool(next(names))
         return fleet.run("check")
 
-    def measure(work: str, most: float, once: Callable[[], Run]) -> Run:
+    def push_of_a_plain_pool() -> Run:
+        fleet.add_pool(next(names))
+        commits.append(fleet.commit())
+        update = f"refs/heads/main {commits[-1]} refs/heads/main {commits[-2]}\n"
+        return fleet.run("hook", "run", stdin=update)
+
+    def measure(work: str, most: float | None, once: Callable[[], Run]) -> Run:
         run = median(repeats, once)
-        row(work, run, f"{run.seconds / floor:.2f} F", f"{most} F")
+        row(work, run, f"{run.seconds / floor:.2f} F", f"{most} F" if most else "")
         return run
 
     cold = measure("`check`, cold, in sync", 1.3, lambda: fleet.run("check", cold=True))
     measure("`check` again", 0.2, lambda: fleet.run("check"))
     measure("`check` after a pool that needs no edit", 0.2, after_a_plain_pool)
+    commits = [fleet.commit()]
+    measure("The hook, on a push of such a pool", None, push_of_a_plain_pool)
     fleet.add_pool("new", taints=["new:NoSchedule"])
     measure("`diff`, cold, after a new taint", 2.5, lambda: fleet.run("diff", cold=True))
     return cold
@@ -246,6 +271,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="the median is shown")
     parser.add_argument("--quick", action="store_true", help="leave out ten times the releases")
     given = parser.parse_args()
+    # pip does this, but not for an editable install, and PYTHONDONTWRITEBYTECODE would leave it so.
+    compileall.compile_dir(Path(gitops.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         real = given.charts and sorted(path for path in given.charts.iterdir() if path.is_dir())
