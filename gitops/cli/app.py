@@ -102,7 +102,9 @@ def _worded(error: Exception) -> PoolsyncError:
         if context and said == context.get_help().strip():
             print(said)
             return PoolsyncError("Name a command.")
-        return PoolsyncError(f"{said} See `{command} --help`.")
+        sentence = " ".join(said.split())
+        sentence += "" if sentence.endswith((".", "?")) else "."
+        return PoolsyncError(f"{sentence} See `{command} --help`.")
     if os.environ.get("POOLSYNC_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
     # Its text is left out, because it may quote a file.

@@ -42,7 +42,7 @@ def install(where: Where) -> int:
 def run(
     planning: Planning,
     remote: Annotated[str, typer.Argument(help="As git gives it.")] = "origin",
-    _url: Annotated[str, typer.Argument(metavar="[URL]", help="As git gives it.")] = "",
+    _url: Annotated[str, typer.Argument(metavar="url", help="As git gives it.")] = "",
     fleet: Annotated[
         list[str] | None,
         typer.Option(metavar="DIR", help="A fleet's folder, from the repository's root."),

@@ -84,7 +84,7 @@ def pools(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PATH]...",
+            metavar="PATH",
             help="Files, folders, globs, or - for standard input. Default: the config's.",
         ),
     ] = None,

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -135,3 +136,18 @@ def test_without_a_command_the_commands_are_listed_whole(fleet, group, command):
 
 def test_help_shows_no_value_beside_a_flag(fleet):
     assert "--strict Fail on warnings too." in fleet.run("check", "--help").said
+
+
+@pytest.mark.parametrize("command", ["schema", "check --stict", "check x", "check --timeout x"])
+def test_a_mistake_in_the_arguments_is_one_line_of_whole_sentences(fleet, command):
+    (line,) = fleet.run(*command.split()).err.splitlines()
+
+    assert re.search(rf"[^.]\. See `.+ {command.split()[0]} --help`\.$", line)
+
+
+@pytest.mark.parametrize("command", ["pools", "hook run"])
+def test_usage_brackets_an_optional_argument_once(fleet, command):
+    usage = fleet.run(*command.split(), "--help").out.splitlines()[0]
+
+    assert f" {command} [OPTIONS] [" in usage
+    assert "[[" not in usage
