@@ -182,6 +182,11 @@ def _unread(name: str, draft: Draft) -> Iterator[Finding]:
 
 def _no_pools(config: ClusterConfig) -> InputError:
     where = ", ".join(mention.path for mention in config.pools)
+    if where and all(mention.optional for mention in config.pools):
+        return InputError(
+            f"there is no poolsync.yaml here, and no pool in {where}. In the fleet's repository, "
+            "run `poolsync init`, which finds the pools and workloads."
+        )
     return InputError(
         f"there is no pool in {where}. List the files that define the node pools, "
         "or describe each in a file of kind Pool."

@@ -151,3 +151,16 @@ def test_usage_brackets_an_optional_argument_once(fleet, command):
 
     assert f" {command} [OPTIONS] [" in usage
     assert "[[" not in usage
+
+
+@pytest.mark.parametrize("command", ["diff", "check", "sync", "matrix", "pools", "cost"])
+def test_a_repository_that_was_never_set_up_is_pointed_to_init(fleet, command):
+    result = fleet.write("infra/agent.yaml", daemonset()).run(command)
+
+    assert (result.code, "run `poolsync init`" in result.said) == (2, True)
+
+
+def test_a_config_whose_files_hold_no_pool_is_not_pointed_to_init(fleet):
+    said = fleet.pools(daemonset()).configure().run("check").said
+
+    assert ("there is no pool in pools/" in said, "init" in said) == (True, False)
