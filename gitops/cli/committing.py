@@ -56,7 +56,7 @@ class Delivery:
         else:
             said = "Nothing to commit." + f" Pushed your commits to {where}." * written.moved
         if written.request:
-            said += f" {'Open' if written.pending else 'Closed'}: {written.request.url}"
+            said += f" {'Open' if written.pending else 'Closed'}: {written.request.url}\n"
         return said
 
 

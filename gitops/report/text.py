@@ -44,7 +44,7 @@ def sync_text(page: Page, plan: Plan, options: str = "", committed: str = "") ->
     live.patches_text(page, plan)
     findings_text(page, plan.remaining)
     wrote = committed or (f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "")
-    done = f"{wrote} {live.patches_made(plan)}".strip() or "Nothing was written."
+    done = f"{wrote} {live.patches_made(plan)}".strip(" ") or "Nothing was written."
     _summary(page, plan, plan.remaining, "", done)
     if plan.edits and not committed:
         next_step(page, "git diff", "shows what to commit")
@@ -69,8 +69,8 @@ def findings_text(page: Page, findings: Iterable[Finding]) -> None:
             page.paragraph(
                 f"In {'cluster' if len(names) == 1 else 'clusters'} {listed(names)}", STRONG
             )
-        for finding in group:
-            _finding(page, finding, indent=2 if ref or names else 0)
+        for _, alike in groupby(group, lambda f: replace(f, place=None)):
+            _finding(page, *alike, indent=2 if ref or names else 0)
 
 
 def edits_text(page: Page, plan: Plan) -> None:
@@ -101,7 +101,8 @@ def next_step(page: Page, command: str, does: str) -> None:
     page.line(("Next: ", STRONG), (command, COMMAND), (f"  # {does}", QUIET))
 
 
-def _finding(page: Page, finding: Finding, indent: int) -> None:
+def _finding(page: Page, finding: Finding, *alike: Finding, indent: int) -> None:
+    """`alike` differ only in their place, as a missing Helm does for each release."""
     style = BAD if finding.is_error else DOUBTFUL
     head: list[Span] = [(f"{finding.severity} {finding.code}", style)]
     head += [(", fixable", GOOD)] if finding.fixable else []
@@ -114,6 +115,8 @@ def _finding(page: Page, finding: Finding, indent: int) -> None:
     page.paragraph(finding.message, indent=indent + 2)
     for line in (finding.snippet or "").splitlines():
         page.line((line, COMMAND), indent=indent + 4)
+    if places := [str(other.place) for other in alike if other.place]:
+        page.paragraph(f"The same at {', '.join(places)}.", QUIET, indent=indent + 2)
 
 
 def _entries(change: Change) -> str:
@@ -179,7 +182,11 @@ def _summary(
     else:
         verdict = f"In sync: {workloads} on {pools}."
     style = BAD if errors else DOUBTFUL if findings else f"bold {GOOD}"
-    page.paragraph(f"{before} {verdict}".strip(), style)
+    # A sentence that follows a link on its line reads as a part of the link.
+    *above, last = before.split("\n")
+    for line in above:
+        page.paragraph(line, style)
+    page.paragraph(f"{last} {verdict}".strip(), style)
     if after:
         page.paragraph(after)
     live.absent_text(page, plan)

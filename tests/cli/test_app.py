@@ -164,3 +164,17 @@ def test_a_config_whose_files_hold_no_pool_is_not_pointed_to_init(fleet):
     said = fleet.pools(daemonset()).configure().run("check").said
 
     assert ("there is no pool in pools/" in said, "init" in said) == (True, False)
+
+
+def test_one_cause_in_several_places_is_explained_once(fleet):
+    fleet.pools(db_pool()).chart(template())
+    for name in "abc":
+        fleet.release(name=name, chart="charts/app")
+
+    said = fleet.run("check", "--helm", "absent").said
+    findings = fleet.run("check", "--helm", "absent", "-o", "json").json["findings"]
+
+    first, second, third = (f"{found['file']}:{found['line']}" for found in findings)
+    assert said.count("is not installed") == 1
+    assert said.startswith(f"error unreadable {first} ")
+    assert f"The same at {second}, {third}. 3 errors" in said

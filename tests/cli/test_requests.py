@@ -33,6 +33,7 @@ def test_one_request_is_opened_updated_and_closed(fleet, checkout, origin, forge
     opened = fleet.run("sync", "--pull-request")
     assert (opened.code, checkout.state()) == (0, before)
     assert f"Open: {forge.site}/{PROJECT}" in opened.said
+    assert opened.out.endswith("/1\nIn sync: 1 workload on 2 pools.\n")
     (request,) = forge.requests
     assert (request["branch"], request["base"]) == (BRANCH, "main")
     assert "`DaemonSet system/agent` gains `gpu`." in request["body"]
