@@ -122,16 +122,20 @@ def _pushed_as(repository: Repository, branch: str) -> str:
     return branch
 
 
-def _mention_uncommitted(repository: Repository, plan: Plan) -> None:
-    """Someone who has just written a pool would wonder why it made no difference."""
+def uncommitted_inputs(repository: Repository, plan: Plan) -> list[str]:
+    """The changed files that the plan read, or that lie beside such files."""
     inputs = set(map(plan.in_repository, plan.inputs))
     kinds = {(posixpath.dirname(path), posixpath.splitext(path)[1]) for path in inputs}
-    left_out = [
+    return [
         path
         for path in uncommitted(repository)
         if (posixpath.dirname(path), posixpath.splitext(path)[1]) in kinds or not plan.clusters
     ]
-    if left_out:
+
+
+def _mention_uncommitted(repository: Repository, plan: Plan) -> None:
+    """Someone who has just written a pool would wonder why it made no difference."""
+    if left_out := uncommitted_inputs(repository, plan):
         say(
             f"The plan was made from what is committed, so without your changes to "
             f"{listed(left_out)}. Commit them and run this again, or use plain `poolsync sync`."

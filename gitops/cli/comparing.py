@@ -21,6 +21,16 @@ def merge_base(tree: Tree, ref: str | None) -> Base | None:
     return Base(ref, commit, repository.tree(commit, tree.prefix))
 
 
+def is_committed(tree: Tree, plan: Plan) -> bool:
+    """Whether `sync --commit`, which plans from HEAD, would come to these edits."""
+    if not plan.edits:
+        return True
+    from gitops.cli.committing import uncommitted_inputs
+    from gitops.repo.repository import Repository
+
+    return not uncommitted_inputs(Repository.containing(tree.folder), plan)
+
+
 def compared(
     planning: Planning, tree: Tree, plan: Plan, base: Base | None
 ) -> tuple[Plan, Comparison | None]:

@@ -8,7 +8,7 @@ import typer
 
 from gitops.apply.files import write_edits
 from gitops.cli.arguments import OUTPUT, Prune
-from gitops.cli.comparing import compared, merge_base
+from gitops.cli.comparing import compared, is_committed, merge_base
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, Comment, Committing
@@ -63,7 +63,8 @@ def diff(
         with page_on() as page:
             options = planning.repeated + " --prune" * prune
             if comparison:
-                change_text(page, plan, comparison, options, edits=True)
+                committed = is_committed(tree, plan)
+                change_text(page, plan, comparison, options, edits=True, committed=committed)
             else:
                 diff_text(page, plan, options)
     return exit_code(plan, failed=fail_on_edits and plan.has_work)
@@ -85,7 +86,8 @@ def check(
     else:
         with page_on() as page:
             if comparison:
-                change_text(page, plan, comparison, planning.repeated)
+                committed = is_committed(tree, plan)
+                change_text(page, plan, comparison, planning.repeated, committed=committed)
             else:
                 check_text(page, plan, planning.repeated)
     counting = comparison.new if comparison else plan.findings

@@ -15,9 +15,18 @@ _MOST_LINES = 20
 
 
 def change_text(
-    page: Page, plan: Plan, comparison: Comparison, options: str = "", *, edits: bool = False
+    page: Page,
+    plan: Plan,
+    comparison: Comparison,
+    options: str = "",
+    *,
+    edits: bool = False,
+    committed: bool = True,
 ) -> None:
-    """Of the findings it shows the new ones, and what stays unread. The others are counted."""
+    """Of the findings it shows the new ones, and what stays unread. The others are counted.
+
+    Unless the change is `committed`, `sync --commit` would not see it, and is not suggested.
+    """
     at = "" if comparison.commit.startswith(comparison.ref) else f" ({comparison.commit[:10]})"
     page.paragraph(f"Against {comparison.ref}{at}: {words.summary(comparison)}", STRONG)
     if monthly := cost_summary(comparison):
@@ -49,7 +58,8 @@ def change_text(
         )
         next_step(page, f"poolsync check{options.replace(' --prune', '')}", "lists them")
     if plan.edits and (edits or any(finding.fixable for finding in comparison.new)):
-        next_step(page, f"poolsync sync{options} --commit", "commits the edits")
+        flag, verb = (" --commit", "commits") if committed else ("", "writes")
+        next_step(page, f"poolsync sync{options}{flag}", f"{verb} the edits")
 
 
 def _list(page: Page, title: str, lines: Iterable[str]) -> None:

@@ -198,3 +198,19 @@ def test_a_shallow_clone(checkout, old_gap, tmp_path):
     result = Fleet(shallow.path).run("check", "--base", "origin/older")
     assert result.code == 2
     assert "git fetch --unshallow" in result.said
+
+
+@pytest.mark.parametrize("command", ["diff", "check"])
+@pytest.mark.parametrize("committed", [False, True])
+def test_the_suggested_sync_ends_the_new_errors(fleet, checkout, command, committed):
+    checkout.git("checkout", "-qb", "change")
+    fleet.pools(pool(), db_pool())
+    if committed:
+        checkout.commit_all()
+    fleet.write("notes.txt", "no input")
+
+    last = fleet.run(command, "--base", "main").out.splitlines()[-1]
+    suggested = last.removeprefix("Next: poolsync").partition("#")[0].split()
+
+    assert suggested == ["sync", *["--commit"] * committed]
+    assert (fleet.run(*suggested).code, fleet.run("check").code) == (0, 0)
