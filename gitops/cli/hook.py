@@ -17,11 +17,17 @@ from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.planner.base import Base
+from gitops.planner.pools import pools_are_piped
 from gitops.repo import hook as pre_push
 from gitops.repo.repository import Repository
 from gitops.report.change_text import change_text
 from gitops.report.page import BAD
 from gitops.report.text import check_text
+
+_PIPED = (
+    'poolsync.yaml takes pools from standard input ("-"), and a hook has none to give, so every '
+    "push is refused. Commit the pools as a file, or remove the pre-push hook."
+)
 
 hook = typer.Typer(no_args_is_help=True, help="Guard pushes with a git hook.")
 
@@ -36,6 +42,8 @@ def install(where: Where) -> int:
         page.line(f"Installed {path}" if written else f"{path} is installed already.")
         if not _has_fleet(tree):
             page.paragraph("There is no poolsync.yaml or pools/ here yet, so every push passes.")
+        elif pools_are_piped(tree):
+            page.paragraph(_PIPED, BAD)
     return OK
 
 
@@ -70,6 +78,8 @@ def _check(planning: Planning, repository: Repository, push: pre_push.Push, pref
         return OK
     head = repository.revision(push.commit)
     tree = Tree(head, prefix)
+    if pools_are_piped(tree):
+        raise InputError(_PIPED)
     # Where nothing is found, nothing is new, and the base need not be planned.
     if not _has_fleet(tree) or not (plan := planning.plan(tree)).findings:
         return OK

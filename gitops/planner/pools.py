@@ -42,6 +42,15 @@ def plan_pools(
     return Plan(tuple(clusters), ordered, remaining=ordered, prefix=tree.prefix)
 
 
+def pools_are_piped(tree: Tree) -> bool:
+    """Whether the config takes pools from standard input, of which git has no history."""
+    try:
+        clusters = load_config(tree).clusters
+    except InputError:
+        return False
+    return any(mention.path == STDIN for cluster in clusters for mention in cluster.pools)
+
+
 def _mention(typed: str, start: Path, tree: Tree) -> Mention:
     if typed in (STDIN, "/dev/stdin"):
         return Mention(STDIN)

@@ -1,5 +1,8 @@
 """`diff --base` and `check --base`."""
 
+import io
+import json
+
 import pytest
 
 from tests.support.builders import (
@@ -214,3 +217,15 @@ def test_the_suggested_sync_ends_the_new_errors(fleet, checkout, command, commit
 
     assert suggested == ["sync", *["--commit"] * committed]
     assert (fleet.run(*suggested).code, fleet.run("check").code) == (0, 0)
+
+
+def test_it_says_that_piped_pools_have_no_base(fleet, checkout, monkeypatch):
+    assert fleet.run("check", "--base", "main").err == ""
+    fleet.configure(pools=["-"])
+    checkout.commit_all()
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(db_pool()).encode())))
+
+    said = fleet.run("check", "--base", "main").said
+
+    assert "The base already has 1 error" in said
+    assert "a gap on a new one does not count as new" in said

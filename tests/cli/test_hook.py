@@ -117,3 +117,14 @@ def test_the_pre_commit_frameworks_hooks_work(fleet, checkout, origin, monkeypat
     assert fleet.run(*entries["pre-commit"]).code == 0
     monkeypatch.setenv("PRE_COMMIT_TO_REF", checkout.commit_all())
     assert fleet.run(*entries["pre-push"]).code == 0
+
+
+def test_it_says_why_it_cannot_judge_piped_pools(fleet, checkout, pushing):
+    fleet.configure(pools=["-"])
+    checkout.commit_all()
+
+    installed = fleet.run("hook", "install")
+    pushed = pushing(checkout.head(), "refs/heads/main", NONE)
+
+    assert (installed.code, pushed.code) == (0, 2)
+    assert all("Commit the pools as a file" in result.said for result in (installed, pushed))
