@@ -90,7 +90,7 @@ class Rendering:
     ] = False
 
     def render_options(self) -> RenderOptions:
-        hosts = tuple(self.chart_host or ())
+        hosts = tuple(host for given in self.chart_host or () for host in given.split(","))
         return RenderOptions(self.helm, self.timeout, hosts, remember=not self.no_cache)
 
 

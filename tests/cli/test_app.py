@@ -8,6 +8,7 @@ import pytest
 
 from gitops import __version__
 from tests.support.builders import daemonset, db_pool, template
+from tests.support.chart_server import ChartServer
 
 
 def on_a_terminal(fleet, *arguments, **env):
@@ -178,3 +179,22 @@ def test_one_cause_in_several_places_is_explained_once(fleet):
     assert said.count("is not installed") == 1
     assert said.startswith(f"error unreadable {first} ")
     assert f"The same at {second}, {third}. 3 errors" in said
+
+
+@pytest.mark.parametrize(
+    ("hosts", "allowed"),
+    [
+        ("a 127.0.0.1", True),
+        ("a,127.0.0.1", True),
+        ("a, 127.*", True),
+        ("a,b", False),
+        (",", False),
+    ],
+)
+def test_chart_hosts_are_separated_by_commas_or_spaces(fleet, monkeypatch, hosts, allowed):
+    monkeypatch.setenv("POOLSYNC_CHART_HOSTS", hosts)
+    with ChartServer() as server:
+        fleet.pools(db_pool()).release(chart="app", repo=server.url, version="1.0.0").run("check")
+        server.shutdown()
+
+    assert bool(server.requests) is allowed
