@@ -81,9 +81,8 @@ class WrittenLists:
                 # Workloads with equal entries may get them from two lists. Only a probe can tell.
                 reached = {v.member for v in Offers(self._survey).at(slot).reached} or needs.keys()
                 holders = [verdict for verdict in holders if verdict.member in reached]
-            in_use = (
-                i for i in slot.marked if any(map(slot.tolerations[i].tolerates, self._carried))
-            )
+            entries = slot.tolerations
+            in_use = (i for i in slot.marked if any(map(entries[i].tolerates, self._carried)))
             if unneeded := slot.marked.difference(in_use, *(needs[v.member] for v in holders)):
                 yield Stale(slot, unneeded, tuple(holders))
 
