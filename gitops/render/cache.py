@@ -7,11 +7,15 @@ costs the time to work the answer out.
 import contextlib
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_BLOCK_BYTES = 4096
+"""The least that a file takes on disk. Many entries are far smaller."""
+_DRAFT = "draft-"
 
 
 def fingerprint(parts: Iterable[object]) -> str:
@@ -32,6 +36,7 @@ class Cache:
         self._grown = False
 
     def get(self, key: str) -> bytes | None:
+        """A key is a `fingerprint`."""
         if self._folder is None:
             return None
         try:
@@ -48,10 +53,14 @@ class Cache:
             return
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
-                self._grown = True
-                draft.write(_checksum(key, content) + content)
-            Path(draft.name).replace(self._folder / key)
+            self._grown = True
+            descriptor, draft = tempfile.mkstemp(prefix=_DRAFT, dir=self._folder)
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(_checksum(key, content) + content)
+                Path(draft).replace(self._folder / key)
+            finally:
+                Path(draft).unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Drops the entries that were used longest ago, until the rest fit."""
@@ -59,14 +68,19 @@ class Cache:
             return
         entries = []
         with contextlib.suppress(OSError):
-            for path in self._folder.iterdir():
+            for path in filter(_is_ours, self._folder.iterdir()):
                 with contextlib.suppress(OSError):
                     entries.append((path.stat(), path))
         room = self._most_bytes
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
-            if (room := room - status.st_size) < 0:
+            if (room := room - max(status.st_size, _BLOCK_BYTES)) < 0:
                 with contextlib.suppress(OSError):
                     path.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    """The user names the cache's folder, and it may have a `charts` of its own."""
+    return bool(re.fullmatch(f"[0-9a-f]{{64}}|{_DRAFT}.*", path.name))
 
 
 def _checksum(key: str, content: bytes) -> bytes:

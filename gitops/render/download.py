@@ -1,28 +1,29 @@
-"""Downloads a file that a kustomization or a release names by its URL, into the cache."""
+"""Downloads a file that a kustomization or a release names by its URL."""
 
-import contextlib
-import hashlib
-import tempfile
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from gitops.files.limits import MAX_FILE_BYTES
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
 from gitops.model.urls import require_host
+from gitops.render.cache import Cache, fingerprint
 
+_MOST_KEPT_BYTES = 64 * 2**20
 _LIFETIME_SECONDS = 3600
 _MOST_REDIRECTS = 5
 
 
-def download(url: str, cache: Path, hosts: Sequence[str], timeout: float) -> bytes:
+def download(url: str, folder: Path | None, hosts: Sequence[str], timeout: float) -> bytes:
+    """`folder` is the cache's, if there is to be one."""
     require_host(url, hosts)
-    path = cache / hashlib.sha256(url.encode()).hexdigest()
-    with contextlib.suppress(OSError):
-        if time.time() - path.stat().st_mtime < _LIFETIME_SECONDS:
-            return path.read_bytes()
+    cache = Cache(folder, _MOST_KEPT_BYTES)
+    key = fingerprint([url, time.time() // _LIFETIME_SECONDS, *sorted(hosts)])
+    if (data := cache.get(key)) is not None:
+        return data
     try:
         data = _get(url, hosts, timeout)
     except OSError as error:
@@ -31,13 +32,18 @@ def download(url: str, cache: Path, hosts: Sequence[str], timeout: float) -> byt
             f"{scrubbed(url)} could not be downloaded: {cause}. Check the URL, or name a local "
             "copy under mirrors."
         ) from None
-    # Without a cache the next run is slower, and no less right.
-    with contextlib.suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.NamedTemporaryFile(dir=cache, delete=False) as partial:
-            partial.write(data)
-        Path(partial.name).replace(path)
+    if _may_be_kept(url, data):
+        cache.put(key, data)
+        cache.trim()
     return data
+
+
+def _may_be_kept(url: str, data: bytes) -> bool:
+    """Only manifests at an open address. Never values, a Secret, or what a token unlocks."""
+    address = urlsplit(url)
+    manifests = re.search(rb"(?m)^apiVersion:", data) and re.search(rb"(?m)^metadata:", data)
+    secret = re.search(rb"""\bkind["']?:\s*["']?Secret\b""", data)
+    return bool(manifests and not (secret or address.query or "@" in address.netloc))
 
 
 def _get(url: str, hosts: Sequence[str], timeout: float) -> bytes:

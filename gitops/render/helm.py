@@ -15,13 +15,18 @@ from pathlib import Path
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.render.lookups import with_secrets_found
-from gitops.render.process import Ran, run
+from gitops.render.process import InterruptedRunError, Ran, run
 
 _OLDEST = (3, 16)
 _HOW_TO_GET = (
     "Install Helm 3.16 or later (https://helm.sh/docs/intro/install/), or name it with --helm."
 )
 _NOTHING_FOUND = re.compile(r"nil pointer|untyped nil|invalid value|got interface")
+_VERDICT = re.compile(r"^(Error|panic): ", re.MULTILINE)
+_SHORTAGE = re.compile(
+    r"out of memory|cannot allocate memory|no space left|quota exceeded|too many open files"
+    r"|resource temporarily unavailable|input/output error"
+)
 _CALLER = re.compile(
     r'\S+:\d+:?\s+executing "[^"]*" at <[^>]*>: error calling include: (template: )?'
 )
@@ -32,6 +37,10 @@ _NOISE = re.compile(
 
 class HelmError(InputError):
     """Helm's own complaint. It may quote values, so it is scrubbed before it is shown."""
+
+
+class HelmBreakdownError(HelmError, InterruptedRunError):
+    """The machine failed, and not the chart, so it must not be remembered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +64,19 @@ class Helm:
         self._copies: dict[str, Path] = {}
         self._lock = threading.Lock()
         self._processes = threading.BoundedSemaphore(os.cpu_count() or 2)
-        self._version: tuple[int, ...] | None = None
+        self._build = ""
         self._asking = threading.Lock()
 
     @property
-    def version(self) -> tuple[int, ...]:
+    def build(self) -> str:
+        """Its version, and all else that tells it from another Helm with the same number."""
         with self._asking:
-            self._version = self._version or self._ask_version()
-            return self._version
+            self._build = self._build or self._ask_build()
+            return self._build
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return _version_in(self.build)
 
     @contextmanager
     def version_asked_meanwhile(self) -> Iterator[None]:
@@ -71,13 +85,12 @@ class Helm:
             background.submit(lambda: self.version)
             yield
 
-    def _ask_version(self) -> tuple[int, ...]:
-        said = self.run(["version", "--template", "{{.Version}}"])
-        found = re.match(r"v?(\d+)\.(\d+)(?:\.(\d+))?", said)
-        version = tuple(int(part or 0) for part in found.groups()) if found else ()
-        if version < _OLDEST:
-            raise InputError(f"Helm {said.strip()[:20]} is too old. {_HOW_TO_GET}")
-        return version
+    def _ask_build(self) -> str:
+        said = self.run(["version", "--template", "{{.Version}}\n{{.}}"])
+        if _version_in(said) < _OLDEST:
+            version = said.strip().partition("\n")[0][:20]
+            raise InputError(f"Helm {version} is too old. {_HOW_TO_GET}")
+        return said
 
     def template(
         self, chart: Chart, target: Target, values: Sequence[bytes], *, validate: bool = True
@@ -90,6 +103,8 @@ class Helm:
                 raise
             try:
                 return self._template(copy, target, values, validate)
+            except HelmBreakdownError:
+                raise
             except HelmError:
                 raise error from None
 
@@ -128,7 +143,8 @@ class Helm:
                 timeout=self._timeout * patience,
             )
         if not ran.ok:
-            raise HelmError(self._complaint(ran))
+            lasting = _VERDICT.search(ran.stderr) and not _SHORTAGE.search(ran.stderr)
+            raise (HelmError if lasting else HelmBreakdownError)(self._complaint(ran))
         return ran.stdout
 
     @cached_property
@@ -162,3 +178,8 @@ class Helm:
         said = " ".join(filter(None, lines)).removeprefix("Error: ")
         first, *rest = _CALLER.split(said)[::2]
         return (first + rest[-1] if len(rest) > 1 else said) or "it gave no reason"
+
+
+def _version_in(build: str) -> tuple[int, ...]:
+    found = re.match(r"v?(\d+)\.(\d+)(?:\.(\d+))?", build)
+    return tuple(int(part or 0) for part in found.groups()) if found else ()

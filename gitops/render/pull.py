@@ -95,7 +95,9 @@ class Puller:
     def _archive(self, remote: Remote) -> bytes:
         # What a range of versions means may change, so its key does too.
         period = None if remote.pinned else time.time() // _RANGE_LIFETIME_SECONDS
-        key = fingerprint([remote.repository.rstrip("/"), remote.name, remote.version, period])
+        # What one run's hosts let through, by an index's link, another's may not.
+        chart = (remote.repository.rstrip("/"), remote.name, remote.version)
+        key = fingerprint([*chart, period, *sorted(self._hosts)])
         if (archive := self._cache.get(key)) is None:
             self._cache.put(key, archive := self._pulled(remote))
             self._cache.trim()

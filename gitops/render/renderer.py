@@ -83,5 +83,7 @@ class Renderer:
 def open_renderer(options: RenderOptions) -> Iterator[Renderer]:
     with tempfile.TemporaryDirectory(prefix="poolsync-") as scratch:
         renderer = Renderer(options, Path(scratch))
-        yield renderer
-        renderer.facts.trim()
+        try:
+            yield renderer
+        finally:
+            renderer.facts.trim()

@@ -128,7 +128,7 @@ class Repositories:
         if copy := self.mirror(tree, url, "", mirrors):
             return copy.read(inputs)
         options = self._options
-        cache = options.cache / "files"
+        cache = options.cache / "files" if options.remember else None
         return self._once(url, lambda: download(url, cache, options.chart_hosts, options.timeout))
 
     @cached_property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gitops.render.cache import Cache
+from gitops.render.cache import Cache, fingerprint
 from gitops.render.renderer import RenderOptions
 from tests.support.builders import db_pool, exists, pool, template
 
@@ -48,6 +48,13 @@ def renders(tmp_path, monkeypatch):
         return seen
 
     return count
+
+
+def wrapped(folder, script):
+    """Options for a Helm that runs this first."""
+    (helm := folder / "wrapped").write_text(f'#!/bin/sh\n{script}\nexec helm "$@"\n')
+    helm.chmod(0o755)
+    return RenderOptions(str(helm))
 
 
 def entries():
@@ -137,12 +144,41 @@ def test_runs_at_the_same_time_agree(fleet):
 
 
 def test_the_entries_used_longest_ago_are_dropped(tmp_path):
-    cache = Cache(tmp_path, most_bytes=300)
-    for age, key in enumerate("cba"):
-        cache.put(key, bytes(100))
+    cache = Cache(tmp_path, most_bytes=2 * 4096)
+    (tmp_path / "mine-1.0.0.tgz").write_bytes(bytes(10_000))
+    newest, _, oldest = keys = [fingerprint([number]) for number in range(3)]
+    for age, key in enumerate(keys):
+        cache.put(key, b"")
         os.utime(tmp_path / key, (0, 100 - age))
-    cache.get("a")
+    cache.get(oldest)
 
     cache.trim()
 
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "c"]
+    assert {path.name for path in tmp_path.iterdir()} == {newest, oldest, "mine-1.0.0.tgz"}
+
+
+def test_a_write_that_fails_leaves_nothing_behind(tmp_path):
+    (tmp_path / (key := fingerprint([]))).mkdir()
+
+    Cache(tmp_path, most_bytes=4096).put(key, b"facts")
+
+    assert [path.name for path in tmp_path.iterdir()] == [key]
+
+
+@pytest.mark.parametrize(
+    "last_words", ["fatal error: out of memory", "Error: open x: too many open files", "Killed"]
+)
+def test_a_probe_that_the_machine_failed_is_not_remembered(fleet, tmp_path, last_words):
+    failing = f'case "$*" in *values-2*) echo "{last_words}" >&2; exit 1;; esac'
+
+    assert not fleet.plan(render=wrapped(tmp_path, failing)).edits
+    assert fleet.plan().edits
+
+
+def test_another_build_of_the_same_version_renders_again(fleet, tmp_path):
+    def build(version):
+        script = f'[ "$1" = version ] && exec echo {version}\nhelm "$@" | sed s/mine/{version}/'
+        plan = fleet.pools(pool()).plan(render=wrapped(tmp_path, f"{script}\nexit"))
+        return plan.clusters[0].coverage[0].workload.declared[0].key
+
+    assert [build("v4.0.0-rc.1"), build("v4.0.0")] == ["v4.0.0-rc.1", "v4.0.0"]

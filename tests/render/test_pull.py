@@ -99,6 +99,8 @@ def test_an_index_cannot_send_helm_to_another_host(fleet, chart_server, archive)
     )
 
     assert (result.code, chart_server.requests) == (2, ["/index.yaml"])
+    assert fleet.run("check").code == 1
+    assert fleet.run("check", "--chart-host", "127.0.0.1").code == 2, "not from the cache either"
 
 
 def test_a_version_that_does_not_exist_is_unreadable(fleet, chart_server):

@@ -155,7 +155,7 @@ class HelmSource(ABC):
         # Patches, and the files that a schema refers to, are inputs that no key here covers.
         if (after and not after.idle) or self.renderer.schema_files(chart):
             return answer()
-        inputs = [question, self.renderer.helm.version, self.key, installation.target]
+        inputs = [question, self.renderer.helm.build, self.key, installation.target]
         inputs += [chart.digest, installation.validate, *installation.texts]
         return remembered(self.renderer.facts, self.catalog, inputs, kind, answer)
 
