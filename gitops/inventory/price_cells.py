@@ -1,4 +1,4 @@
-"""A price as a spreadsheet shows it: with a currency, and with either decimal mark."""
+"""A price as a spreadsheet shows it: with a currency, a period, and either decimal mark."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Final
 
 from gitops.model.errors import InputError
+from gitops.model.pools import HOURS_A_MONTH
 
 _SIGNS: Final = {
     "US$": "USD",
@@ -31,11 +32,20 @@ _CODES: Final = frozenset([*_SIGNS.values(), *_DOLLARS.split(), *_OTHERS.split()
 _UNIT: Final = "|".join([*map(re.escape, _SIGNS), "[A-Za-z]{3}"])
 _CELL: Final = re.compile(
     rf"({_UNIT})? ?\+?([.,]?[0-9](?:[0-9.,'\u2019 ]*[0-9])?[.,]?)"
-    rf"([eE][-+]?[0-9]{{1,2}})? ?({_UNIT})?(?: ?(?:/|per) ?(?:h|hr|hour)| hourly)?"
+    rf"([eE][-+]?[0-9]{{1,2}})? ?({_UNIT})?( ?(?:/|per) ?(?:h|hr|hour)| hourly)?"
 )
 _EITHER: Final = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 """A little over one, or over a thousand."""
 _HIGHEST: Final = 10**9
+_HOURS: Final = re.compile(r"\b([0-9]{1,9}) ?(?:h|hrs?|hours?)\b")
+_PERIODS: Final = {
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "hourly"), 1),
+    **dict.fromkeys(("mo", "mth", "month", "monthly"), HOURS_A_MONTH),
+}
+_OTHER_MEASURES: Final = (
+    "second seconds sec minute minutes min day days daily week weekly quarter quarterly "
+    "year years yearly yr annual annually annum cent cents core cpu vcpu gb gib"
+)
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
@@ -46,6 +56,18 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
         return marks.pop() if len(marks) == 1 else None
     # Where the comma is the decimal mark, spreadsheets do not part cells with it.
     return "." if delimiter == "," and not any("," in number for number in numbers) else None
+
+
+def hours_in(text: str) -> int | None:
+    """How many a heading, or a cell of units, says that a price is for."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    count = _HOURS.search(spaced)
+    words = set(re.findall("[a-z]+", _HOURS.sub(" ", spaced).replace("p.a.", "annual")))
+    spans = {hours for word, hours in _PERIODS.items() if word in words}
+    spans = spans or ({int(count[1])} if count else set())
+    if len(spans) > 1 or spans - {1, HOURS_A_MONTH} or words.intersection(_OTHER_MEASURES.split()):
+        raise InputError(f'"{text}" is not one node\'s price by the hour or month. Convert it.')
+    return next(iter(spans), None)
 
 
 def currency_in(heading: str) -> str:
@@ -60,13 +82,15 @@ def currency_in(heading: str) -> str:
 class Figure:
     number: Decimal
     units: tuple[str, ...]
+    hourly: bool
+    """Whether the cell itself says so."""
 
     @classmethod
     def read(cls, cell: str, mark: str | None) -> "Figure":
         wrong = InputError(f'price "{cell[:40]}" is not valid. Write a number, such as 0.192.')
         if not (found := _CELL.fullmatch(cell)):
             raise wrong
-        before, digits, exponent, after = found.groups("")
+        before, digits, exponent, after, hourly = found.groups("")
         if not _EITHER.fullmatch(digits):
             mark = _own_mark(digits)
         elif mark is None:
@@ -81,9 +105,10 @@ class Figure:
         number = Decimal(f"0{re.sub('[^0-9]', '', whole)}.{fraction}{exponent}")
         if number >= _HIGHEST:
             raise wrong
-        return cls(number, (before, after))
+        return cls(number, (before, after), bool(hourly))
 
-    def currency(self, column: str, heading: str) -> str:
+    def currency(self, column: str, heading: str) -> str | None:
+        """None if nothing names one."""
         if column and not re.fullmatch(_UNIT, column):
             raise InputError(f'currency "{column[:40]}" is not valid. Use a code such as USD.')
         named = {_SIGNS.get(unit, unit.upper()) for unit in (*self.units, column, heading) if unit}
@@ -92,7 +117,7 @@ class Figure:
             raise InputError(f"the price is in both {' and '.join(sorted(left))}. Correct one.")
         if left == {"¥"}:
             raise InputError("¥ could be JPY or CNY. Add a column called currency.")
-        return "USD" if left <= {"$"} else left.pop()
+        return "USD" if left == {"$"} else next(iter(left), None)
 
 
 def _own_mark(number: str) -> str | None:

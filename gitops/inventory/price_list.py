@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from typing import Final
 
 from gitops.files.source import decode
-from gitops.inventory.price_cells import Figure, currency_in, decimal_mark
+from gitops.inventory.price_cells import Figure, currency_in, decimal_mark, hours_in
 from gitops.model.errors import InputError, InputErrors, Place, suggest
-from gitops.model.pools import HOURS_A_MONTH, Cost
+from gitops.model.pools import Cost
 from gitops.model.wording import listed
 
 SPOT: Final = "spot"
 _ON_DEMAND: Final = "on-demand"
+_USUAL_CURRENCY: Final = "USD"
 _CAPACITIES: Final = {
     **dict.fromkeys(("ondemand", "regular", "standard", "payasyougo"), _ON_DEMAND),
     **dict.fromkeys(("spot", "preemptible", "lowpriority"), SPOT),
@@ -25,8 +26,9 @@ _CAPACITIES: Final = {
 _HEADINGS: Final = {
     "instance type": r"(instance|machine|vm|node)(type|size|name)?|(arm)?sku(name)?|apiname|type",
     "capacity": r"capacity(type)?|purchase(option|type)|lifecycle|market|priority",
-    "currency": r"currency(code)?",
-    "price": r".*(price|cost|hourly|perhour).*|rate",
+    "currency": r"(price|cost|billing)?currency(code)?",
+    "unit": r"(price|billing)?(unit|period)|unitofmeasure|per",
+    "price": r".*(price|cost|hourly|perhour).*(?<!center|centre)(?<!date|code)|rate",
 }
 _NO_PRICE: Final = re.compile(r"-*|\?|#?n/?a|nan|null|none|unknown|tbd", re.IGNORECASE)
 _SUMMARY: Final = re.compile(r"(grand |sub)?total|sum|average", re.IGNORECASE)
@@ -54,17 +56,23 @@ def read_price_list(data: bytes, file: str) -> dict[tuple[str, str], Cost]:
     """By instance type, in lower case, and capacity. A row without a price is left out."""
     table = _table(_text(data, file), file)
     heading = table.cell(table.header[1], "price")
-    hours = _hours(heading, Place(file, table.header[0]))
+    try:
+        period = hours_in(heading)
+    except InputError as error:
+        raise error.at(Place(file, table.header[0])) from None
     rows = [row for row in table.rows if _has_price(table, row[1])]
     mark = decimal_mark((table.cell(cells, "price") for _, cells in rows), table.delimiter)
     found: dict[tuple[str, str], tuple[int, Cost]] = {}
+    currencies: dict[str | None, int] = {}
     errors = []
     for line, cells in rows:
         try:
             key = _subject(table, cells)
             figure = Figure.read(table.cell(cells, "price"), mark)
             currency = figure.currency(table.cell(cells, "currency"), currency_in(heading))
-            cost = Cost(figure.number / hours, currency)
+            currencies.setdefault(currency, line)
+            hours = _hours(period, hours_in(table.cell(cells, "unit")), figure)
+            cost = Cost(figure.number / hours, currency or _USUAL_CURRENCY)
             first, earlier = found.setdefault(key, (line, cost))
             if earlier != cost:
                 raise InputError(
@@ -73,6 +81,9 @@ def read_price_list(data: bytes, file: str) -> dict[tuple[str, str], Cost]:
                 )
         except InputError as error:
             errors.append(error.at(Place(file, line)))
+    if None in currencies and (others := sorted({*filter(None, currencies)} - {_USUAL_CURRENCY})):
+        message = f"this price names no currency, and others are in {listed(others)}. Name it."
+        errors.append(InputError(message, Place(file, currencies[None])))
     if errors:
         raise InputErrors(errors[:_MOST_ERRORS])
     return {key: cost for key, (_, cost) in found.items()}
@@ -155,15 +166,12 @@ def _columns(cells: list[str], place: Place) -> dict[str, int]:
     return columns
 
 
-def _hours(heading: str, place: Place) -> int:
-    """How many the column's prices are for."""
-    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).lower()))
-    if words & {"month", "monthly", "mo"}:
-        return HOURS_A_MONTH
-    others = "second sec minute min day daily week weekly year yearly yr annual cent cents"
-    if words.intersection(others.split()):
-        raise InputError(f'"{heading}" is not a price by the hour or month. Convert it.', place)
-    return 1
+def _hours(by_heading: int | None, by_unit: int | None, figure: Figure) -> int:
+    """How many a row's price is for."""
+    said = set(filter(None, (by_heading, by_unit, int(figure.hourly))))
+    if len(said) > 1:
+        raise InputError("the price is both by the hour and by the month. Correct one.")
+    return next(iter(said), 1)
 
 
 def _has_price(table: _Table, cells: list[str]) -> bool:
@@ -187,8 +195,9 @@ def _subject(table: _Table, cells: list[str]) -> tuple[str, str]:
         problem = f'"{name}" is not an instance type' if name else "the instance type is empty"
         raise InputError(f"{problem}. Write it as the cloud does, such as m7g.large.")
     if "capacity" not in table.columns:
-        spot = SPOT in table.cell(table.header[1], "price").lower()
-        return name.lower(), SPOT if spot else _ON_DEMAND
+        heading = _letters(table.cell(table.header[1], "price"))
+        named = {capacity for word, capacity in _CAPACITIES.items() if word in heading}
+        return name.lower(), max(named - {_ON_DEMAND}, default=_ON_DEMAND)
     typed = table.cell(cells, "capacity")
     if not (capacity := _CAPACITIES.get(_letters(typed))):
         raise InputError(f'capacity "{typed}" is not valid. {suggest(typed, _CAPACITIES.values())}')

@@ -34,6 +34,11 @@ def both(currency="USD"):
         ',Hourly price,Note,Purchase option,VM size\n,$1.006,"a\nb",On Demand, G5.xlarge\xa0\n'
         ',4.2E-01,,SPOT,="g5.xlarge"\n',
         "sku,capacity,Monthly cost\ng5.xlarge,Regular,734.38\ng5.xlarge,Spot,306.60\n",
+        "sku,capacity,Monthly cost (730 hours)\ng5.xlarge,Regular,734.38\ng5.xlarge,Spot,306.60\n",
+        "sku,capacity,Unit price,unitOfMeasure\ng5.xlarge,regular,$1.006/hr,1 Hour\n"
+        "g5.xlarge,spot,306.60,1/Month\n",
+        "type,capacity,Cost center,Price date,Hourly\ng5.xlarge,regular,7,2026,1.006\n"
+        "g5.xlarge,spot,7,2026,0.42\n",
     ],
 )
 def test_it_reads_what_spreadsheets_save(text):
@@ -53,6 +58,14 @@ def test_it_reads_what_spreadsheets_save(text):
 )
 def test_the_currency_is_wherever_it_was_written(text, currency):
     assert read(text) == both(currency)
+
+
+@pytest.mark.parametrize(
+    ("heading", "capacity"),
+    [("Spot price", "spot"), ("Preemptible price", "spot"), ("Reserved cost", "reserved")],
+)
+def test_a_heading_may_name_the_capacity(heading, capacity):
+    assert list(read(f"type,{heading}\np5,1")) == [("p5", capacity)]
 
 
 @pytest.mark.parametrize("cell", ['"1,250.5"', '"1.250,5"', "1 250.5", "1'250.50"])
@@ -77,6 +90,14 @@ def test_thousands_are_parted_in_any_way(cell):
         ("type,price\np5,¥100\n", 2, "JPY or CNY"),
         ("type,price (EUR)\np5,$1\n", 2, "in both"),
         ("type,price per day\np5,1\n", 1, "by the hour or month"),
+        ("type,price p.a.\np5,1\n", 1, "by the hour or month"),
+        ("type,price per vCPU hour\np5,1\n", 1, "not one node's price"),
+        ("type,price per 100 hours\np5,1\n", 1, "by the hour or month"),
+        ("type,hourly price (730 h a month)\np5,1\n", 1, "by the hour or month"),
+        ("type,price,unit\np5,1,year\n", 2, "by the hour or month"),
+        ("type,monthly price\np5,$1/hr\n", 2, "both by the hour and by the month"),
+        ("type,price,currency\np5,1,EUR\np4,1,\n", 3, "names no currency, and others are in EUR"),
+        ("type,cost center,USD\np5,4711,1\n", None, "no row names the columns"),
         ("type,spot price,list price\np5,1,2\n", 1, "could each be the price"),
         (PLAIN + "p5,spott,1\n", 4, "Did you mean spot?"),
         (PLAIN + "g5.xlarge,spot,0.5\n", 4, "another price on line 3"),
