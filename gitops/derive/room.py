@@ -15,7 +15,7 @@ def no_room(pools: Iterable[Pool], coverage: Iterable[Coverage]) -> Iterator[Fin
             continue
         pool = load.pool
         largest = sorted(load.counted, key=lambda pair: -(load.share(pair[1]) or 0))
-        names = listed(agent.workload.ref.name for agent, _ in largest[:3])
+        names = listed(agent.workload.ref.name for agent, needs in largest[:3] if load.share(needs))
         message = (
             f"The agents of pool {pool.name} request {'' if load.complete else 'at least '}"
             f"{load.requests}, and a node has {pool.allocatable}, so some cannot start. "

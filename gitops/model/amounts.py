@@ -24,6 +24,8 @@ class Amount:
         """The price of between `fewest` and `most` nodes."""
         if cost is None:
             return cls()
+        if not cost.hourly:  # Free nodes cost nothing, however many there are.
+            return cls(Decimal(), Decimal(), cost.currency)
         lowest = Decimal() if fewest == 0 else cost.least_monthly
         return cls(
             None if fewest is None or lowest is None else fewest * lowest,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Final
@@ -64,7 +64,8 @@ def money(amount: Decimal, currency: str, places: int = 0) -> str:
     """With more places where a small amount would otherwise pass for nothing."""
     if 0 < amount < 10:
         places = max(places, 2, -amount.adjusted())
-    figure = f"{amount:,.{places}f}"
+    with localcontext(rounding=ROUND_HALF_UP):
+        figure = f"{amount:,.{places}f}"
     return f"${figure}" if currency == "USD" else f"{figure} {currency}"
 
 

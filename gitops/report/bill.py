@@ -56,7 +56,12 @@ def bills(plan: Plan) -> list[Bill]:
 
 def total_words(total: Total, period: str = "") -> str:
     """A sum that leaves pools out says so."""
-    known = listed(total.amounts, len(total.amounts))
+    several = len(total.amounts) > 1
+    parts = [
+        f"{one} in {one.currency}" if several and one.most is None and not one.least else str(one)
+        for one in total.amounts
+    ]
+    known = listed(parts, len(parts))
     known += period if known else ""
     if not total.unpriced:
         return known or "nothing"
@@ -67,7 +72,7 @@ def total_words(total: Total, period: str = "") -> str:
 def exposure_words(exposure: Exposure) -> str:
     if exposure.nodes == 0:
         return "no node above the minimum"
-    if exposure.nodes is None and not any(amount.most for amount in exposure.monthly.amounts):
+    if exposure.nodes is None and all(one.most is None for one in exposure.monthly.amounts):
         return "any number of nodes, for want of a replica count or a maximum size"
     nodes = "any number of nodes"
     if exposure.nodes is not None:

@@ -53,7 +53,8 @@ def _repriced(comparison: Comparison) -> list[PoolChange]:
     def basis(pool: Pool | None) -> object:
         if pool is None:
             return None
-        return pool.min_size, pool.max_size, pool.cost or (pool.instance_types, pool.capacities)
+        machines = pool.instance_types, pool.instance_families, pool.capacities, pool.max_price
+        return pool.min_size, pool.max_size, pool.cost or machines
 
     # Against a base that could not be judged, the whole bill would seem new.
     changes = comparison.pools if comparison.base_judged else ()
@@ -100,6 +101,7 @@ def _shift_words(currency: str, bounds: _Bounds) -> str:
         return f"{sign}{money(abs(amount), currency)}" if amount else "no change"
 
     least, most = map(signed, bounds)
+    where = "" if any(bounds) else f" in {currency}"
     if least == most:
-        return least if all(bounds) else f"{least} in {currency}"
-    return f"{least} at the lower bound, {most} at the upper"
+        return least + where
+    return f"{least}{where} at the lower bound, {most} at the upper"

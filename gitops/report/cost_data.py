@@ -4,7 +4,7 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from gitops.model.amounts import Amount, Total, monthly_range
@@ -43,7 +43,8 @@ def exposure_data(exposure: Exposure) -> Data:
 
 
 def cents(amount: Decimal | None) -> float | None:
-    return None if amount is None else round(float(amount), 2)
+    """Rounded as a spreadsheet rounds."""
+    return None if amount is None else int((amount * 100).to_integral_value(ROUND_HALF_UP)) / 100
 
 
 def cost_csv(plan: Plan) -> str:

@@ -28,7 +28,7 @@ x2.metal;On-Demand;10
 
 
 def sized(name, least, most, hourly=None, currency="USD", **spec):
-    cost = {"cost": {"hourly": hourly, "currency": currency}} if hourly else {}
+    cost = {"cost": {"hourly": hourly, "currency": currency}} if hourly is not None else {}
     return pool(name, size={"min": least, "max": most}, **cost, **spec)
 
 
@@ -91,6 +91,27 @@ def test_a_small_price_does_not_pass_for_nothing(fleet):
     assert "$0.0004 $0.29" in fleet.run("cost").said
 
 
+def test_free_nodes_cost_nothing_however_many_they_are(fleet):
+    fleet.pools(sized("paid", 1, 2, 1), dedicated("owned", None, None, 0)).manifests(leaker())
+    assert list(map(bounds, bill(fleet)["total"]["monthly"])) == [(730, 1460, "USD")]
+    assert "any number of nodes, for $0 a month" in fleet.run("cost").said
+
+
+def test_half_is_rounded_up_as_in_a_spreadsheet(fleet):
+    fleet.pools(sized("a", 1, 1, 0.05), sized("b", 1, 1, 0.0125)).configure()
+    assert "a 1 $0.05 $37 b 1 $0.0125 $9.13" in fleet.run("cost").said
+    assert [one["monthly"]["atMost"] for one in bill(fleet)["pools"]] == [36.5, 9.13]
+
+
+def test_a_currency_is_named_where_no_figure_shows_it(fleet, checkout):
+    fleet.pools(sized("a", 1, 1, 1)).configure()
+    checkout.commit_all()
+    fleet.pools(sized("a", 1, 1, 1), sized("b", 0, None, 1, "EUR"))
+    assert "Together: no upper bound in EUR and $730" in fleet.run("cost").said
+    said = fleet.run("diff", "--base", "main").said
+    assert "no change in EUR at the lower bound, an unknown change at the upper." in said
+
+
 def test_leaks_share_the_nodes_above_the_minimum(fleet):
     fleet.pools(pool(), dedicated("dear", 1, 3, 10), dedicated("cheap", 0, 9, 1))
     fleet.manifests(leaker("a", 3), leaker("b", 2, "dear"), leaker("c", 0))
@@ -137,6 +158,11 @@ def test_agents_that_do_not_fit_are_a_warning_even_behind_a_gap(fleet):
     assert (finding["severity"], finding["pools"]) == ("warning", ["gpu"])
     assert "request at least 4001m CPU and 2Gi of memory" in finding["message"]
     assert "warning no-room" in fleet.run("cost").said
+
+
+def test_no_room_blames_no_agent_that_requests_nothing(fleet):
+    fleet.pools(pool(allocatable=NODE)).manifests(agent("logs", 5, "1Gi"), daemonset())
+    assert "the largest requests (logs)," in fleet.run("cost").said
 
 
 def test_agents_that_may_exclude_each_other_are_not_added(fleet):
