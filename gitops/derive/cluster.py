@@ -73,6 +73,7 @@ def _blocked(verdict: Verdict, pools: PoolNames, labellers: list[Workload]) -> V
         f"Waits on {pools_named(pools)} for a label from {listed(w.ref for w in labellers)}, "
         "which does not run there."
     )
+    verdict = verdict.covering(blocked=verdict.coverage.blocked | pools)
     return verdict.reporting(verdict.finding(Code.BLOCKED, Severity.WARNING, message, pools))
 
 

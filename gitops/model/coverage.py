@@ -15,6 +15,8 @@ class Cell(StrEnum):
     GAP = "gap"
     LEAK = "leak"
     UNDECIDED = "undecided"
+    BLOCKED = "blocked"
+    """It would run there, but waits for a labeller that does not."""
     TAINTED = "tainted"
     """A taint keeps it off, as it should."""
     UNSELECTED = "unselected"
@@ -44,6 +46,8 @@ class Coverage:
     gaps: PoolNames = frozenset()
     leaks: PoolNames = frozenset()
     undecided: PoolNames = frozenset()
+    blocked: PoolNames = frozenset()
+    """The pools on which it waits for a label that nothing sets."""
 
     @property
     def workload(self) -> Workload:
@@ -54,7 +58,13 @@ class Coverage:
         """A time limit leaves an agent uncovered, but lets a service land."""
         return self.reach.stays if self.workload.role is Role.AGENT else self.reach.lands
 
+    def outlook(self, pool: str) -> Cell:
+        """Its cell, with the labellers taken into account."""
+        cell = self.cell(pool)
+        return Cell.BLOCKED if pool in self.blocked and cell in (Cell.RUNS, Cell.MAYBE) else cell
+
     def cell(self, pool: str) -> Cell:
+        """By its own selector and tolerations, so never `BLOCKED`. JSON gives this."""
         for names, cell in (
             (self.gaps, Cell.GAP),
             (self.leaks, Cell.LEAK),

@@ -26,6 +26,7 @@ VERDICTS = {
     Cell.GAP: ("belongs there, and cannot run there", BAD),
     Cell.LEAK: ("can run there, and should not", BAD),
     Cell.UNDECIDED: ("does not run there, and needs a rule", DOUBTFUL),
+    Cell.BLOCKED: ("cannot run there until a labeller does", DOUBTFUL),
     Cell.RUNS: ("can run there", GOOD),
     Cell.MAYBE: ("can run on some nodes there", GOOD),
     Cell.TAINTED: ("does not run there", QUIET),
@@ -166,7 +167,7 @@ def _pools(page: Page, subject: Subject) -> None:
     alike: dict[tuple[Cell, tuple[Reason, ...]], list[str]] = defaultdict(list)
     for pool in subject.pools:
         why = tuple(reasons(subject.coverage, pool))
-        alike[subject.coverage.cell(pool.name), why].append(pool.name)
+        alike[subject.coverage.outlook(pool.name), why].append(pool.name)
     groups = sorted(alike.items(), key=lambda group: list(VERDICTS).index(group[0][0]))
     for (cell, why), names in groups[:_MOST_GROUPS]:
         verdict, style = VERDICTS[cell]

@@ -35,6 +35,7 @@ LOOKS = {
     Cell.GAP: _Look("GAP", "!", BAD, "belongs there, and cannot run there"),
     Cell.LEAK: _Look("LEAK", "$", BAD, "can run there, and should not"),
     Cell.UNDECIDED: _Look("ask", "?", DOUBTFUL, "needs a rule"),
+    Cell.BLOCKED: _Look("waits", "w", DOUBTFUL, "waits for a labeller that does not run there"),
     Cell.TAINTED: _Look(".", ".", QUIET, "kept off by a taint"),
     Cell.UNSELECTED: _Look("-", "-", QUIET, "kept off by its selector or requests"),
 }
@@ -59,7 +60,7 @@ def rows_of(cluster: ClusterPlan) -> list[Coverage]:
 def columns_of(cluster: ClusterPlan, rows: Sequence[Coverage]) -> list[Column]:
     alike: dict[tuple[Cell, ...], list[str]] = defaultdict(list)
     for pool in cluster.pools:
-        alike[tuple(row.cell(pool.name) for row in rows)].append(pool.name)
+        alike[tuple(row.outlook(pool.name) for row in rows)].append(pool.name)
     return [Column(tuple(pools), cells) for cells, pools in alike.items()]
 
 
@@ -71,6 +72,7 @@ def matrix_data(plan: Plan) -> list[Data]:
             "runOn": str(row.policy.run_on),
             "suspendedBy": row.workload.suspended,
             "pools": {pool.name: row.cell(pool.name) for pool in cluster.pools},
+            "blockedOn": sorted(row.blocked),
         }
         for cluster in plan.clusters
         for row in rows_of(cluster)

@@ -70,6 +70,8 @@ def by_taints(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
 
 def by_exemption(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
     """None for a service."""
+    if pool.name in coverage.blocked:
+        yield Reason(False, "the labeller that sets a label that it selects does not run there")
     concerned = pool.name in coverage.belongs or pool.name in coverage.reached
     if not concerned and (note := _exemption(coverage, pool)):
         yield Reason(None, note)

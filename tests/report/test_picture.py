@@ -12,6 +12,7 @@ from tests.support.builders import (
     pool,
     resource,
 )
+from tests.support.control_plane import eventually
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -62,7 +63,7 @@ def test_every_cell_says_what_explain_says(fleet, show):
         deployment("train", requests="nvidia.com/gpu"),
     ).configure(rules=[{"match": {"name": "boot"}, "clears": ["boot"]}])
     page = show(fleet)
-    names = page.each("[role=rowheader] :first-child")
+    names = page.each("[role=rowheader] > :first-child")
     effects = {True: "allows", False: "blocks", None: "note"}
     explained = fleet.run("explain", "*", "-o", "json").json["workloads"]
     assert len(explained) == len(names) == 5
@@ -74,6 +75,42 @@ def test_every_cell_says_what_explain_says(fleet, show):
             assert page.each(".reason") == [
                 f"{effects[reason['allows']]} {reason['text']}" for reason in cell["reasons"]
             ]
+
+
+def test_an_agent_that_waits_for_a_labeller_is_no_yes(fleet, show):
+    labelled = {"nvidia.com/gpu.present": "true"}
+    plugin = daemonset("plugin", nodeSelector=labelled, tolerations=[exists()])
+    fleet.pools(pool(), gpu_pool()).manifests(plugin, daemonset("nfd-worker"))
+
+    assert "ds/plugin - waits" in fleet.run("matrix").said
+    assert "gpu: cannot run there until a labeller does" in fleet.run("explain", "plugin").said
+    rows = fleet.run("matrix", "-o", "json").json["workloads"]
+    assert [(r["pools"]["gpu"], r["blockedOn"]) for r in rows] == [("gap", []), ("runs", ["gpu"])]
+    page = show(fleet)
+    page.click("#cell-0-0")
+    page.press("n", "n")
+    assert page.text(SELECTED) == "waits"
+    assert "blocks the labeller that sets" in page.text("#detail")
+
+
+def test_long_names_keep_the_end_at_which_they_differ(fleet, show):
+    stem = "kube-prometheus-stack-of-the-payments-team-in-europe-west1-"
+    fleet.pools(*(pool(f"{stem}{n}") for n in "12")).manifests(daemonset(f"{stem}3"))
+    page = show(fleet, width=400)
+    in_sight = """(() => {
+        const [last, text] = [new Range(), e.lastChild.lastChild.lastChild];
+        last.setStart(text, text.length - 1);
+        last.setEnd(text, text.length);
+        const { x, y, width, height } = last.getBoundingClientRect();
+        return e.contains(document.elementFromPoint(x + width / 2, y + height / 2)) && `${last}`;
+    })()"""
+    assert page.each(".elided", in_sight) == ["1", "2", "3"]
+
+
+def test_leaks_of_one_name_have_bars_that_tell_them_apart(fleet, show):
+    twins = (deployment(namespace=name, tolerations=[exists()]) for name in "ab")
+    page = show(fleet.pools(pool(), gpu_pool()).manifests(*twins))
+    assert page.each(".leaks th") == ["Deployment a/web", "Deployment b/web"]
 
 
 def test_a_cell_shows_its_own_diff_without_secrets(fleet, show):
@@ -89,6 +126,18 @@ def test_a_cell_shows_its_own_diff_without_secrets(fleet, show):
     assert "hunter2" not in whole
     page.click("#cell-0-0")
     assert page.each(".diff") == []
+
+
+def test_the_rest_of_a_long_diff_is_folded(fleet, show):
+    fleet.pools(*(pool(f"p{n}", taints=[f"t{n}:NoSchedule"]) for n in range(90)))
+    page = show(fleet.manifests(daemonset()))
+    assert page.each(".diff", "e.innerText.trim().split('\\n').length") == [200]
+
+    page.evaluate("document.querySelector('#detail summary').focus()")
+    page.evaluate("document.activeElement.click()")
+    eventually(lambda: page.text(".diff ins").count("key:") == 90)
+    page.press("Escape")
+    assert focus(page) == "grid"
 
 
 def test_the_keyboard_reaches_everything(amiss, show):
@@ -110,7 +159,7 @@ def test_the_keyboard_reaches_everything(amiss, show):
     assert page.each("#grid", "e.getAttribute('aria-activedescendant')") == ["cell-1-0"]
 
     page.press("/", *"WEB")
-    assert page.each("[role=rowheader] :first-child") == ["web"]
+    assert page.each("[role=rowheader] > :first-child") == ["web"]
     page.press("Enter", "Enter")
     assert focus(page) == "detail"
 
@@ -171,7 +220,7 @@ def test_hostile_names_stay_text(fleet, show):
     page = show(fleet.configure(manifests=["manifests/"], clusters=[{"name": markup}]))
 
     shown = {markup, "__proto__", "constructor", " evil", "x" * 250}
-    assert set(page.each("[role=rowheader] :first-child")) == shown
+    assert set(page.each("[role=rowheader] > :first-child")) == shown
     assert set(page.each("[role=columnheader]")) == {*shown, "general", "Workload"}
     assert page.each("#cluster option") == page.each(".leaks th") == [markup]
     assert "Edit manifests/<img src=x>.yaml" in page.text("#detail")

@@ -227,6 +227,11 @@ def test_a_tree_that_deploys_itself_is_read_once(fleet):
         "Suspended with Kustomization flux-system/apps." in f.message for f in fleet.plan().findings
     ]
     assert suspended == [True, False]
+    rows = fleet.run("matrix", "-o", "json").json["workloads"]
+    assert {row["name"]: row["suspendedBy"] for row in rows} == {
+        "agent": "Kustomization flux-system/apps",
+        "controller": None,
+    }
     assert "restarts once Kustomization flux-system/apps is resumed" in fleet.run("diff").said
 
 

@@ -69,6 +69,7 @@ def open_case(
     verdict = judge(context, replace(own, place=model.workload.place))
     if not policy.ruled or policy.rule == model.policy.rule:
         verdict = _meant_as(verdict, model, git.counterpart.operand)
+    verdict = verdict.covering(blocked=git.before.blocked) if git.before.blocked else verdict
     return Case(live, verdict, git, resource, policy.rule)
 
 

@@ -1,6 +1,6 @@
 """All that the page shows, already in words. Its script only lays them out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -103,7 +103,7 @@ class _Cluster:
             "namespace": ref.namespace,
             "kind": SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower()),
             "name": f"{ref.name} ({ref.component})" if ref.component else ref.name,
-            "cells": "".join(_DIGITS[row.cell(pool.name)] for pool in self._cluster.pools),
+            "cells": "".join(_DIGITS[row.outlook(pool.name)] for pool in self._cluster.pools),
             "facts": [[*pair] for pair in known.items()],
             "tolerations": [[*pair] for pair in entries.items()],
             "findings": [_finding(finding) for finding in self._findings.get(ref, ())],
@@ -144,11 +144,14 @@ def _costs(bill: Bill) -> Data:
         for pool in bill.cluster.pools
     ]
     leaks = []
+    namesakes = Counter(leak.workload.ref.name for leak in bill.leaks)
     for leak in bill.leaks:
+        ref = leak.workload.ref
+        name = ref.name if namesakes[ref.name] == 1 else str(ref)
         nodes, monthly = leak.exposure.nodes, leak.exposure.monthly
         detail = "nodes: any number" if nodes is None else f"nodes: at most {nodes:,}"
         for amount in (*monthly.amounts, *([Amount()] if monthly.unpriced else [])):
-            leaks.append(_bar(leak.workload.ref.name, detail, amount))
+            leaks.append(_bar(name, detail, amount))
     return {
         "pools": pools,
         "total": total_words(bill.total),

@@ -30,8 +30,7 @@ function chart(name, bars, scales) {
     const those = bars.filter((bar) => bar.currency === currency);
     those.sort((a, b) => unbounded(b) - unbounded(a) || reachOf(b) - reachOf(a));
     const rest = those.splice(MOST_BARS);
-    const more = element("details", {}, element("summary", {}, `${rest.length} more`));
-    more.addEventListener("toggle", () => more.append(table(rest)), { once: true });
+    const more = folded(`${rest.length} more`, () => table(rest));
     const caption = scales.size > 1 && quiet("p", currency ? `In ${currency}` : "Without a price");
     return those.length > 0 && [caption, table(those), rest.length > 0 && more];
   });

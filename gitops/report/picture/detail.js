@@ -1,5 +1,8 @@
 // One cell's explanation, with its findings and the diffs that change it.
 
+// Laying out a longer diff would hold up every key press.
+const MOST_LINES = 200;
+
 function explanation(content, cluster, row, { pool, index }) {
   const state = content.states[row.cells[index]];
   const reasons = row.strips.flatMap((strip) => cluster.notes[cluster.strips[strip][index]]);
@@ -37,6 +40,15 @@ function reasonItem([allows, text]) {
 }
 
 function diffBlock({ file, lines }) {
+  const rest = lines.slice(MOST_LINES);
+  return [
+    element("h3", {}, `Edit ${file}`),
+    diffLines(lines.slice(0, MOST_LINES)),
+    rest.length > 0 && folded(`${rest.length} more`, () => diffLines(rest)),
+  ];
+}
+
+function diffLines(lines) {
   const tags = { "+": "ins", "-": "del" };
   const runs = [];
   for (const line of lines) {
@@ -44,5 +56,5 @@ function diffBlock({ file, lines }) {
     else runs.push([line]);
   }
   const marked = runs.map((run) => element(tags[run[0][0]] ?? "span", {}, run.join("\n")));
-  return [element("h3", {}, `Edit ${file}`), element("pre", { class: "diff" }, marked)];
+  return element("pre", { class: "diff" }, marked);
 }

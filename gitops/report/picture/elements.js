@@ -17,8 +17,24 @@ function fill(parent, ...children) {
 const quiet = (tag, text) => element(tag, { class: "quiet" }, text);
 const stateKey = (state, text) => element("span", { class: `key ${state.name}` }, text);
 
+/** Its content is made when it is first opened. */
+function folded(summary, make) {
+  const made = element("details", {}, element("summary", {}, summary));
+  made.addEventListener("toggle", () => made.append(make()), { once: true });
+  return made;
+}
+
 /** A long taint then breaks between its parts, and not within a word. */
 const wrapping = (text) => text.split(/(?<=[=:])(?=\S)/).map((part) => [part, element("wbr", {})]);
+
+/** Names in one release or fleet differ at the end, so a long one gives up its middle. */
+function elided(name) {
+  const letters = [...name];
+  if (letters.length <= 14) return name;
+  const end = letters.splice(-Math.min(16, Math.floor(letters.length / 2)));
+  const part = (those) => element("span", {}, element("bdi", { dir: "ltr" }, those.join("")));
+  return element("span", { class: "elided" }, part(letters), part(end));
+}
 
 /** A finding or an edit that names no pool is about them all. */
 const concerning = (pool) => (item) => item.pools.length === 0 || item.pools.includes(pool.name);

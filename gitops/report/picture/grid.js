@@ -1,10 +1,10 @@
 // The matrix. Only the cells in view exist, so a large fleet scrolls like a small one.
 
 const ROW = 28;
-const TALL_HEAD = 130;
+const TALLEST_HEAD = 170;
 const WIDEST_LABEL = 320;
 const LETTER = 8.5;
-const PROBLEMS = ["gap", "leak", "undecided"];
+const PROBLEMS = ["gap", "leak", "undecided", "blocked"];
 
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
@@ -56,7 +56,8 @@ class Grid {
     const longest = Math.max(5, ...columns.map(({ pool }) => pool.name.length));
     this.inWords = room >= longest * LETTER + 16;
     const column = this.inWords ? Math.min(room, longest * LETTER + 100) : ROW;
-    this.size = { row: ROW, label, column, head: this.inWords ? ROW : TALL_HEAD };
+    const head = this.inWords ? ROW : Math.min(TALLEST_HEAD, Math.ceil(longest * LETTER) + 16);
+    this.size = { row: ROW, label, column, head };
     for (const [name, size] of Object.entries(this.size)) {
       sheet.style.setProperty(`--${name}`, `${size}px`);
     }
@@ -120,7 +121,7 @@ class Grid {
   head(xs) {
     const heading = (index, name, current) => {
       const attributes = { role: "columnheader", "aria-colindex": index, title: name };
-      return element("div", { ...attributes, class: current ? "current" : "" }, name);
+      return element("div", { ...attributes, class: current ? "current" : "" }, elided(name));
     };
     return element(
       "div",
@@ -135,7 +136,7 @@ class Grid {
     const heading = element(
       "div",
       { role: "rowheader", "aria-colindex": 1, title },
-      element("span", { class: y === this.y ? "current" : "" }, name),
+      element("span", { class: y === this.y ? "current" : "" }, elided(name)),
       quiet("span", namespace ? `${kind} in ${namespace}` : kind),
     );
     const attributes = { role: "row", class: "row", "aria-rowindex": y + 2 };

@@ -70,7 +70,7 @@ function onKey(event) {
   if (key === "/" && target.type !== "search") byId("workloads").focus();
   else if (key === "Enter" && target.id === "grid") byId("detail").focus();
   else if (key === "Enter" && target.type === "search") byId("grid").focus();
-  else if (key === "Escape" && target.id === "detail") byId("grid").focus();
+  else if (key === "Escape" && target.closest("#detail")) byId("grid").focus();
   else return;
   event.preventDefault();
 }

@@ -94,3 +94,11 @@ def test_an_audit_knows_which_pool_a_pinned_daemonset_is_on():
     nodes = node("a", "general"), node("b", "db", DB_TAINT)
     pinned = (daemonset(host, nodeSelector={"kubernetes.io/hostname": host}) for host in "ab")
     assert codes(audit(snapshot(*nodes, *pinned)).findings) == [("gap", "b")]
+
+
+def test_an_agent_that_git_says_is_blocked_is_so_in_the_cluster(fleet):
+    labelled = {"nvidia.com/gpu.present": "true"}
+    plugin = daemonset("plugin", nodeSelector=labelled, tolerations=[exists()])
+    fleet.manifests(plugin, daemonset("nfd-worker"))
+    (seen,) = against(fleet, plugin, node("a", "gpu", GPU_TAINT)).live.sightings
+    assert seen.coverage.outlook("gpu") == "blocked"
