@@ -63,7 +63,8 @@ def _leaks(page: Page, bill: Bill, *, complete: bool) -> None:
         page.paragraph(f"{leak.workload.ref}: {pods}, on {pools_named(leak.pools)}", indent=2)
         page.paragraph(exposure_words(leak.exposure), indent=4)
     if len(bill.leaks) > 1:
-        label = ("Together, each node once: ", STRONG)
+        those = "Together" if complete else "Those that could be read"
+        label = (f"{those}, each node once: ", STRONG)
         page.paragraph(exposure_words(bill.exposure), indent=2, label=label)
     elif not bill.leaks:
         page.paragraph(

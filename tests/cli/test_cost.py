@@ -122,6 +122,8 @@ def test_leaks_share_the_nodes_above_the_minimum(fleet):
         (0, []),
     ]
     assert "each node once: at most 5 nodes, for at most $16,790 a month" in fleet.run("cost").said
+    fleet.write("manifests/broken.yaml", "kind: [\n")
+    assert "Those that could be read, each node once: at most 5" in fleet.run("cost").said
 
 
 @pytest.mark.parametrize(
