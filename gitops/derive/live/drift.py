@@ -160,8 +160,8 @@ def _reverted(case: Case) -> Finding:
     verdict, ref = case.verdict, case.live.ref
     culprit = "" if case.owner.kind is OwnerKind.NONE else f", probably by {case.owner}"
     message = (
-        f"Its patch was undone {MOST_PATCHES} times{culprit}. Each time restarts its pods, so "
-        "poolsync has stopped. End the cause, then let it try again:"
+        f"Its patch was undone {MOST_PATCHES} times{culprit}. Every patch restarts its pods, so "
+        "poolsync has given up. Stop whatever undoes it, then reset the count:"
     )
     command = f"kubectl annotate --overwrite -n {ref.namespace} ds/{ref.name} {PATCH_COUNT}=0\n"
     pools, taints = verdict.coverage.gaps, verdict.needs

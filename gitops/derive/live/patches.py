@@ -1,12 +1,17 @@
 """Whether a DaemonSet may be patched, and with what."""
 
+import math
 from dataclasses import dataclass
+from textwrap import indent
+
+import yaml
 
 from gitops.derive.amendments import usual_entries
 from gitops.derive.live.case import Case
 from gitops.derive.spelling import Draft
 from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Patch, PatchRecord
 from gitops.model.owners import PatchMode
+from gitops.model.rules import NamedPools
 from gitops.model.taints import Toleration, endures
 
 
@@ -50,28 +55,45 @@ def _vouched_for(case: Case) -> bool:
 
 
 def _refusal(case: Case, mode: PatchMode) -> tuple[str, str | None] | None:
-    owner, ref = case.owner, case.live.ref
-    rule = (
-        f"rules:\n  - match: {{kind: {ref.kind}, namespace: {ref.namespace}, name: {ref.name}}}\n"
-    )
+    owner = case.owner
     if owner.fights_back:
         return "its owner would undo that", None
     if case.live.opted_out:
         return f"its annotation {OPT_OUT} opts it out", None
     if mode is PatchMode.REPORT:
-        return "patching is set to report", None
+        return "--patch, or a PoolSync's spec.live, is set to report", None
     if not mode.covers(owner):
-        return "it has an owner, and patching is not set to all", None
+        return "it has an owner, so that takes --patch all, or live: all in a PoolSync", None
 
     rules = (case.rule, case.git.after.policy.rule if case.git else None)
-    disturbs = case.verdict.workload.traits.disruptive and not any(r and r.restart for r in rules)
-    rule += "    restart: true\n" if disturbs else ""
     if not _vouched_for(case):
-        run_on = f"    runOn: {case.verdict.coverage.policy.run_on}\n"
-        return "neither git nor a rule names its namespace. This one does", rule + run_on
-    if disturbs and (first := next(filter(None, rules), None)):
+        where = f"before the one at {case.rule.place}" if case.rule else "to poolsync.yaml"
+        why = "git does not hold it in this namespace, and no rule names that namespace"
+        return f"{why}. To allow patches, add this rule {where}", _allowing(case, placed=True)
+    if not case.verdict.workload.traits.disruptive or any(r and r.restart for r in rules):
+        return None
+    if first := next(filter(None, rules), None):
         return f"its restart disturbs a node. Add restart: true to the rule at {first.place}", None
-    return ("its restart disturbs a node. This rule allows it", rule) if disturbs else None
+    return "its restart disturbs a node. This rule allows it", _allowing(case, placed=False)
+
+
+def _allowing(case: Case, placed: bool) -> str:
+    """Only the first rule that matches counts, so this one repeats the rule that it will hide."""
+    ref, run_on = case.live.ref, case.verdict.coverage.policy.run_on
+    rule: dict[str, object] = {
+        "match": {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
+    }
+    if placed and isinstance(run_on, NamedPools):
+        given = {"pools": [*run_on.globs], "labels": dict(run_on.labels)}
+        rule["runOn"] = {key: value for key, value in given.items() if value}
+    elif placed:
+        rule["runOn"] = str(run_on)
+    if case.rule and case.rule.clears:
+        rule["clears"] = [*case.rule.clears]
+    if case.verdict.workload.traits.disruptive:
+        rule["restart"] = True
+    text = yaml.safe_dump([rule], default_flow_style=None, sort_keys=False, width=math.inf)
+    return f"rules:\n{indent(text, '  ')}"
 
 
 def _still_met(case: Case, record: PatchRecord) -> frozenset[str]:

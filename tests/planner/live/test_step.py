@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from gitops.model.live import PatchRecord
 from gitops.model.owners import PatchMode
@@ -113,6 +114,18 @@ def test_what_git_lacks_needs_a_rule_with_a_literal_namespace(fleet, match, code
     plan = against(fleet, daemonset("probe", namespace="team"), mode="all")
     assert codes(plan.findings) == [(code, "probe")]
     assert bool(patches(plan)) is patched
+
+
+@pytest.mark.parametrize("run_on", ["all", {"pools": ["*pu"]}])
+def test_the_rule_that_a_finding_gives_keeps_what_the_rule_behind_it_says(fleet, run_on):
+    loose = {"match": {"name": "cilium"}, "runOn": run_on, "clears": ["a/b"], "restart": True}
+    live = daemonset("cilium", namespace="2024")
+    (finding,) = against(fleet.configure(rules=[loose]), live).findings
+    assert "add this rule before the one at poolsync.yaml:" in finding.message
+
+    (rule,) = yaml.safe_load(finding.snippet)["rules"]
+    assert rule == loose | {"match": {"kind": "DaemonSet", "namespace": "2024", "name": "cilium"}}
+    assert patches(against(fleet.configure(rules=[rule, loose]), live)) == {"2024/cilium": [GPU]}
 
 
 def test_a_namesake_in_another_namespace_gains_nothing(fleet):
