@@ -5,10 +5,12 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from http.client import IncompleteRead
 from typing import Any, Final, Self
 from urllib.parse import quote, urlencode
 
 import urllib3
+from urllib3.exceptions import ProtocolError
 
 from gitops import __version__
 from gitops.cluster.errors import ClusterError, GoneError, UnreachableError, refusal
@@ -233,6 +235,8 @@ def _failure(status: Object) -> ClusterError:
 def _cause(error: BaseException) -> str:
     """The innermost reason, without urllib3's account of its own objects."""
     while inner := error.__cause__ or error.__context__:
+        if isinstance(error, ProtocolError) and isinstance(inner, IncompleteRead | ValueError):
+            return "the connection was cut during its answer"
         error = inner
     if isinstance(error, TimeoutError):
         return "it did not answer in time"

@@ -36,7 +36,7 @@ class Controller:
         namespace = settings.namespace
         self._election = Election(client, namespace, settings.lease_duration, self._on_election)
         self._admission = Admission(client.fenced(self._election.fence), namespace)
-        self._secrets = Secrets(self._on_secret)
+        self._secrets = Secrets(namespace, self._on_secret)
         self._view = View(client, metrics, self._on_cluster)
         secrets = resource_path("v1", "secrets", namespace)
         self._followers = (

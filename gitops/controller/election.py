@@ -83,7 +83,10 @@ class Election:
     def _announce(self) -> None:
         if self.leading != self._announced and not self._closing:
             self._announced = not self._announced
-            log.info("leading" if self._announced else "lease lost", identity=self.identity)
+            if self._announced:
+                log.info("leading", identity=self.identity)
+            else:
+                log.warning("lease lost", identity=self.identity)
             self._on_change(self._announced)
 
     def _hold(self) -> bool:
@@ -125,6 +128,10 @@ class Election:
     def _see(self, lease: Object) -> None:
         if lease.setdefault("spec", {}) != (self._lease or {}).get("spec"):
             self._changed_at = time.monotonic()
+        # `kubectl logs` picks either replica, and a standby's log would be empty.
+        known = self._holder(self._lease) if self._lease else None
+        if (holder := self._holder(lease)) not in (None, known, self.identity):
+            log.info("standing by", leader=holder)
         self._lease = lease
 
     @staticmethod

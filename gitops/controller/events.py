@@ -7,7 +7,7 @@ import structlog
 from gitops.cluster.client import Client, resource_path
 from gitops.cluster.errors import ClusterError, NotFoundError
 from gitops.controller.spec import API_VERSION, KIND, Spec
-from gitops.controller.status import shortened, timestamp
+from gitops.controller.status import one_line, timestamp
 
 _REMEMBERED = 64
 
@@ -31,7 +31,7 @@ class Events:
         """Logs it too. An Event that cannot be written is not worth failing a pass for."""
         (log.warning if warning else log.info)(reason, message=message)
         try:
-            self._write(reason, shortened(message), "Warning" if warning else "Normal")
+            self._write(reason, one_line(message), "Warning" if warning else "Normal")
         except ClusterError as error:
             log.warning("event not recorded", error=str(error))
 

@@ -14,6 +14,7 @@ def configure_logs(level: str) -> None:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="time"),
         _without_exception_text,
+        _heading_first,
         structlog.processors.JSONRenderer(default=str),
     ]
     structlog.configure(
@@ -28,6 +29,10 @@ def configure_logs(level: str) -> None:
     logging.captureWarnings(True)
     # It announces each retry, and we report the outcome.
     logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+
+def _heading_first(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    return {key: event[key] for key in ("time", "level", "event") if key in event} | dict(event)
 
 
 def _without_exception_text(_: WrappedLogger, __: str, event: EventDict) -> EventDict:

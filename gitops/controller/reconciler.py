@@ -150,6 +150,8 @@ class Reconciler:
             self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
             return Next()
         if not view.synced or not tracked.speaks_for(spec):
+            if view.failure and not self._stopped:
+                self._term.metrics.stand(spec.name, False, ())
             if view.failure or self._status.get("observedGeneration") != spec.generation:
                 failures = [view.failure] if view.failure else []
                 self._report(spec, status.readiness(failures, "Fetching.", ""))
@@ -200,7 +202,7 @@ class Reconciler:
         behind = tracked.spec != spec
         failures = [tracked.failure, *own] if tracked.failure and not behind else own
         fetching = "Fetching." if behind else "Writing back." if tracked.writing else None
-        done = f"Enforcing {spec.origin.branch}@{(fields['appliedRevision'] or '')[:10]}."
+        done = status.success(spec, fields)
         readiness = status.readiness(failures, enforced.progress or fetching, done)
         findings = enforced.plan.findings if enforced.plan else None
         if not self._stopped:
@@ -238,7 +240,8 @@ class Reconciler:
         with contextlib.suppress(NotFoundError):
             body = {"metadata": {"uid": spec.uid}, "status": changes}
             self._seen = self._term.client.request("PATCH", spec.status_path, body)
-            ready, was = conditions[0], next(iter(status.conditions_in(current)), None)
+            ready = status.conditions_in(wanted)[0]
+            was = next(iter(status.conditions_in(current)), None)
             if ready.holds is not None and ready != was:
                 warning = not ready.holds and not spec.suspend
                 self._events.record(ready.reason, ready.message, warning=warning)

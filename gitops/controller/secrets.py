@@ -16,7 +16,8 @@ Secret = Mapping[str, str]
 
 
 class Secrets:
-    def __init__(self, on_change: Callable[[str], None]) -> None:
+    def __init__(self, namespace: str, on_change: Callable[[str], None]) -> None:
+        self._namespace = namespace
         self._on_change = on_change
         self._known: dict[str, Secret] = {}
 
@@ -29,7 +30,8 @@ class Secrets:
             raise StalledError(
                 "SecretNotFound",
                 f"the Secret {name} is missing, or not labelled for poolsync. Create it beside "
-                f"this PoolSync, and run `kubectl label secret {name} {SELECTOR}`.",
+                f"this PoolSync, and run `kubectl label secret {name} {SELECTOR} "
+                f"-n {self._namespace}`.",
             )
         return secret
 

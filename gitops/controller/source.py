@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gitops.apply.write_back import Fleet
+from gitops.controller.advice import misdirection
 from gitops.controller.failures import StalledError
 from gitops.controller.settings import Settings
 from gitops.controller.spec import Origin
@@ -103,7 +104,9 @@ class Source:
             self._plans[commit, only_add] = plan, time.monotonic()
         plan, _ = self._plans[commit, only_add]
         if not plan.clusters:
-            raise StalledError("InvalidCommit", f"commit {commit[:10]}: {unreadable_in(plan)}")
+            tree = self.repository.tree(commit, self.origin.prefix)
+            why = misdirection(tree, self.origin) or unreadable_in(plan)
+            raise StalledError("InvalidCommit", f"commit {commit[:10]}: {why}")
         if len(plan.clusters) > 1:
             names = listed(cluster.name for cluster in plan.clusters)
             raise StalledError(

@@ -7,8 +7,10 @@ from typing import Final
 
 from gitops.cluster.client import Object
 from gitops.controller.failures import Failure
+from gitops.controller.spec import Spec, WriteBack
 from gitops.model.findings import Finding
 from gitops.model.live import Ledger, PatchRecord
+from gitops.model.owners import PatchMode
 from gitops.model.secrets import scrubbed
 from gitops.model.wording import counted
 
@@ -41,6 +43,17 @@ def readiness(failures: Sequence[Failure], progress: str | None, done: str) -> l
         Condition("Reconciling", reconciling, ready.reason, ready.message * reconciling),
         Condition("Stalled", stalled, ready.reason, ready.message * stalled),
     ]
+
+
+def success(spec: Spec, revisions: Object) -> str:
+    """Ready does not mean free of errors, so it says what keeps them from being mended."""
+    revision = f"{spec.origin.branch}@{(revisions['appliedRevision'] or '')[:10]}"
+    if spec.live is PatchMode.REPORT and spec.write_back is WriteBack.NONE:
+        return f"Reporting on {revision}. Nothing is patched or pushed."
+    said = f"{'Following' if spec.live is PatchMode.REPORT else 'Enforcing'} {revision}."
+    if proposal := revisions["proposal"]:
+        return f"{said} Edits wait to be merged: {proposal.get('url', proposal['branch'])}"
+    return said
 
 
 def suspension() -> list[Condition]:
@@ -79,7 +92,7 @@ def conditions_data(wanted: Sequence[Condition], current: Object, generation: in
                 "type": condition.type,
                 "status": status,
                 "reason": condition.reason,
-                "message": shortened(condition.message),
+                "message": one_line(condition.message),
                 "observedGeneration": generation,
                 "lastTransitionTime": since,
             }
@@ -103,7 +116,7 @@ def finding_data(finding: Finding) -> Object:
         "severity": finding.severity,
         "workload": finding.workload,
         "place": finding.place,
-        "message": "\n".join(filter(None, [finding.message, finding.snippet])),
+        "message": "\n".join(filter(None, [finding.message, finding.snippet])).rstrip(),
     }
     return {name: shortened(str(value)) for name, value in fields.items() if value}
 
@@ -122,6 +135,11 @@ def ledger_data(ledger: Ledger) -> Object:
 def ledger_in(reported: Object) -> Ledger:
     rows = reported.get("patched", ())
     return {row["daemonSet"]: PatchRecord(frozenset(row["taints"]), row["count"]) for row in rows}
+
+
+def one_line(text: str) -> str:
+    """`kubectl get` shows only the first line, and git's own reason comes after it."""
+    return shortened(" ".join(filter(None, map(str.strip, text.splitlines()))))
 
 
 def shortened(text: str) -> str:

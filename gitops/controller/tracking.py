@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gitops.apply.commit_message import subject
+from gitops.controller.advice import remote_failure
 from gitops.controller.events import Events
 from gitops.controller.failures import Failure, StalledError
 from gitops.controller.loop import Next
@@ -102,7 +103,8 @@ class Tracker:
             source.keep_only([tip, *(p.revision for p in (state.applied, state.complete) if p)])
             state = _adopted(state, source, tip)
         except Exception as error:
-            state = replace(state, failure=Failure.of(error, "FetchFailed"))
+            secret = self.secrets.find(spec.secret)
+            state = replace(state, failure=remote_failure(error, "FetchFailed", spec, secret))
             if isinstance(error, GitError):
                 self.metrics.git_failures.labels(spec.name, "fetch").inc()
         return replace(
@@ -128,13 +130,14 @@ class Tracker:
         if spec.write_back is WriteBack.NONE:
             state = replace(state, proposal=None)
         elif not (self._settled and self._settled[0] == spec and self._settled[1] is plan):
+            secret, insecure = self.secrets.find(spec.secret), self.settings.insecure_git
             try:
-                secret, insecure = self.secrets.find(spec.secret), self.settings.insecure_git
                 delivery = write_back(source, spec, secret, tip, insecure)
             except Exception as error:
                 if isinstance(error, GitError | ForgeError | StalledError):
                     self.metrics.git_failures.labels(spec.name, "write-back").inc()
-                return replace(state, failure=Failure.of(error, "WriteBackFailed"))
+                failure = remote_failure(error, "WriteBackFailed", spec, secret)
+                return replace(state, failure=failure)
             self._announce(spec, delivery)
             if delivery.branch == spec.origin.branch:
                 return replace(state, writing=True)

@@ -116,5 +116,7 @@ class Follower:
 
     def _fare(self, failure: Failure | None) -> None:
         before, self.failure = self.failure, failure
+        if before and not failure:
+            log.info("watch restored", resource=self.resource)
         if failure != before:
             self._on_health()

@@ -16,7 +16,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: PoolSync {{ $labels.name }} has not been ready for 30 minutes.
-          description: kubectl get poolsync {{ $labels.name }} gives the reason.
+          description: kubectl get poolsync --all-namespaces gives the reason.
       - alert: PoolsyncCannotReachGit
         expr: sum by (namespace, name) (increase(poolsync_git_failures_total[15m])) > 0
         for: 30m

@@ -63,7 +63,8 @@ def test_the_api_server_restarts_and_has_forgotten_what_the_watches_missed(clust
     proposal = git.remote.head("poolsync/fleet")
 
     def while_it_is_down():
-        until(lambda: replica.logged("lease lost"))
+        assert until(lambda: replica.logged("lease lost"))[0]["level"] == "warning"
+        assert "connection was cut" in str(replica.logged("watch broke"))
         assert replica.http("/healthz")[0] == replica.http("/readyz")[0] == 200
 
     cluster.plane.restart_api_server(while_it_is_down)
@@ -83,13 +84,18 @@ def test_a_watch_that_is_refused_stalls_only_for_as_long_as_it_is(cluster, git, 
     role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/poolsync"
     nodes, *others = cluster.plane.request("GET", role)["rules"]
     try:
+        cluster.plane.request("PATCH", role, {"rules": others})
+        replica = cluster.start(tmp_path / "pod")
+        assert 'cannot list resource "nodes"' in sync.reaches("WatchFailed", "Stalled")
+        assert 'poolsync_ready{name="fleet"} 0' in replica.http("/metrics")[1]
+
         cluster.plane.request("PATCH", role, {"rules": [nodes | {"verbs": ["list"]}, *others]})
-        cluster.start(tmp_path / "pod")
         until(lambda: cluster.tolerated("agent") == [GPU])
-        assert 'cannot watch resource "nodes"' in sync.reaches("WatchFailed", "Stalled")
+        until(lambda: 'cannot watch resource "nodes"' in sync.reaches("WatchFailed", "Stalled"))
     finally:
         cluster.plane.request("PATCH", role, {"rules": [nodes, *others]})
     sync.ready()
+    assert [line["resource"] for line in replica.logged("watch restored")] == ["nodes"]
 
 
 def test_the_remote_is_unreachable_and_then_force_pushed(cluster, git, tmp_path):
@@ -184,6 +190,8 @@ def test_the_standby_takes_over_from_a_dead_leader_and_never_do_both_act(cluster
         return any(line["identity"] == holder for line in replica.logged("leading"))
 
     standby, leader = sorted(replicas, key=holds_the_lease)
+    told = until(lambda: standby.logged("standing by"))
+    assert told[-1]["leader"] == lease(cluster)["holderIdentity"]
 
     second = git.with_db_pool().push()
     assert standby.http("/webhook/fleet", b"{}", {"X-Gitlab-Token": "shared"})[0] == 202
@@ -279,7 +287,8 @@ def test_credentials_come_only_from_a_labelled_secret_and_may_rotate(cluster, gi
         data = {"password": server.password, "ca.crt": server.authority}
         secret = cluster.secret("git", data, labelled=False)
         sync = cluster.pool_sync(server.url, git={"secretRef": secret}, interval="1h")
-        assert "kubectl label secret git" in sync.reaches("SecretNotFound", "Stalled")
+        command = "kubectl label secret git poolsync.dev/secret=true -n poolsync-system"
+        assert command in sync.reaches("SecretNotFound", "Stalled")
         assert server.requests == 0
 
         cluster.secret("git", data)
@@ -289,6 +298,9 @@ def test_credentials_come_only_from_a_labelled_secret_and_may_rotate(cluster, gi
         second = git.with_db_pool().push()
         sync.fetch()
         assert "access was refused" in sync.reaches("FetchFailed", "Stalled")
+        row = cluster.kubectl("get", "poolsync/fleet", "-n", "poolsync-system")
+        assert "in the Secret git. fatal: Authentication failed" in row
+        until(lambda: any("git. fatal: Auth" in message for _, message, _ in sync.events))
         cluster.secret("git", data | {"password": server.password})
         sync.ready(second)
 

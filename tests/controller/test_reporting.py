@@ -8,9 +8,10 @@ import threading
 from gitops.controller import loop as loops
 from gitops.controller.failures import Failure
 from gitops.controller.loop import Loop, Next
-from gitops.controller.spec import seconds
-from gitops.controller.status import Condition, conditions_data, findings_data, readiness
+from gitops.controller.spec import Origin, Spec, WriteBack, seconds
+from gitops.controller.status import Condition, conditions_data, findings_data, readiness, success
 from gitops.model.findings import Code, Finding, Severity
+from gitops.model.owners import PatchMode
 from gitops.repo.errors import DeniedError, ForgeBusyError, UnreachableError
 
 PASSING = Failure("FetchFailed", "no answer", transient=True)
@@ -38,6 +39,21 @@ def test_a_stall_outranks_a_retry_and_a_retry_outranks_progress():
     assert states(PASSING, progress="x") == [(h, "FetchFailed") for h in (False, True, False)]
     assert states(progress="x") == [(holds, "Progressing") for holds in (None, True, False)]
     assert states() == [(holds, "Succeeded") for holds in (True, False, False)]
+
+
+def test_ready_claims_no_more_than_is_done_and_says_what_waits():
+    def said(proposal=None, **spec):
+        revisions = {"appliedRevision": "a" * 40, "proposal": proposal}
+        return success(Spec("fleet", Origin("url"), **spec), revisions).replace("a" * 10, "a")
+
+    waiting = {"branch": "poolsync/fleet"}
+    assert said() == "Enforcing main@a."
+    assert said(live=PatchMode.REPORT) == "Following main@a."
+    assert said(live=PatchMode.REPORT, write_back=WriteBack.NONE) == (
+        "Reporting on main@a. Nothing is patched or pushed."
+    )
+    assert said(waiting) == "Enforcing main@a. Edits wait to be merged: poolsync/fleet"
+    assert said(waiting | {"url": "https://example.com/1"}).endswith(": https://example.com/1")
 
 
 def test_a_transition_time_moves_only_with_the_status():
@@ -120,6 +136,7 @@ def test_every_log_line_is_json_and_a_bug_does_not_quote_its_input():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
     library, _, bug = map(json.loads, done.stderr.splitlines())
+    assert [*library][:3] == [*bug][:3] == ["time", "level", "event"]
     assert (library["event"], library["level"]) == ("from a library", "warning")
     assert (bug["exception"], len(bug["frames"])) == ("ValueError", 1)
     assert "InternalError" in done.stdout
