@@ -63,8 +63,11 @@ class Discovery:
         from gitops.sources.locations import Repositories
         from gitops.sources.surroundings import Surroundings
 
-        self._repositories = self._repositories or Repositories(self._tree, self._renderer.options)
-        return follow(self._tree, Surroundings(config, self._renderer, self._repositories), kinds)
+        tree, renderer = self._tree, self._renderer
+        self._repositories = self._repositories or Repositories(
+            tree, renderer.options, renderer.helm.scratch
+        )
+        return follow(tree, Surroundings(config, renderer, self._repositories), kinds)
 
     def _manifest_files(self, config: ClusterConfig, problems: list[Finding]) -> list[str]:
         tree, files = self._tree, []

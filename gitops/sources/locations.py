@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from gitops.files.documents import Document, parse
@@ -96,9 +97,10 @@ class Location:
 class Repositories:
     """Says what a URL stands for. Whatever is fetched is fetched once, and so is a failure."""
 
-    def __init__(self, tree: Tree, options: RenderOptions) -> None:
+    def __init__(self, tree: Tree, options: RenderOptions, scratch: Path) -> None:
         self._root = tree.store.root
         self._options = options
+        self._scratch = scratch
         self._known: dict[object, object] = {}
         self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
 
@@ -145,7 +147,7 @@ class Repositories:
     def _fetch(self, url: str, ref: str) -> Tree:
         require_host(url, self._options.chart_hosts)
         try:
-            return Tree(fetched(url, ref, self._options.cache / "git"))
+            return Tree(fetched(url, ref, self._options.cache / "git", self._scratch / "git"))
         except GitError as error:
             raise InputError(
                 f"{scrubbed(url)} at {ref} could not be fetched: {error.message.rstrip('.')}. If "

@@ -1,11 +1,15 @@
 """Other repositories and downloads, served on loopback."""
 
+import os
+import time
+
 import pytest
 import yaml
 
 from gitops.model.urls import identity
 from gitops.model.versions import highest
 from gitops.planner import make_plan
+from gitops.render.renderer import default_cache
 from gitops.sources.entries import entry_kind
 from gitops.sources.items import Item
 from gitops.sources.kustomize.remote import is_download, remote_base
@@ -80,6 +84,44 @@ def test_a_folder_of_another_repository_gets_the_place_and_the_snippet(fleet, up
     assert yaml.safe_load(stuck.snippet) == {"tolerations": [EDGE, GPU]}
     fleet.write("manifests/app.yaml", application(repoURL=upstream, targetRevision="none"))
     assert "at none could not be fetched" in complaint(fleet)
+
+
+def agents_of(fleet, upstream, ref):
+    source = {"repoURL": upstream, "targetRevision": ref, "directory": {"include": "agent.yaml"}}
+    fleet.write("manifests/app.yaml", application(path="base", **source))
+    return [name for code, name in fleet.findings() if code in ("gap", "unreadable")]
+
+
+def copies():
+    return list(default_cache().glob("git/*.git"))
+
+
+@pytest.mark.parametrize("lost", ["git/*.git/HEAD", "git/*.git/objects/??/*", "git/*[!t]"])
+def test_a_damaged_copy_is_fetched_again(fleet, upstream, lost):
+    assert agents_of(fleet, upstream, "v1.2.0") == ["agent"]
+    for file in list(default_cache().glob(lost)):
+        file.unlink()
+        file.write_bytes(b"\xff damaged")
+
+        assert agents_of(fleet, upstream, "v1.2.0") == ["agent"]
+
+
+def test_a_repository_is_read_without_a_cache_to_write_to(fleet, upstream):
+    default_cache().write_text("not a folder")
+
+    assert agents_of(fleet, upstream, "v1.2.0") == ["agent"]
+
+
+@pytest.mark.parametrize(("hours_idle", "kept"), [(2, 1), (0, 2)])
+def test_copies_beyond_the_bound_go_unless_in_use(fleet, upstream, monkeypatch, hours_idle, kept):
+    monkeypatch.setattr("gitops.repo.fetched.MAX_FETCHED_BYTES", 1)
+    agents_of(fleet, upstream, "v1.2.0")
+    os.utime(*copies(), (time.time() - hours_idle * 3600,) * 2)
+
+    assert agents_of(fleet, upstream, "main") == ["newer"]
+
+    assert len(copies()) == kept
+    assert agents_of(fleet, upstream, "v1.2.0") == ["agent"]
 
 
 def test_a_file_is_downloaded_and_a_redirect_is_held_to_the_allowed_hosts(fleet):
