@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 from gitops.cli.arguments import Planning
-from gitops.cli.terminal import say
 from gitops.files.tree import Tree
 from gitops.model.comparison import Comparison
 from gitops.model.findings import Severity, in_order
 from gitops.model.plan import Plan
 from gitops.planner.base import Base
-from gitops.planner.pools import pools_are_piped
 
 
 def merge_base(tree: Tree, ref: str | None) -> Base | None:
@@ -20,11 +18,6 @@ def merge_base(tree: Tree, ref: str | None) -> Base | None:
 
     repository = Repository.containing(tree.folder)
     commit = repository.merge_base(ref)
-    if pools_are_piped(tree):
-        say(
-            "The base is judged with the same piped pools, so a gap on a new one does not count "
-            "as new. Drop --base, or commit the pools as a file."
-        )
     return Base(ref, commit, repository.tree(commit, tree.prefix))
 
 

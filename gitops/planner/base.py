@@ -10,6 +10,7 @@ from gitops.model.comparison import Comparison, compare
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding
 from gitops.model.plan import Plan
+from gitops.planner.pools import pools_are_piped
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,8 @@ class Base:
 
     def against(self, head: Tree, plan: Plan, planner: Callable[[Tree], Plan]) -> Comparison:
         tree = _configured(self.tree, head)
-        before = planner(tree)
+        # Given the head's pools, the base would have every gap that a new pool brings.
+        before = Plan() if pools_are_piped(tree) else planner(tree)
         inputs_then = {
             (finding.cluster, finding.message, _inputs(finding))
             for finding in before.findings

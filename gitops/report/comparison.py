@@ -42,7 +42,7 @@ def summary(comparison: Comparison) -> str:
     if not parts and not comparison.quiet:
         parts = ["only what the leaks can cost changes"]
     said = f"{', '.join(parts)}." if parts else "no pool or workload is affected."
-    unjudged = " The base has no readable config and pools, so everything counts as new."
+    unjudged = " The base has no readable config and pools in git, so everything counts as new."
     return said + unjudged * (not comparison.base_judged)
 
 

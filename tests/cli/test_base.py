@@ -219,13 +219,12 @@ def test_the_suggested_sync_ends_the_new_errors(fleet, checkout, command, commit
     assert (fleet.run(*suggested).code, fleet.run("check").code) == (0, 0)
 
 
-def test_it_says_that_piped_pools_have_no_base(fleet, checkout, monkeypatch):
-    assert fleet.run("check", "--base", "main").err == ""
+def test_a_gap_on_a_piped_pool_is_new(fleet, checkout, monkeypatch):
     fleet.configure(pools=["-"])
     checkout.commit_all()
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(db_pool()).encode())))
 
-    said = fleet.run("check", "--base", "main").said
+    result = fleet.run("check", "--base", "main")
 
-    assert "The base already has 1 error" in said
-    assert "a gap on a new one does not count as new" in said
+    assert result.code == 1
+    assert "pools in git, so everything counts as new" in result.said
