@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +12,7 @@ import typer
 
 from gitops.cli.arguments import Format, Output, Where
 from gitops.cli.exits import OK
+from gitops.cli.live_options import LivePlanning
 from gitops.cli.terminal import page_on
 from gitops.config.load import load_config
 from gitops.config.settings import ClusterConfig, Mention
@@ -49,6 +50,11 @@ class Drafting(Where):
         for flag in ("cluster", "context", "kubeconfig"):
             if getattr(self, flag) and not self.live:
                 raise InputError(f"--{flag} has no effect without --live. Add that, or drop it.")
+
+    @property
+    def checking(self) -> LivePlanning:
+        """The same fleet and cluster, for a later command."""
+        return LivePlanning(**asdict(self))
 
     @property
     def folder(self) -> str:
@@ -92,6 +98,7 @@ def init(
             command = f"poolsync init --live{drafting.repeated}{''.join(which)}"
         elif not workloads:
             advice = "No workloads were found. List them under manifests or releases."
+            command = f"poolsync check{drafting.checking.repeated}" if drafting.live else command
     written = [] if dry_run else _create(tree, files)
     if output is Format.JSON:
         data = {"schema": SCHEMA, "findings": [], "edits": [], **proposal_data(proposal)}

@@ -11,6 +11,8 @@ from gitops.files.nodes import ListNode, MappingNode, Node, Pair
 from gitops.files.patches import Patch
 from gitops.files.source import BREAK, Source
 
+_MOST_ADDED_TO_A_LINE = 100
+
 
 def replace_value(source: Source, style: Style, node: Node, head: int, new: Any) -> Patch:
     """Writes `new` in place of `node`. `head` is the offset after its key's colon, if any."""
@@ -53,14 +55,16 @@ def edit_list(source: Source, style: Style, node: ListNode, gaps: Iterable[Gap])
     gaps = list(gaps)
     brackets = _Brackets(source, style, node, [(item.start, item.end) for item in node.items])
     marking = not style.json and any(emit.marker(new) for gap in gaps for new in gap.added)
-    spread = marking and source.same_line(node.body, node.end - 1)
     compact = replace(style, json_indent="")
+    width = sum(len(emit.flow(new, "", compact)) for gap in gaps for new in gap.added)
+    own_lines = marking or (not style.json and width > _MOST_ADDED_TO_A_LINE)
+    spread = own_lines and source.same_line(node.body, node.end - 1)
     if node.items and source.same_line(node.items[-1].start, node.items[-1].end):
         style = compact
     for gap in gaps:
         if not (gap.added or gap.removed or spread):
             continue
-        if marking or brackets.has_break(gap):
+        if own_lines or brackets.has_break(gap):
             added = [
                 (emit.flow(new, brackets.indent, style), emit.marker(new) if marking else "")
                 for new in gap.added

@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from gitops.config.settings import Mention
+from gitops.files.globs import missing
 from gitops.files.tree import Tree
 from gitops.inventory.price_list import SPOT, read_price_list
 from gitops.model.errors import InputError
@@ -28,6 +29,8 @@ class Prices:
         for mention in mentions:
             try:
                 prices.files.append(file := tree.resolve(mention.path))
+                if tree.kind(file) is None:
+                    raise InputError(f"price list {missing(tree, mention.path)}")
                 for (name, capacity), cost in read_price_list(tree.read(file), file).items():
                     prices._types[name][capacity] = cost
             except InputError as error:
@@ -40,8 +43,8 @@ class Prices:
             return pool
         choices = dict(self._choices(pool))
         costs = [cost for those in choices.values() for cost in those]
-        if missing := [choice for choice, those in choices.items() if not those]:
-            lacking = f"the price list lacks {listed(missing)}" if self.files else None
+        if absent := [choice for choice, those in choices.items() if not those]:
+            lacking = f"the price list lacks {listed(absent)}" if self.files else None
             return replace(pool, unpriced=lacking)
         if not costs:
             return replace(pool, unpriced="its instance type is not known" if self.files else None)

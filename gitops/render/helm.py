@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from textwrap import shorten
 
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
@@ -86,7 +87,12 @@ class Helm:
             yield
 
     def _ask_build(self) -> str:
-        said = self.run(["version", "--template", "{{.Version}}\n{{.}}"])
+        try:
+            said = self.run(["version", "--template", "{{.Version}}\n{{.}}"])
+        except HelmError as error:
+            complaint = shorten(error.message, 120, placeholder=" ...").rstrip(".")
+            message = f"`{self._program} version` failed: {complaint}. {_HOW_TO_GET}"
+            raise InputError(message) from None
         if _version_in(said) < _OLDEST:
             version = said.strip().partition("\n")[0][:20]
             raise InputError(f"Helm {version} is too old. {_HOW_TO_GET}")

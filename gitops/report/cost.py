@@ -22,10 +22,12 @@ _UNKNOWN = "unknown"
 def cost_text(page: Page, plan: Plan, options: str = "") -> None:
     live.cluster_text(page, plan)
     found = bills(plan)
+    audit = plan.live is not None and plan.live.audit
     for bill in found:
         if bill.cluster.name:
             _heading(page, f"Cluster {bill.cluster.name}")
-        _pools(page, bill)
+        if not audit:
+            _pools(page, bill)
         _leaks(page, bill, complete=plan.complete)
         if bill.idling is not None:
             _idling(page, bill.idling)
@@ -35,7 +37,11 @@ def cost_text(page: Page, plan: Plan, options: str = "") -> None:
         page.gap()
         page.paragraph(total_words(total), label=("All clusters, a month: ", STRONG))
     findings_text(page, (f for f in plan.findings if f.code in (Code.UNREADABLE, Code.NO_ROOM)))
-    if any(f.code is Code.LEAK and f.fixable for f in plan.findings):
+    if audit:
+        page.gap()
+        page.paragraph("Nodes show no prices. Add them to the pools' files.")
+        next_step(page, f"poolsync init{options}", "drafts those files")
+    elif any(f.code is Code.LEAK and f.fixable for f in plan.findings):
         page.gap()
         next_step(page, f"poolsync diff{options}", "shows the edits that close leaks")
 

@@ -131,9 +131,14 @@ def patches_text(page: Page, plan: Plan) -> None:
             page.paragraph(result.warning, DOUBTFUL, indent=2)
 
 
-def patches_forecast(plan: Plan) -> str:
+def patches_due(plan: Plan) -> list[Patch]:
+    """Without those that a dry run has shown to be in vain."""
     tried = _tried(plan.live) if plan.live else []
-    due = [p for p, r in tried if p.insertions and (r is None or r.state is PatchState.ACCEPTED)]
+    return [patch for patch, result in tried if not result or result.state is PatchState.ACCEPTED]
+
+
+def patches_forecast(plan: Plan) -> str:
+    due = [patch for patch in patches_due(plan) if patch.insertions]
     if not due:
         return ""
     pods = counted(sum(patch.target.restarts for patch in due), "pod")

@@ -20,8 +20,8 @@ def check_text(page: Page, plan: Plan, options: str = "") -> None:
     live.cluster_text(page, plan)
     findings_text(page, plan.findings)
     _summary(page, plan, plan.findings, _forecast(plan))
-    if plan.has_work:
-        next_step(page, f"poolsync diff{options}", f"shows the {_work(plan)}")
+    if work := _work(plan):
+        next_step(page, f"poolsync diff{options}", f"shows the {work}")
     _further_steps(page, plan, plan.findings, options)
 
 
@@ -31,8 +31,8 @@ def diff_text(page: Page, plan: Plan, options: str = "") -> None:
     edits_text(page, plan)
     live.patches_text(page, plan)
     _summary(page, plan, plan.findings, _forecast(plan))
-    if plan.has_work:
-        next_step(page, f"poolsync sync{options}", f"writes the {_work(plan)}")
+    if work := _work(plan):
+        next_step(page, f"poolsync sync{options}", f"writes the {work}")
     _further_steps(page, plan, plan.findings, options)
 
 
@@ -148,7 +148,7 @@ def _caused(plan: Plan) -> list[Finding]:
 
 
 def _work(plan: Plan) -> str:
-    patches = plan.live.patches if plan.live else ()
+    patches = live.patches_due(plan)
     return listed(noun for noun, some in (("edits", plan.edits), ("patches", patches)) if some)
 
 

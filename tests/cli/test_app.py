@@ -198,3 +198,13 @@ def test_chart_hosts_are_separated_by_commas_or_spaces(fleet, monkeypatch, hosts
         server.shutdown()
 
     assert bool(server.requests) is allowed
+
+
+def test_a_program_that_is_not_helm_gets_the_way_out(fleet):
+    fleet.pools(db_pool()).chart(template()).release()
+
+    result = fleet.run("check", "--helm", "git")
+
+    assert result.code == 2
+    assert "`git version` failed" in result.said
+    assert "or name it with --helm" in result.said

@@ -228,9 +228,10 @@ def test_a_listed_price_makes_a_pool_dedicated_and_prices_its_leak(fleet):
 
 
 def test_a_missing_price_list_stops_the_plan(fleet):
-    result = fleet.pools(pool()).configure(prices=["gone.csv"]).run("cost", "-o", "csv")
+    fleet.pools(pool()).configure(prices=["price.csv"]).write("prices.csv", PRICES)
+    result = fleet.run("cost", "-o", "csv")
     assert result.code == 2
-    assert "gone.csv" in result.err
+    assert "price list price.csv does not exist. Did you mean prices.csv?" in result.said
 
 
 def test_csv_keeps_formulas_text_and_says_unknown(fleet):
@@ -317,6 +318,8 @@ def test_live_finds_the_nodes_that_only_leaks_and_agents_hold(fleet, stage, tmp_
     assert "3 of 4 nodes, 2 above the minimum; a month: $39,712" in fleet.run("cost", "--live").said
     audit = Fleet(tmp_path / "elsewhere").run("cost", "--live")
     assert "gpu: 3 of 4 nodes, 3 above the minimum; a month: unknown" in audit.said
+    assert "Set spec.cost" not in audit.said
+    assert "Next: poolsync init --live" in audit.said
     reader = account(stage, tmp_path, "nodes", "daemonsets", "deployments", "statefulsets")
     refused = fleet.run("cost", "--live", "--kubeconfig", reader)
     assert refused.code == 2

@@ -231,6 +231,13 @@ def test_live_drafts_pools_that_the_nodes_agree_with(fleet, nodes):
     assert not codes & {"pool-drift", "unknown-pool", "unreadable"}
 
 
+def test_without_workloads_in_git_the_next_step_judges_the_clusters(fleet, nodes):
+    command = fleet.run("init", "--live", "--context", "test", "-o", "json").json["next"]
+
+    assert command == "poolsync check --live --context test"
+    assert "Context test: 3 nodes" in fleet.run(*command.split()[1:]).said
+
+
 def test_live_is_the_next_step_where_git_has_no_pools(fleet, nodes):
     for name in ("east", "west"):
         fleet.write(f"clusters/{name}/agent.yaml", daemonset())

@@ -224,6 +224,7 @@ def test_what_an_account_may_not_do_is_reported(fleet, stage, tmp_path):
     assert "Ask for the right to list statefulsets" in unreadable["message"]
     assert (drift["code"], drift["fixable"]) == ("drift", False)
     assert "cannot patch" in result.json["live"]["patches"][0]["detail"]
+    assert "Next: poolsync sync" not in fleet.run("diff", "--live", *reader).said
     assert ("drift", "agent") in codes(fleet.run(*SYNC, *reader).json["remaining"])
 
 

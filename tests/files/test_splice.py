@@ -13,6 +13,8 @@ from gitops.model.errors import EditError
 
 GPU = Add({"key": "gpu"}, marked=True)
 NEW = "- key: gpu  # poolsync"
+LONG = "node.cloudprovider.kubernetes.io/uninitialized"
+WIDE = f"  {{key: {LONG}}},\n"
 
 
 def address(path, document=0):
@@ -106,6 +108,7 @@ def test_a_block_scalar_that_ends_the_file_keeps_its_value():
         ("[\n a, # c\n b\n]", (0, 1, GPU), "[\n a, # c\n b,\n {key: gpu}  # poolsync\n]"),
         ("[\n  a,\n  # c\n  b,  # poolsync\n]", (0,), "[\n  a,\n  # c\n]"),
         ("[\n  a,  # poolsync\n]", (), "[]"),
+        ("[a, b]", (0, *[Add({"key": LONG})] * 2), f"[\n  a,\n{WIDE}{WIDE}]"),
     ],
 )
 def test_flow_lists(old, items, new):
