@@ -13,7 +13,9 @@ _SECRET_NAME = re.compile(
 )
 _SETTING = re.compile(r"""^[\s-]*([-\w.]+)[ \t]*[:= ][ \t]*["']?([^"'\n]*[^"'\s])""", re.MULTILINE)
 """A line of the YAML, INI or similar text that a string may hold."""
-_USERINFO = re.compile(r"(?<=://)[^/@\s]+@")
+_USER_INFO = re.compile(r"(?<=://)(?!git@[^\s/@]*(?:[\s/]|$))[^\s/]+@")
+"""Up to the last @, since people leave those in passwords. SSH's usual user is no secret."""
+_PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:token|password|secret|key|sig\w*)=)[^\s&'\"]+")
 
 
 def names_secret(key: str) -> bool:
@@ -44,4 +46,4 @@ def scrubbed(text: str, secrets: Iterable[str] = ()) -> str:
     """The text without these secrets, and without the credentials of any URL."""
     for secret in sorted(set(secrets), key=len, reverse=True):
         text = text.replace(secret, HIDDEN)
-    return _USERINFO.sub(f"{HIDDEN}@", text)
+    return _PARAMETER.sub(rf"\1{HIDDEN}", _USER_INFO.sub(f"{HIDDEN}@", text))

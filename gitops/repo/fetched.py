@@ -15,7 +15,7 @@ from gitops.repo.errors import GitError
 from gitops.repo.git import Git, Result, configured_timeout
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
-from gitops.repo.scrub import scrub, secrets_in
+from gitops.repo.scrub import login_in, scrub
 
 MAX_FETCHED_BYTES: Final = 2**30
 
@@ -116,9 +116,9 @@ def _beyond_the_bound(cache: Path) -> Iterator[Path]:
 
 def _fetch(repository: Repository, url: str, ref: str) -> str:
     def call(*arguments: str) -> Result:
-        result = repository.git.attempt(*arguments, env=_PROTOCOLS, secrets=secrets_in(url))
+        result = repository.git.attempt(*arguments, env=_PROTOCOLS, secrets=login_in(url))
         if not result.ok:
-            said = scrub(result.said, secrets_in(url)).partition("\n")[0]
+            said = scrub(result.said, login_in(url)).partition("\n")[0]
             raise GitError(said.removeprefix("fatal: ").rstrip("."))
         return result
 

@@ -14,7 +14,7 @@ from gitops.repo.errors import (
 )
 from gitops.repo.git import Result, quoted
 from gitops.repo.repository import Repository
-from gitops.repo.scrub import scrub, secrets_in
+from gitops.repo.scrub import login_in, scrub
 
 _OUTRUN = re.compile(
     r"\((fetch first|non-fast-forward|stale info|failed to update ref|incorrect old value.*"
@@ -61,7 +61,7 @@ class Remote:
         return self.url or self.repository.setting(f"remote.{self.name}.url") or self.name
 
     def __str__(self) -> str:
-        return scrub(self.url, secrets_in(self.url)) if self.url else self.name
+        return scrub(self.url, login_in(self.url)) if self.url else self.name
 
     def tracking_ref(self, branch: str) -> str:
         return f"refs/remotes/{self.name}/{branch}"
@@ -129,7 +129,7 @@ class Remote:
             )
 
     def _secrets(self) -> list[str]:
-        return [self.credentials.token or "", *secrets_in(self.address)]
+        return [self.credentials.token or "", *login_in(self.address)]
 
     def _failure(self, action: str, said: str) -> GitError:
         what = f"could not {action} {self}"

@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from gitops.model.secrets import HIDDEN
+from gitops.model.secrets import HIDDEN, scrubbed
 
-_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
 _HEADER = re.compile(r"(?i)\b((?:proxy-)?authorization|(?:private|job)-token)(\s*:\s*)[^\r\n]+")
-_PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:token|password|secret|key|sig\w*)=)[^\s&'\"]+")
 _FORGE_TOKEN = re.compile(r"\b(?:gh[pousr]_|github_pat_|gl(?:pat|cbt|dt|oas)-)[\w.-]{16,}")
 _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHORTEST = 6
@@ -19,16 +17,13 @@ def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     """`text` without `secrets`, the environment's tokens, or anything shaped like a credential."""
     text = _CONTROL.sub("", text)
     known = [*secrets, *(value for name, value in os.environ.items() if name.endswith("_TOKEN"))]
-    for secret in sorted((secret.strip() for secret in known), key=len, reverse=True):
-        if len(secret) >= _SHORTEST:
-            text = text.replace(secret, HIDDEN).replace(quote(secret, safe=""), HIDDEN)
-    text = _USER_INFO.sub(lambda found: found[0] if found[0] == "git@" else f"{HIDDEN}@", text)
+    known = [secret for secret in map(str.strip, known) if len(secret) >= _SHORTEST]
+    text = scrubbed(text, [*known, *(quote(secret, safe="") for secret in known)])
     text = _HEADER.sub(rf"\1\2{HIDDEN}", text)
-    text = _PARAMETER.sub(rf"\1{HIDDEN}", text)
     return _FORGE_TOKEN.sub(HIDDEN, text)
 
 
-def secrets_in(url: str) -> list[str]:
+def login_in(url: str) -> list[str]:
     """The password of a URL, or its user if that stands alone, as a token then does."""
     found = re.match(r"https?://(.*)@", url)
     return [found[1].split(":", 1)[-1]] if found else []

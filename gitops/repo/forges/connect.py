@@ -10,7 +10,7 @@ from gitops.repo.errors import ForgeDeniedError, ForgeError
 from gitops.repo.forges import github, gitlab
 from gitops.repo.forges.api import Api
 from gitops.repo.forges.forge import Forge
-from gitops.repo.scrub import scrub, secrets_in
+from gitops.repo.scrub import login_in, scrub
 
 KINDS = ("github", "gitlab")
 
@@ -32,7 +32,7 @@ class Hosted:
     def at(cls, url: str) -> "Hosted":
         if not (found := _URL.fullmatch(url) or _SCP.fullmatch(url)):
             raise ForgeError(
-                f"the remote {scrub(url, secrets_in(url))} is not on a forge. Requests and "
+                f"the remote {scrub(url, login_in(url))} is not on a forge. Requests and "
                 "comments need a remote on GitHub or GitLab."
             )
         scheme, host, port, path = found.groups("")
