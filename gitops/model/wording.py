@@ -25,4 +25,4 @@ def printable(text: str) -> str:
     """On one line, and without controls or the marks that reverse the direction of text."""
     if text.isprintable():
         return text
-    return "".join(character if character.isprintable() else " " for character in text)
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)

@@ -3,6 +3,8 @@
 import textwrap
 from typing import Final
 
+from gitops.model.wording import printable
+
 Span = str | tuple[str, str]
 """Text, or text and its style."""
 
@@ -22,7 +24,7 @@ class Page:
     def line(self, *spans: Span, indent: int = 0) -> None:
         """One line, however long: a path or a line of a diff must stay whole to be of use."""
         clean = (
-            (_printable(s), "") if isinstance(s, str) else (_printable(s[0]), s[1]) for s in spans
+            (printable(s), "") if isinstance(s, str) else (printable(s[0]), s[1]) for s in spans
         )
         line = [(" " * indent, ""), *clean]
         while line and not line[-1][0].strip():
@@ -43,10 +45,3 @@ class Page:
 
     def __str__(self) -> str:
         return "".join("".join(text for text, _ in line) + "\n" for line in self.lines)
-
-
-def _printable(text: str) -> str:
-    """Text from a repository must not reach the terminal as a control sequence."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)

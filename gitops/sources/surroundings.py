@@ -26,7 +26,8 @@ class Surroundings:
     config: ClusterConfig
     renderer: Renderer
     repositories: Repositories
-    _charts: dict[object, Chart] = field(default_factory=dict)
+    _foreign: dict[Chart, Chart] = field(default_factory=dict)
+    """Other repositories' charts, named by their URL and with no inputs in this one."""
 
     @property
     def mirrors(self) -> Mirrors:
@@ -47,12 +48,7 @@ class Surroundings:
         return Target(name, namespace or "default", config.kube_version, config.api_versions)
 
     def chart(self, tree: Tree, where: Location | Remote, inputs: set[str]) -> Chart:
-        key = where if isinstance(where, Remote) else str(where)
-        chart = self._charts.get(key)
-        if chart is None or not chart.inputs.isdisjoint(tree.edits):
-            chart = self._load(tree, where)
-            if chart.inputs.isdisjoint(tree.edits):
-                self._charts[key] = chart
+        chart = self._load(tree, where)
         inputs |= chart.inputs
         return chart
 
@@ -73,7 +69,7 @@ class Surroundings:
         if not where.existing().label:
             return self.renderer.chart(tree, where.path, self.mirrors)
         chart = self.renderer.chart(where.tree, where.path)
-        return Chart(chart.files, str(where), chart.archive)
+        return self._foreign.setdefault(chart, Chart(chart.files, str(where), chart.archive))
 
 
 def refuse_placeholder(text: str) -> None:

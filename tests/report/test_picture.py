@@ -219,7 +219,7 @@ def test_hostile_names_stay_text(fleet, show):
     )
     page = show(fleet.configure(manifests=["manifests/"], clusters=[{"name": markup}]))
 
-    shown = {markup, "__proto__", "constructor", " evil", "x" * 250}
+    shown = {markup, "__proto__", "constructor", "?evil", "x" * 250}
     assert set(page.each("[role=rowheader] > :first-child")) == shown
     assert set(page.each("[role=columnheader]")) == {*shown, "general", "Workload"}
     assert page.each("#cluster option") == page.each(".leaks th") == [markup]
