@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -147,12 +147,20 @@ class Puller:
             raise HelmError(f"{url}/index.yaml could not be read") from None
         if self._hosts:
             # An index may send Helm to another host for the archive.
-            releases = parse(index, "index.yaml")[0].get(("entries", remote.name)) or ()
-            for release in releases:
-                wanted = (remote.version or "").removeprefix("v")
-                if not remote.pinned or str(release.get("version")).removeprefix("v") == wanted:
-                    for address in release.get("urls") or ():
-                        self._check_host(urljoin(f"{url}/", str(address)), remote)
+            for address in _addresses(index, remote):
+                self._check_host(address, remote)
+
+
+def _addresses(index: bytes, remote: Remote) -> Iterator[str]:
+    """Where an index has the versions that may be meant. Helm passes over an empty entry."""
+    wanted = (remote.version or "").removeprefix("v")
+    for release in filter(None, parse(index, "index.yaml")[0].get(("entries", remote.name)) or ()):
+        if not remote.pinned or str(release.get("version")).removeprefix("v") == wanted:
+            for address in release.get("urls") or ():
+                try:
+                    yield urljoin(f"{remote.repository.rstrip('/')}/", str(address))
+                except ValueError:
+                    raise HelmError("its index gives an address that is not a URL") from None
 
 
 def _helm_config() -> Path:

@@ -96,6 +96,21 @@ def test_a_new_entry_follows_its_neighbour(old, added):
     assert spliced(old, becomes("t", 0, entry)) == old + added
 
 
+@pytest.mark.parametrize(
+    ("old", "path", "new"),
+    [
+        ("[\ny: [0]]", "0.true", '[\n{"true": [0, {key: c}]}]'),
+        (
+            "t: &t [y, 'y']\nu:\n- *t\n",
+            "t",
+            't: &t [y, {key: c}]\nu:\n- - true\n  - "y"\n',
+        ),
+    ],
+)
+def test_what_must_be_written_again_keeps_the_meaning_that_helm_gave_it(old, path, new):
+    assert spliced(old, becomes(path, 0, Add({"key": "c"}))) == new
+
+
 def test_a_block_scalar_that_ends_the_file_keeps_its_value():
     assert spliced("t:\n- a: |\n    x", becomes("t", 0, GPU)) == f"t:\n- a: |-\n    x\n{NEW}\n"
 

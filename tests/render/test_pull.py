@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 from pathlib import Path
 
@@ -89,6 +90,22 @@ def test_a_host_that_is_not_allowed_is_not_asked(fleet, chart_server, kind):
     assert (result.code, chart_server.requests) == (2, [])
     assert "Add --chart-host 127.0.0.1" in result.said
     assert fleet.run("check", "--chart-host", "127.0.0.1").code == 1
+
+
+@pytest.mark.parametrize(
+    ("odd", "code"), [(None, 1), ({"name": "app", "version": "1.0.0", "urls": ["//["]}, 2)]
+)
+def test_an_odd_entry_of_an_index_is_no_crash(fleet, chart_server, archive, odd, code):
+    chart_server.publish(archive)
+    index = json.loads(chart_server.files["/index.yaml"])
+    index["entries"]["app"].append(odd)
+    chart_server.files["/index.yaml"] = json.dumps(index).encode()
+
+    fleet.release(**remote(chart_server, "repository"))
+    result = fleet.run("check", "--chart-host", "127.0.0.1")
+
+    assert result.code == code
+    assert "bug" not in result.said
 
 
 def test_an_index_cannot_send_helm_to_another_host(fleet, chart_server, archive):

@@ -177,8 +177,11 @@ class Scope:
             arguments += spread
         if name not in ("file", "fileset", "templatefile"):
             return functions.call(name, arguments)
-        if unknown := next(unknowns(arguments[: 2 if name == "fileset" else 1]), None):
+        paths = arguments[: 2 if name == "fileset" else 1]
+        if unknown := next(unknowns(paths), None):
             return opaque(unknown)
+        if not all(isinstance(path, str) for path in paths):
+            return Unknown(f"{name}() cannot take these arguments")
         path, *more = arguments
         if name == "fileset":
             return self.module.files(path, *more)

@@ -73,6 +73,9 @@ def test_known(tmp_path, expression, value):
         ("try(md5(1), [])", "poolsync does not evaluate md5()"),
         ("thing.one.id", "thing.one.id is only known once Terraform has run"),
         ("local.loop", "local.loop depends on itself"),
+        ("file(true)", "file() cannot take these arguments"),
+        ("templatefile([], {})", "templatefile() cannot take these arguments"),
+        ('fileset(".", ["a"])', "fileset() cannot take these arguments"),
         ('file("../secret")', "the file ../secret is not in the repository"),
     ],
 )
