@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -190,8 +190,8 @@ def generated_charts(folder: Path) -> list[Path]:
     return sorted(folder.glob("c*"))
 
 
-def median(repeats: int, measure: Callable[[], Run]) -> Run:
-    return sorted((measure() for _ in range(repeats)), key=lambda run: run.seconds)[repeats // 2]
+def middle(runs: Sequence[Run]) -> Run:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
 def row(work: str, run: Run, ratio: str, most: str) -> None:
@@ -217,7 +217,7 @@ def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
         return fleet.run("hook", "run", stdin=update)
 
     def measure(work: str, most: float | None, once: Callable[[], Run]) -> Run:
-        run = median(repeats, once)
+        run = middle([once() for _ in range(repeats)])
         row(work, run, f"{run.seconds / floor:.2f} F", f"{most} F" if most else "")
         return run
 
@@ -232,28 +232,27 @@ def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
 
 
 def plain_workloads(scratch: Path, repeats: int) -> None:
-    def checked(pools: int, workloads: int) -> tuple[Fleet, Run]:
+    def fleet_of(pools: int, workloads: int) -> Fleet:
         fleet = Fleet(scratch / f"plain-{pools}-{workloads}")
         fleet.add_pools(pools)
         fleet.add_workloads(workloads)
-        return fleet, median(repeats, lambda: fleet.run("check"))
+        return fleet
 
-    fleet, large = checked(1000, 1000)
-    command = [sys.executable, "-c", PARSE]
-    parses = (subprocess.check_output(command, cwd=fleet.root) for _ in range(repeats))
-    parse, start_up = statistics.median(map(float, parses)), checked(1, 1)[1]
+    def one_round() -> list[Run]:
+        seconds = subprocess.check_output([sys.executable, "-c", PARSE], cwd=fleets[0].root)
+        return [Run(float(seconds), 0, 0, ""), *(fleet.run("check") for fleet in fleets)]
+
+    fleets = [fleet_of(*size) for size in ((1000, 1000), (1, 1), (100, 1000), (1000, 100))]
+    # They are short, so they take turns and more of them: a busy moment then slows all alike.
+    rounds = [one_round() for _ in range(3 * repeats)]
+    parse, large, start_up, *tenths = map(middle, zip(*rounds, strict=True))
     row("Start-up: `check` of one workload on one pool", start_up, "", "")
-    ratio = (
-        f"{(large.seconds - start_up.seconds) / parse:.1f} parses of {parse:.2f} s, and start-up"
-    )
+    parses = (large.seconds - start_up.seconds) / parse.seconds
+    ratio = f"{parses:.1f} parses of {parse.seconds:.2f} s, and start-up"
     row("`check` of 1,000 workloads on 1,000 pools", large, ratio, "3")
-    for noun, (_, small) in (("pools", checked(100, 1000)), ("workloads", checked(1000, 100))):
-        row(
-            f"The same with a tenth of the {noun}",
-            small,
-            f"1/{large.seconds / small.seconds:.1f}",
-            "1/12",
-        )
+    for noun, small in zip(("pools", "workloads"), tenths, strict=True):
+        share = f"1/{large.seconds / small.seconds:.1f}"
+        row(f"The same with a tenth of the {noun}", small, share, "1/12")
 
 
 def many_releases(fleet: Fleet, charts: list[Path], few: Run) -> None:
