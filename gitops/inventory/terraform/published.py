@@ -45,7 +45,7 @@ def read_call(call: Resource, source: str) -> Read:
             yield from made_by(call, reader(call))
     elif _POOL_SOURCE.search(_bare(source)) or takes_pools(inputs):
         # A source may hold a token, in its user part or its query.
-        shown = re.sub(r"//[^/@]*@", "//", _bare(source))
+        shown = re.sub(r"//[^/]*@", "//", _bare(source))
         yield unsupported(
             call, f"module {shown} is not in the repository, nor one that poolsync knows"
         )

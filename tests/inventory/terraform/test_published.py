@@ -104,6 +104,7 @@ def test_modules(tmp_path, source, inputs, taints):
     assert read(tmp_path, source, inputs).taints == taints
 
 
-def test_a_token_in_a_source_is_not_shown(tmp_path):
-    found = read(tmp_path, "git::https://me:hunter2@example.com/x?sshkey=hunter2", "taints = [1]")
+@pytest.mark.parametrize("login", ["me:hunter2", "me:a@hunter2"])
+def test_a_token_in_a_source_is_not_shown(tmp_path, login):
+    found = read(tmp_path, f"git::https://{login}@example.com/x?sshkey=hunter2", "taints = [1]")
     assert "module git::https://example.com/x is not in the repository" in found.finding
