@@ -62,6 +62,7 @@ def read_price_list(data: bytes, file: str) -> dict[tuple[str, str], Cost]:
         raise error.at(Place(file, table.header[0])) from None
     rows = [row for row in table.rows if _has_price(table, row[1])]
     mark = decimal_mark((table.cell(cells, "price") for _, cells in rows), table.delimiter)
+    headed_currency = currency_in(heading)
     found: dict[tuple[str, str], tuple[int, Cost]] = {}
     currencies: dict[str | None, int] = {}
     errors = []
@@ -69,7 +70,7 @@ def read_price_list(data: bytes, file: str) -> dict[tuple[str, str], Cost]:
         try:
             key = _subject(table, cells)
             figure = Figure.read(table.cell(cells, "price"), mark)
-            currency = figure.currency(table.cell(cells, "currency"), currency_in(heading))
+            currency = figure.currency(table.cell(cells, "currency"), headed_currency)
             currencies.setdefault(currency, line)
             hours = _hours(period, hours_in(table.cell(cells, "unit")), figure)
             cost = Cost(figure.number / hours, currency or _USUAL_CURRENCY)

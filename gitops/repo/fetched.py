@@ -15,7 +15,7 @@ from gitops.repo.errors import GitError
 from gitops.repo.git import Git, Result, configured_timeout
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
-from gitops.repo.scrub import login_in, scrub
+from gitops.repo.scrub import login_in
 
 MAX_FETCHED_BYTES: Final = 2**30
 
@@ -118,7 +118,7 @@ def _fetch(repository: Repository, url: str, ref: str) -> str:
     def call(*arguments: str) -> Result:
         result = repository.git.attempt(*arguments, env=_PROTOCOLS, secrets=login_in(url))
         if not result.ok:
-            said = scrub(result.said, login_in(url)).partition("\n")[0]
+            said = result.said.partition("\n")[0]
             raise GitError(said.removeprefix("fatal: ").rstrip("."))
         return result
 
