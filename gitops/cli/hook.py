@@ -13,7 +13,7 @@ from gitops.cli.arguments import Planning, Where, spread
 from gitops.cli.comparing import compared
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.terminal import page_on
-from gitops.files.root import CONFIG_NAMES
+from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.planner.base import Base
@@ -40,7 +40,7 @@ def install(where: Where) -> int:
     path, written = pre_push.install(Repository.containing(tree.folder), tree.prefix)
     with page_on() as page:
         page.line(f"Installed {path}" if written else f"{path} is installed already.")
-        if not _has_fleet(tree):
+        if not has_fleet(tree):
             page.paragraph("There is no poolsync.yaml or pools/ here yet, so every push passes.")
         elif pools_are_piped(tree):
             page.paragraph(_PIPED, BAD)
@@ -80,8 +80,9 @@ def _check(planning: Planning, repository: Repository, push: pre_push.Push, pref
     tree = Tree(head, prefix)
     if pools_are_piped(tree):
         raise InputError(_PIPED)
+    # A hook sees every branch, and with a shared core.hooksPath every repository.
     # Where nothing is found, nothing is new, and the base need not be planned.
-    if not _has_fleet(tree) or not (plan := planning.plan(tree)).findings:
+    if not has_fleet(tree) or not (plan := planning.plan(tree)).findings:
         return OK
     base = Base(push.base[:10], push.base, Tree(head.at(push.base), prefix)) if push.base else None
     plan, comparison = compared(planning, tree, plan, base)
@@ -100,11 +101,6 @@ def _check(planning: Planning, repository: Repository, push: pre_push.Push, pref
             refusal = f"poolsync refuses the push to {push.branch}."
             page.paragraph(f"{refusal} `git push --no-verify` skips this check.", BAD)
     return code
-
-
-def _has_fleet(tree: Tree) -> bool:
-    """A hook sees every branch, and with a shared core.hooksPath every repository."""
-    return any(tree.kind(name) for name in (*CONFIG_NAMES, "pools"))
 
 
 for command in (install, run):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitops.cli.arguments import Planning
-from gitops.files.root import CONFIG_NAMES
+from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.live import ROLLOUT_TIMEOUT
@@ -98,4 +98,4 @@ class LivePlanning(Planning):
     def _lacks_fleet(self, tree: Tree) -> bool:
         """Whoever names a folder or a cluster expects a fleet, and is told that it is missing."""
         expected = self.directory or self.cluster
-        return not expected and not any(map(tree.kind, (*CONFIG_NAMES, "pools")))
+        return not expected and not has_fleet(tree)

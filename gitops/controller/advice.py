@@ -7,7 +7,7 @@ from gitops.config.load import load_config
 from gitops.controller.failures import Failure
 from gitops.controller.secrets import FORGE_TOKEN, Secret
 from gitops.controller.spec import Origin, Spec
-from gitops.files.root import CONFIG_NAMES
+from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError, suggest
 from gitops.model.wording import listed
@@ -31,7 +31,7 @@ def remote_failure(error: Exception, reason: str, spec: Spec, secret: Secret) ->
 def misdirection(tree: Tree, origin: Origin) -> str | None:
     """Why a commit has no fleet, if the PoolSync may be at fault and not the commit."""
     try:
-        if not any(map(tree.kind, (*CONFIG_NAMES, "pools"))):
+        if not has_fleet(tree):
             folder = f"{origin.prefix}/" if origin.prefix else "the repository's root"
             return f"there is no poolsync.yaml in {folder}. Set spec.git.path to its folder."
         names = [cluster.name for cluster in load_config(tree).clusters if cluster.name]

@@ -24,3 +24,8 @@ def open_tree(start: Path) -> Tree:
     if not (start / "pools").is_dir():
         fleet = next((f for f in within if any((f / n).exists() for n in CONFIG_NAMES)), start)
     return Tree(Disk(root), "/".join(fleet.relative_to(root).parts))
+
+
+def has_fleet(tree: Tree) -> bool:
+    """Whether it has a config, or the folder of pools that is read without one."""
+    return any(map(tree.kind, (*CONFIG_NAMES, "pools")))

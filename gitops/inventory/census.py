@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.inventory.additions import TYPE_LABEL, completed
-from gitops.inventory.nodes import Node, group_nodes, lasting_taints
+from gitops.inventory.nodes import Node, group_nodes, lasting_taints, naming_label
 from gitops.model.live import LiveNode
 from gitops.model.pools import Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL
@@ -82,8 +82,7 @@ def differing_taints(alike: Alike, pool: Pool) -> tuple[frozenset[Taint], frozen
 
 
 def _pool_of(alike: Alike, pools: Mapping[str, Pool], catalog: Catalog) -> Pool | None:
-    naming = next((n for n in catalog.providers.pool_name_labels if alike.labels.get(n.key)), None)
-    if naming:
+    if naming := naming_label(alike.labels, catalog):
         name = alike.labels[naming.key]
         if pool := pools.get(f"{naming.platform}/{name}") or pools.get(name):
             return pool

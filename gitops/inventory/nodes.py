@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, Final, NamedTuple
 
 from gitops.catalog.catalog import Catalog, matches
+from gitops.catalog.entries import PoolNameLabel
 from gitops.catalog.machines import only, shared_gpu
 from gitops.inventory.additions import TYPE_LABEL, is_temporary
 from gitops.model.pools import NODES, Gpu, Pool
@@ -36,11 +37,14 @@ class NodeGroup:
     """The taints that only some of the nodes have, and those nodes."""
 
 
+def naming_label(labels: Mapping[str, str], catalog: Catalog) -> PoolNameLabel | None:
+    """The first of a node's labels that names its pool."""
+    return next((n for n in catalog.providers.pool_name_labels if labels.get(n.key)), None)
+
+
 def pool_name(labels: Mapping[str, str], catalog: Catalog) -> str | None:
     """The name of the pool that a node with these labels belongs to, if they give one."""
-    return next(
-        (labels[n.key] for n in catalog.providers.pool_name_labels if labels.get(n.key)), None
-    )
+    return labels[naming.key] if (naming := naming_label(labels, catalog)) else None
 
 
 def lasting_taints(node: Node, catalog: Catalog) -> tuple[Taint, ...]:
@@ -82,9 +86,9 @@ class _Key(NamedTuple):
 
 
 def _key(labels: Mapping[str, str], taints: tuple[Taint, ...], catalog: Catalog) -> _Key:
-    for label in catalog.providers.pool_name_labels:
-        if name := labels.get(label.key):
-            return _Key(name, f"{label.platform}/{name}")
+    if naming := naming_label(labels, catalog):
+        name = labels[naming.key]
+        return _Key(name, f"{naming.platform}/{name}")
     # A pool has one operating system and one role, so those part nodes as taints do.
     words = ["control-plane" for key in catalog.providers.control_plane_keys if key in labels]
     words += ["windows"] if labels.get(OS_LABEL) == "windows" else []

@@ -1,12 +1,13 @@
 """What poolsync has to say about a fleet. `docs/findings.md` explains each code."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gitops.model.errors import Place, PoolsyncError
 from gitops.model.owners import Owner
 from gitops.model.taints import Taint
+from gitops.model.wording import counted, listed
 from gitops.model.workloads import Ref
 
 
@@ -82,3 +83,10 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         return finding.cluster or "", about, codes[finding.code], place.file, place.line or 0
 
     return tuple(sorted(dict.fromkeys(findings), key=key))
+
+
+def tally(findings: Collection[Finding]) -> str:
+    """`2 errors and 1 warning`. Empty if there are none."""
+    errors = sum(finding.is_error for finding in findings)
+    counts = ((errors, "error"), (len(findings) - errors, "warning"))
+    return listed(counted(count, noun) for count, noun in counts if count)

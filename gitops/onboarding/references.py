@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from gitops.files.tree import Kind, join
+from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.scan import Scan, folder_of, is_below
@@ -106,9 +107,7 @@ def _names(pattern: str, chart: str) -> bool:
 
 
 def _get(node: Any, *keys: str) -> str:
-    for key in keys:
-        node = node.get(key) if isinstance(node, dict) else None
-    return node if isinstance(node, str) else ""
+    return value if isinstance(value := dig(node, keys), str) else ""
 
 
 def _list(node: Any) -> list[Any]:

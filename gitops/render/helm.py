@@ -16,7 +16,7 @@ from textwrap import shorten
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.render.lookups import with_secrets_found
-from gitops.render.process import InterruptedRunError, Ran, run
+from gitops.render.process import InterruptedRunError, Ran, bare_environment, run
 
 _OLDEST = (3, 16)
 _HOW_TO_GET = (
@@ -156,9 +156,7 @@ class Helm:
     @cached_property
     def _environment(self) -> dict[str, str]:
         home = self.scratch / "helm"
-        # A version manager's shim needs these to find the real program.
-        kept = ("PATH", "HOME", "SYSTEMROOT", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR")
-        return {name: os.environ[name] for name in kept if name in os.environ} | {
+        return bare_environment() | {
             "HELM_CACHE_HOME": str(home / "cache"),
             "HELM_CONFIG_HOME": str(home / "config"),
             "HELM_DATA_HOME": str(home / "data"),

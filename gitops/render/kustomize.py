@@ -1,6 +1,5 @@
 """The `kustomize` program, or the one within `kubectl`, run on files that we wrote ourselves."""
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -10,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from gitops.model.errors import InputError
-from gitops.render.process import run
+from gitops.render.cache import fingerprint
+from gitops.render.process import bare_environment, run
 
 
 class KustomizeError(InputError):
@@ -18,10 +18,10 @@ class KustomizeError(InputError):
 
 
 class Kustomize:
+    """No flag enables plugins, functions or Helm, and each folder may read only its own files."""
+
     missed = False
     """Whether it was needed, and is not installed."""
-
-    """No flag enables plugins, functions or Helm, and each folder may read only its own files."""
 
     def __init__(self, scratch: Path, timeout: float) -> None:
         self._scratch = scratch
@@ -30,23 +30,19 @@ class Kustomize:
         self._processes = threading.BoundedSemaphore(os.cpu_count() or 2)
 
     def build(self, files: Mapping[str, bytes], root: str) -> str:
-        digest = hashlib.sha256(root.encode())
-        for name, content in sorted(files.items()):
-            digest.update(b"\0%s\0%d\0%s" % (name.encode(), len(content), content))
-        if (key := digest.hexdigest()) not in self._built:
+        key = fingerprint([root, *(part for file in sorted(files.items()) for part in file)])
+        if key not in self._built:
             self._built[key] = self._run(files, root)
         return self._built[key]
 
     def _run(self, files: Mapping[str, bytes], root: str) -> str:
         command = [*self._command, root]
-        # A version manager's shim needs these to find the real program.
-        kept = ("PATH", "HOME", "SYSTEMROOT", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR")
         with tempfile.TemporaryDirectory(dir=self._scratch) as temporary:
             folder = Path(temporary).resolve()
             for name, content in files.items():
                 (folder / name).parent.mkdir(exist_ok=True)
                 (folder / name).write_bytes(content)
-            env = {name: os.environ[name] for name in kept if name in os.environ}
+            env = bare_environment()
             env |= dict.fromkeys(("KUSTOMIZE_PLUGIN_HOME", "KUBECONFIG"), str(folder / "none"))
             with self._processes:
                 ran = run(command, folder=folder, env=env, timeout=self._timeout)

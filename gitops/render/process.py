@@ -1,6 +1,7 @@
 """Runs a program on a repository's files: bounded in time and memory, and told little."""
 
 import contextlib
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,12 @@ class Ran:
     ok: bool
     stdout: str
     stderr: str
+
+
+def bare_environment() -> dict[str, str]:
+    """Only what a version manager's shim needs to find the real program."""
+    kept = ("PATH", "HOME", "SYSTEMROOT", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR")
+    return {name: os.environ[name] for name in kept if name in os.environ}
 
 
 def run(command: Sequence[str], *, folder: Path, env: Mapping[str, str], timeout: float) -> Ran:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from gitops.model.comparison import Comparison
-from gitops.model.findings import Code
+from gitops.model.findings import Code, tally
 from gitops.model.plan import Plan
-from gitops.model.wording import counted, listed
+from gitops.model.wording import counted
 from gitops.report import comparison as words
 from gitops.report.cost_change import cost_lines, cost_summary
 from gitops.report.page import BAD, DOUBTFUL, GOOD, STRONG, Page
@@ -45,17 +45,13 @@ def change_text(
     page.gap()
     errors = sum(finding.is_error for finding in comparison.new)
     warnings = len(comparison.new) - errors
-    tally = [counted(errors, "new error") if errors else "No new errors"]
-    tally += [counted(warnings, "new warning")] if warnings else []
+    counts = [counted(errors, "new error") if errors else "No new errors"]
+    counts += [counted(warnings, "new warning")] if warnings else []
     page.paragraph(
-        f"{', '.join(tally)}.", BAD if errors else DOUBTFUL if warnings else f"bold {GOOD}"
+        f"{', '.join(counts)}.", BAD if errors else DOUBTFUL if warnings else f"bold {GOOD}"
     )
     if old := comparison.old:
-        errors = sum(finding.is_error for finding in old)
-        kinds = ((errors, "error"), (len(old) - errors, "warning"))
-        page.paragraph(
-            f"The base already has {listed(counted(*kind) for kind in kinds if kind[0])}."
-        )
+        page.paragraph(f"The base already has {tally(old)}.")
         next_step(page, f"poolsync check{options.replace(' --prune', '')}", "lists them")
     if plan.edits and (edits or any(finding.fixable for finding in comparison.new)):
         flag, verb = (" --commit", "commits") if committed else ("", "writes")

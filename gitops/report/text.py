@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from gitops.model.findings import Code, Finding
+from gitops.model.findings import Code, Finding, tally
 from gitops.model.plan import Change, Edit, Outcome, Plan
 from gitops.model.wording import counted, listed, pools_named
 from gitops.report import live
@@ -169,9 +169,7 @@ def _summary(
     page: Page, plan: Plan, findings: Sequence[Finding], after: str, before: str = ""
 ) -> None:
     page.gap()
-    errors = sum(finding.is_error for finding in findings)
-    tally = [(errors, "error"), (len(findings) - errors, "warning")]
-    found = listed(counted(count, noun) for count, noun in tally if count)
+    errors, found = any(finding.is_error for finding in findings), tally(findings)
     judged = sum(len(cluster.coverage) for cluster in plan.clusters) + live.not_in_git(plan)
     workloads = counted(judged, "workload")
     pools = counted(sum(len(cluster.pools) for cluster in plan.clusters), "pool")

@@ -182,11 +182,11 @@ class HelmfileRelease(DeclaredRelease):
                 stack.assign(name, text, item.setter(*at), _SET, typed=typed)
 
         chart = self.around.chart(tree, self._chart(tree, item, folder), inputs)
-        target = self.around.target(item.required("name"), item.namespace)
-        target = replace(
-            target,
-            kube_version=item.text("kubeVersion") or target.kube_version,
-            api_versions=(*target.api_versions, *map(str, item.sequence("apiVersions"))),
+        target = self.around.target(
+            item.required("name"),
+            item.namespace,
+            item.text("kubeVersion"),
+            item.sequence("apiVersions"),
         )
         return stack.installation(target, chart)
 

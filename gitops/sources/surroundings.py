@@ -1,14 +1,13 @@
 """What the sources of one cluster share: its config, the programs, and other repositories."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from textwrap import shorten
 from typing import Final
 
 from gitops.config.settings import ClusterConfig
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
-from gitops.model.secrets import scrubbed
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.mirrors import Mirrors
@@ -41,11 +40,15 @@ class Surroundings:
     def download(self, tree: Tree, url: str, inputs: set[str]) -> bytes:
         return self.repositories.file(tree, url, self.mirrors, inputs)
 
-    def target(self, name: str, namespace: str) -> Target:
+    def target(
+        self, name: str, namespace: str, kube_version: str = "", api_versions: Iterable[object] = ()
+    ) -> Target:
+        """A release's own `kube_version` overrides the config's, and its `api_versions` add."""
         # Helm refuses a name that is not a host name, as one with a placeholder is not.
         name = _PLACEHOLDER.sub(lambda found: re.sub(r"\W|_", "", found[0]).lower(), name)
         config = self.config
-        return Target(name, namespace or "default", config.kube_version, config.api_versions)
+        served = (*config.api_versions, *map(str, api_versions))
+        return Target(name, namespace or "default", kube_version or config.kube_version, served)
 
     def chart(self, tree: Tree, where: Location | Remote, inputs: set[str]) -> Chart:
         chart = self._load(tree, where)
@@ -57,7 +60,7 @@ class Surroundings:
             helm = self.renderer.helm
             return helm.template(made.chart, made.target, made.texts, validate=made.validate)
         except HelmError as error:
-            said = shorten(scrubbed(error.message, made.secrets), 700, placeholder=" ...")
+            said = made.told(error)
             message = f"chart {made.chart.name} does not render: {said.rstrip('.')}."
             raise InputError(f"{message} Mend the chart or its values.") from None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gitops.model.amounts import Amount, monthly_range
 from gitops.model.coverage import Cell, Coverage
-from gitops.model.findings import Code, Finding
+from gitops.model.findings import Code, Finding, tally
 from gitops.model.plan import ClusterPlan, Edit, Plan
 from gitops.model.pools import HOURS_A_MONTH
 from gitops.model.wording import counted, listed, printable
@@ -77,10 +77,7 @@ class _Cluster:
         return dict(_printable(words)) | explanations.data()
 
     def _summary(self) -> str:
-        findings = [finding for those in self._findings.values() for finding in those]
-        errors = sum(finding.is_error for finding in findings)
-        tally = ((errors, "error"), (len(findings) - errors, "warning"))
-        found = listed(counted(*one) for one in tally if one[0])
+        found = tally([finding for those in self._findings.values() for finding in those])
         calm = "In sync" if self._plan.complete else "No finding in what could be read"
         cluster, live = self._cluster, self._plan.live
         workloads = counted(len(cluster.coverage), "workload")

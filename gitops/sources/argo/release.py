@@ -90,11 +90,8 @@ class ApplicationRelease(DeclaredRelease):
 
         namespace = item.text(*helm, "namespace") or item.text("spec", "destination", "namespace")
         name = item.text(*helm, "releaseName") or item.required("metadata", "name")
-        target = self.around.target(name, namespace)
-        target = replace(
-            target,
-            kube_version=item.text(*helm, "kubeVersion") or target.kube_version,
-            api_versions=(*target.api_versions, *map(str, item.sequence(*helm, "apiVersions"))),
+        target = self.around.target(
+            name, namespace, item.text(*helm, "kubeVersion"), item.sequence(*helm, "apiVersions")
         )
         made = stack.installation(target, chart)
         return replace(made, validate=False) if item.get(*helm, "skipSchemaValidation") else made

@@ -62,9 +62,10 @@ class Installation:
     def texts(self) -> tuple[bytes, ...]:
         return tuple(layer.text for layer in self.layers if layer.text)
 
-    @property
-    def secrets(self) -> list[str]:
-        return [text for layer in self.layers for text in secrets_in(layer.values, layer.secret)]
+    def told(self, error: InputError) -> str:
+        """Why it failed, briefly and without the secrets among its values."""
+        secrets = (text for layer in self.layers for text in secrets_in(layer.values, layer.secret))
+        return shorten(scrubbed(error.message, secrets), 700, placeholder=" ...")
 
 
 @dataclass(slots=True)
@@ -204,7 +205,7 @@ class HelmSource(ABC):
         return Reading(frozenset(), workloads, output.runtime_classes, lists)
 
     def _explained(self, error: InputError, installation: Installation) -> InputError:
-        said = shorten(scrubbed(error.message, installation.secrets), 700, placeholder=" ...")
+        said = installation.told(error)
         if not isinstance(error, HelmError):
             return InputError(f"{self.key}: {said}", error.place)
         places = (

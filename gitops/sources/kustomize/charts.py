@@ -1,7 +1,5 @@
 """An entry of `helmCharts`, as an installation for our own Helm."""
 
-from dataclasses import replace
-
 from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, suggest
@@ -47,10 +45,10 @@ def installation_of(
         stack.reference(folder, item.required(*path))
 
     namespace = item.text(*at, "namespace") or item.text("namespace")
-    target = around.target(item.text(*at, "releaseName") or "release-name", namespace)
-    target = replace(
-        target,
-        kube_version=item.text(*at, "kubeVersion") or target.kube_version,
-        api_versions=(*target.api_versions, *map(str, item.sequence(*at, "apiVersions"))),
+    target = around.target(
+        item.text(*at, "releaseName") or "release-name",
+        namespace,
+        item.text(*at, "kubeVersion"),
+        item.sequence(*at, "apiVersions"),
     )
     return stack.installation(target, chart)
