@@ -109,11 +109,15 @@ def stays_on(entries, pools):
     }
 
 
+def gaps(findings, name):
+    return {p for f in findings if (f["code"], f["name"]) == ("gap", name) for p in f["pools"]}
+
+
 @pytest.mark.parametrize(
     ("build", "seed"),
     [*((with_manifests, seed) for seed in range(120)), *((with_chart, seed) for seed in range(12))],
 )
-def test_sync_is_idempotent_indifferent_to_order_and_takes_nothing_from_an_agent(
+def test_sync_closes_gaps_is_idempotent_ignores_order_and_takes_nothing_from_an_agent(
     tmp_path, build, seed
 ):
     pools = some_pools(random.Random(seed))
@@ -137,3 +141,8 @@ def test_sync_is_idempotent_indifferent_to_order_and_takes_nothing_from_an_agent
     for name in filter(is_agent, before):
         assert stays_on(before[name], pools) <= stays_on(after[name], pools)
         assert [entry for entry in after[name] if entry in before[name]] == before[name]
+        closed = gaps(report["findings"], name) - gaps(report["remaining"], name)
+        assert closed <= stays_on(after[name], pools)
+    # Only a rule that its workload's selector contradicts leaves a gap, and no taint causes that.
+    for gap in (finding for finding in report["remaining"] if finding["code"] == "gap"):
+        assert (gap["taints"], gap["name"].endswith("-ruled")) == ([], True)
