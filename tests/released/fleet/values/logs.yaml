@@ -1,0 +1,2 @@
+tolerations:
+  - {key: maintenance, operator: Exists}
