@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gitops.cli.arguments import Where
 from gitops.cli.terminal import say
-from gitops.model.comparison import Comparison
 from gitops.model.plan import Plan
+from gitops.planner.comparison import Comparison
 from gitops.repo.errors import ForgeDeniedError, ForgeError
 from gitops.repo.forges.surroundings import Surroundings
 from gitops.repo.remote import Remote

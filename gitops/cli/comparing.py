@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from gitops.cli.arguments import Planning
 from gitops.files.tree import Tree
-from gitops.model.comparison import Comparison
 from gitops.model.findings import Severity, in_order
 from gitops.model.plan import Plan
 from gitops.planner.base import Base
+from gitops.planner.comparison import Comparison
 
 
 def merge_base(tree: Tree, ref: str | None) -> Base | None:

@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import Any
 
-from gitops.model.comparison import Comparison
 from gitops.model.findings import Code
 from gitops.model.plan import Plan
+from gitops.planner.comparison import Comparison
 from gitops.report import comparison as changes
 from gitops.report.annotations import annotations
 from gitops.report.cost_change import cost_change_data

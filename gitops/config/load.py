@@ -7,12 +7,12 @@ from gitops.catalog.catalog import Catalog, built_in
 from gitops.config.config_format import ConfigFile, Settings
 from gitops.config.settings import ClusterConfig, Config, Mention, Release
 from gitops.config.validation import validated
-from gitops.files.documents import Document, parse
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.rules import Match, Rule
+from gitops.yamledit.documents import Document, parse
 
 _Level = tuple[Settings, KeyPath]
 """The top level or a cluster, and where it is in the file."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from gitops.cost.loads import loads_of
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
-from gitops.model.loads import loads_of
 from gitops.model.pools import Pool
 from gitops.model.wording import listed
 

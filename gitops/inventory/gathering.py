@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Final
 
 from gitops.catalog.catalog import Catalog
-from gitops.files.documents import parse_text
 from gitops.files.tree import Tree
 from gitops.inventory import terraform
 from gitops.inventory.draft import Draft
@@ -20,6 +19,7 @@ from gitops.inventory.suspects import POOL_WORDS, may_be_pool
 from gitops.inventory.texts import documents, members
 from gitops.model.errors import InputError, Place
 from gitops.model.pools import NATIVE, NODES
+from gitops.yamledit.documents import parse_text
 
 _PROGRAMS: Final = {
     ".jsonnet": "`jsonnet`",

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
-from gitops.files.source import decode
 from gitops.inventory.price_cells import Figure, currency_in, decimal_mark, hours_in
 from gitops.model.errors import InputError, InputErrors, Place, suggest
 from gitops.model.pools import Cost
 from gitops.model.wording import listed
+from gitops.yamledit.text import decode
 
 SPOT: Final = "spot"
 _ON_DEMAND: Final = "on-demand"

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, Final
 
-from gitops.files.source import decode
 from gitops.inventory.suspects import POOL_WORDS
 from gitops.inventory.texts import documents, members
 from gitops.model.errors import InputError, Place
 from gitops.model.pools import NATIVE, NODES
+from gitops.yamledit.text import decode
 
 _KINDS: Final[dict[str, tuple[str, tuple[str, ...]]]] = {
     "karpenter.sh": ("karpenter", ("NodePool", "Provisioner")),

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final
 
-from gitops.files.documents import Document, parse
-from gitops.files.source import decode
 from gitops.inventory.field import Field
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
+from gitops.yamledit.documents import Document, parse
+from gitops.yamledit.text import decode
 
 _TEMPLATED: Final = re.compile(r"\$\{(?:[^{}\n]|\{[^{}\n]*\})*\}|\{\{[^\n]*?\}\}")
 _SYNTAX: Final = "{}[],:#\"'\\ "

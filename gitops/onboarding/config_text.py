@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gitops.files.emit import scalar
 from gitops.model.wording import listed, printable
 from gitops.onboarding.proposal import Proposal, Release, Section
+from gitops.yamledit.emit import scalar
 
 _HEAD = """\
 # What poolsync reads. Paths are relative to this file.

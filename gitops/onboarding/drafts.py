@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from gitops.catalog.catalog import Catalog, matches
-from gitops.files.emit import dump
 from gitops.inventory.census import read_node, take_census
 from gitops.inventory.nodes import Node, NodeGroup, group_nodes
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, printable
+from gitops.yamledit.emit import dump
 
 _PASSING: Final = (
     *("beta.kubernetes.io/*", "*.beta.kubernetes.io/*", "topology.*", "kubernetes.io/os"),

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from gitops.files.documents import parse
 from gitops.files.globs import YAML_SUFFIXES
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Kind, Tree, join
@@ -18,6 +17,7 @@ from gitops.model.urls import identity
 from gitops.onboarding.proposal import Reason
 from gitops.repo.git import Git, configured_timeout
 from gitops.sources.entries import Entry, entry_kind
+from gitops.yamledit.documents import parse
 
 CLUSTER_FOLDERS: Final = ("clusters", "environments", "envs", "overlays")
 """Each folder in one of these is named after a cluster. The first is the surest sign."""

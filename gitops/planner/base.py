@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from gitops.config.load import load_config
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Kind, Store, Tree
-from gitops.model.comparison import Comparison, compare
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding
 from gitops.model.plan import Plan
+from gitops.planner.comparison import Comparison, compare
 from gitops.planner.pools import pools_are_piped
 
 

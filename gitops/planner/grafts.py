@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gitops.derive.amendments import Amendment
-from gitops.files.changes import entry
-from gitops.files.emit import dump
 from gitops.model.edits import INSIDE, Add, Address, Keep, KeyPath, ListEdit
+from gitops.yamledit.changes import entry
+from gitops.yamledit.emit import dump
 
 
 def grafted(amendments: Sequence[Amendment]) -> Iterator[ListEdit]:

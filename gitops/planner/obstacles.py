@@ -6,7 +6,6 @@ from typing import Any
 
 from gitops.derive.amendments import amendments, usual_entries
 from gitops.derive.verdict import Member, Verdict
-from gitops.files.emit import dump
 from gitops.model.edits import Keep
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
@@ -16,6 +15,7 @@ from gitops.model.wording import listed, pools_named
 from gitops.model.workloads import Role
 from gitops.planner.offers import Offers
 from gitops.planner.survey import Survey
+from gitops.yamledit.emit import dump
 
 
 def obstacles(

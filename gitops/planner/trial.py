@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from gitops.derive.amendments import Amendment
 from gitops.derive.proof import objection, spill
 from gitops.derive.verdict import Member, Verdict
-from gitops.files.splice import splice
 from gitops.model.edits import INSIDE, Add, Address, Keep, ListEdit, Splice, ValueEdit
 from gitops.model.errors import EditError
 from gitops.model.slots import Anchor, Encoding, delimited
@@ -15,6 +14,7 @@ from gitops.model.taints import Toleration
 from gitops.planner.grafts import grafted
 from gitops.planner.survey import Survey
 from gitops.sources.source import Reading, Source
+from gitops.yamledit.splice import splice
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, Final
 from urllib.parse import urljoin, urlsplit
 
-from gitops.files.documents import parse
 from gitops.model.errors import InputError
+from gitops.yamledit.documents import parse
 
 MAX_CHART_BYTES: Final = 100 * 2**20
 SCHEMA: Final = "values.schema.json"

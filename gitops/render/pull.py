@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any, Final
 from urllib.parse import urljoin, urlsplit
 
-from gitops.files.documents import parse
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed, secrets_in
 from gitops.render.cache import Cache, fingerprint
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm, HelmError
+from gitops.yamledit.documents import parse
 
 MAX_PULLED_BYTES: Final = 512 * 2**20
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gitops.model.amounts import Amount, Total, monthly_range
-from gitops.model.exposure import Exposure, Leak, exposure_of, leaks_of
+from gitops.cost.amounts import Amount, Total, monthly_range
+from gitops.cost.exposure import Exposure, Leak, exposure_of, leaks_of
+from gitops.cost.loads import Load, loads_of
 from gitops.model.live import IdleNode, Live
-from gitops.model.loads import Load, loads_of
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, listed

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from gitops.model.comparison import Comparison
 from gitops.model.findings import Code, tally
 from gitops.model.plan import Plan
 from gitops.model.wording import counted
+from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report.cost_change import cost_lines, cost_summary
 from gitops.report.page import BAD, DOUBTFUL, GOOD, STRONG, Page

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 
-from gitops.model.comparison import Comparison, PoolChange
 from gitops.model.findings import Finding
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, listed
 from gitops.model.workloads import Ref
+from gitops.planner.comparison import Comparison, PoolChange
 
 Quote = Callable[[object], str]
 """Sets a name from the repository, as the output needs it."""

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
-from gitops.model.amounts import Amount, Total, monthly_range
+from gitops.cost.amounts import Amount, Total, monthly_range
+from gitops.cost.loads import Load
 from gitops.model.findings import Code
-from gitops.model.loads import Load
 from gitops.model.plan import Plan
 from gitops.model.pools import HOURS_A_MONTH, Pool
 from gitops.model.resources import Resources

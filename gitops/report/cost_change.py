@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from gitops.model.amounts import Amount, monthly_range
-from gitops.model.comparison import Comparison, PoolChange
+from gitops.cost.amounts import Amount, monthly_range
 from gitops.model.pools import Pool, money
 from gitops.model.wording import counted
+from gitops.planner.comparison import Comparison, PoolChange
 from gitops.report.bill import exposure_words
 from gitops.report.comparison import Quote, in_cluster
 from gitops.report.cost_data import cents, exposure_data

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from gitops.model.amounts import Amount, Total, monthly_range
-from gitops.model.exposure import Exposure
-from gitops.model.loads import Load
+from gitops.cost.amounts import Amount, Total, monthly_range
+from gitops.cost.exposure import Exposure
+from gitops.cost.loads import Load
 from gitops.model.plan import Plan
 from gitops.model.pools import HOURS_A_MONTH, Pool
 from gitops.model.resources import MILLI, Resources

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from gitops.model.comparison import Comparison
 from gitops.model.findings import Code, Finding
 from gitops.model.plan import Edit, Plan
 from gitops.model.wording import counted, listed
+from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report import live
 from gitops.report.cost_change import cost_lines, cost_summary

@@ -5,10 +5,10 @@ import io
 import re
 from collections.abc import Iterator
 
-from gitops.files.documents import parse
-from gitops.files.source import decode
 from gitops.model.plan import Edit, Plan
 from gitops.model.secrets import HIDDEN, scrubbed, secrets_in
+from gitops.yamledit.documents import parse
+from gitops.yamledit.text import decode
 
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 _WORD = re.compile(r"""[^\s"',\[\]{}]+""")

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from gitops import __version__
-from gitops.model.comparison import Comparison
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding
+from gitops.planner.comparison import Comparison
 from gitops.report.annotations import in_full
 
 _SCHEMA = (

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Final
 
-from gitops.files.documents import Document, parse_text
-from gitops.files.emit import dump
 from gitops.model.edits import KeyPath, dig, dotted
 from gitops.model.errors import InputError, Place
 from gitops.model.taints import as_text
 from gitops.sources import sops
 from gitops.sources.objects import objects_in
+from gitops.yamledit.documents import Document, parse_text
+from gitops.yamledit.emit import dump
 
 Identity = tuple[str, str, str]
 """Kind, namespace and name."""

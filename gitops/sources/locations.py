@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from gitops.files.documents import Document, parse
 from gitops.files.globs import missing
 from gitops.files.tree import Kind, Tree, join
 from gitops.model.errors import InputError
@@ -21,6 +20,7 @@ from gitops.render.renderer import RenderOptions
 from gitops.repo.errors import GitError
 from gitops.repo.fetched import fetched
 from gitops.repo.git import Git, configured_timeout
+from gitops.yamledit.documents import Document, parse
 
 T = TypeVar("T")
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from gitops.catalog.catalog import Catalog
-from gitops.files.documents import Document, parse
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE
 from gitops.model.errors import InputError
@@ -16,6 +15,7 @@ from gitops.sources import sops
 from gitops.sources.memo import Memo
 from gitops.sources.objects import Objects, Site
 from gitops.sources.source import Reading
+from gitops.yamledit.documents import Document, parse
 
 
 @dataclass(frozen=True)

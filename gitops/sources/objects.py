@@ -7,7 +7,6 @@ from typing import Any
 
 from gitops.catalog.catalog import Catalog
 from gitops.catalog.entries import Condition, OperatorList, key_path
-from gitops.files.documents import Document
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError
 from gitops.model.selectors import OS_LABEL, Selector
@@ -17,6 +16,7 @@ from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
 from gitops.sources import demand, scheduling
 from gitops.sources.deployers import deploys, misspelled
+from gitops.yamledit.documents import Document
 
 _TEMPLATE = ("spec", "template", "spec")
 _POD_AT: dict[str, KeyPath] = {

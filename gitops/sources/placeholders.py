@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from gitops.files.documents import parse_text
 from gitops.model.errors import InputError
 from gitops.sources.items import Item
+from gitops.yamledit.documents import parse_text
 
 _PLACEHOLDER = re.compile(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}]|\$\{[^{}]*\})*)\}")
 _OPT_OUT = "kustomize.toolkit.fluxcd.io/substitute"

@@ -4,12 +4,12 @@ import json
 import re
 from typing import Any
 
-from gitops.files.documents import Document, parse_text
 from gitops.model.edits import INSIDE, KeyPath, dotted
 from gitops.model.errors import InputError, suggest
 from gitops.model.selectors import OPERATORS, Requirement, Term
 from gitops.model.slots import Encoding
 from gitops.model.taints import as_text
+from gitops.yamledit.documents import Document, parse_text
 
 _REQUIRED = ("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 _UNRESOLVED = re.compile(r"\$\{[^}]*\}|ENC\[AES256_GCM")

@@ -3,9 +3,9 @@
 import re
 from typing import Any, Final
 
-from gitops.files.documents import Document
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError
+from gitops.yamledit.documents import Document
 
 OBSTACLE: Final = "The file is encrypted with SOPS, so poolsync does not write it."
 

@@ -7,12 +7,12 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
-from gitops.model.comparison import Comparison, PoolChange, Shift
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.plan import Change, Edit, Outcome, Plan
 from gitops.model.pools import Pool
 from gitops.model.workloads import Ref
+from gitops.planner.comparison import Comparison, PoolChange, Shift
 from gitops.report.annotations import annotations
 from gitops.report.markdown import MOST_BYTES, edits_markdown, markdown
 from gitops.report.sarif import sarif

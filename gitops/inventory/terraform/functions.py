@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from gitops.files.documents import parse_text
 from gitops.inventory.field import Unknown
 from gitops.inventory.terraform.values import (
     REST,
@@ -25,6 +24,7 @@ from gitops.inventory.terraform.values import (
     unknowns,
 )
 from gitops.model.errors import InputError
+from gitops.yamledit.documents import parse_text
 
 _LONGEST_RANGE: Final = 1024
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from gitops.model.amounts import Amount, monthly_range
+from gitops.cost.amounts import Amount, monthly_range
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.findings import Code, Finding, tally
 from gitops.model.plan import ClusterPlan, Edit, Plan

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from gitops.files.documents import parse_text
 from gitops.files.tree import Kind, Tree
 from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError
@@ -17,6 +16,7 @@ from gitops.sources.helm.values import merged, placed
 from gitops.sources.items import Item
 from gitops.sources.locations import Location
 from gitops.sources.surroundings import Surroundings
+from gitops.yamledit.documents import parse_text
 
 
 @dataclass(frozen=True, slots=True)

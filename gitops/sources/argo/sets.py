@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gitops.files.documents import parse_text
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.sources.argo.generators import Generators, kind_of
@@ -11,6 +10,7 @@ from gitops.sources.bundle import Bundle, Contents, Handle
 from gitops.sources.helm.values import merged
 from gitops.sources.items import Item
 from gitops.sources.surroundings import Surroundings
+from gitops.yamledit.documents import parse_text
 
 _TEMPLATE = ("spec", "template")
 

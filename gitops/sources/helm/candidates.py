@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
-from gitops.files.documents import parse_text
 from gitops.model.edits import KeyPath, Step, dig
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.render.chart import Chart
 from gitops.sources.helm.output import Printed
 from gitops.sources.helm.values import defaults, walk, whole_list
+from gitops.yamledit.documents import parse_text
 
 SWITCHES: Final = ("enabled", "enable")
 

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 
-from gitops.files.emit import dump
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Slot
@@ -17,6 +16,7 @@ from gitops.sources.objects import Objects
 from gitops.sources.source import Reading
 from gitops.sources.surroundings import Surroundings
 from gitops.sources.traced import Traced, joined, sites_of, slots_of, with_grafts, written_slots
+from gitops.yamledit.emit import dump
 
 
 @dataclass(frozen=True, slots=True)

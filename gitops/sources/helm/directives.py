@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final
 
-from gitops.files.documents import parse
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place
 from gitops.sources.sops import decides_scheduling
+from gitops.yamledit.documents import parse
 
 OBSTACLE: Final = "The file is a Terraform template, so poolsync does not write it."
 

@@ -4,13 +4,13 @@ import contextlib
 import re
 from dataclasses import replace
 
-from gitops.files.documents import parse_text
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.sources.bundle import Bundle, Contents, Handle
 from gitops.sources.helm.declared import DeclaredRelease
 from gitops.sources.items import Item, Part, Unwritten, items_in
+from gitops.yamledit.documents import parse_text
 
 _DEPLOYER = re.compile(rb"""(?m)^kind: *["']?(Application(Set)?|HelmRelease|Kustomization)\b""")
 _OBSTACLE = "A chart renders the object that holds the list. Set it in that chart or its values."

@@ -9,12 +9,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gitops.files.documents import parse_text
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.model.workloads import Ref, RuntimeClass, Workload
 from gitops.sources.objects import Objects, Site
 from gitops.sources.scheduling import containers
+from gitops.yamledit.documents import parse_text
 
 _SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?$\n?", re.MULTILINE)
 _SOURCE = re.compile(r"^# Source: (.+)$", re.MULTILINE)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gitops.files.emit import dump
 from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding, delimited
@@ -16,6 +15,7 @@ from gitops.render.process import InterruptedRunError
 from gitops.sources.helm.candidates import Candidate
 from gitops.sources.helm.output import Output
 from gitops.sources.helm.values import placed, whole_list
+from gitops.yamledit.emit import dump
 
 _MARKER = "poolsync.dev/probe-"
 _MOST_RENDERS = 48

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, Final
 
-from gitops.files.documents import parse
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE, KeyPath, dig, dotted
 from gitops.model.errors import InputError
@@ -21,6 +20,7 @@ from gitops.sources.helm.values import Layer, file_layers, merged, placed, whole
 from gitops.sources.items import Item, Part, as_json
 from gitops.sources.locations import Location
 from gitops.sources.surroundings import DOWNLOADED, Surroundings
+from gitops.yamledit.documents import parse
 
 STAND_IN: Final = "stand-in"
 _PACKAGED = "The list is set in a file of the chart, which poolsync does not write."

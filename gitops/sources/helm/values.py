@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
-from gitops.files.documents import Document, parse
 from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.sources import sops
 from gitops.sources.helm import directives
+from gitops.yamledit.documents import Document, parse
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gitops.files.documents import parse
 from gitops.files.tree import Kind, Tree
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError, Place
@@ -20,6 +19,7 @@ from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
 from gitops.sources.surroundings import DOWNLOADED, Surroundings
+from gitops.yamledit.documents import parse
 
 _MOST_FILES = 20_000
 _PATCHERS = ("PatchTransformer", "PatchJson6902Transformer")

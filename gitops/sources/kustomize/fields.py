@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Final
 
-from gitops.files.documents import Document
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place, suggest
 from gitops.sources.entries import FILE_NAMES
 from gitops.sources.items import Item, Part, obstacle_of
 from gitops.sources.locations import Location
+from gitops.yamledit.documents import Document
 
 PLAIN: Final = (
     *("apiVersion", "kind", "metadata", "namespace", "namePrefix", "nameSuffix", "labels"),

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gitops.files.documents import parse
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError
 from gitops.sources.items import Item, Part, obstacle_of
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
+from gitops.yamledit.documents import parse
 
 _PLAIN = ("name", "namespace", "behavior", "literals", "type")
 _OTHERS = ("files", "envs", "env", "options", "apiVersion", "kind", "metadata")

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field, replace
 from textwrap import shorten
 from typing import Any, Final
 
-from gitops.files.documents import Document, parse, parse_text
-from gitops.files.emit import dump
-from gitops.files.splice import splice
 from gitops.model.edits import Add, Keep, KeyPath, ListEdit, Splice, ValueEdit, dig
 from gitops.model.errors import EditError, InputError, Place
 from gitops.model.secrets import scrubbed, secrets_in
 from gitops.render.kustomize import Kustomize, KustomizeError
 from gitops.sources.items import Item, Part, Unwritten, obstacle_of
 from gitops.sources.objects import objects_in
+from gitops.yamledit.documents import Document, parse, parse_text
+from gitops.yamledit.emit import dump
+from gitops.yamledit.splice import splice
 
 RENDERED: Final = "The list is in a chart's template, which poolsync does not write."
 

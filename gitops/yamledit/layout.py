@@ -5,9 +5,16 @@ from collections import Counter
 from dataclasses import replace
 from typing import Final
 
-from gitops.files.emit import Style
-from gitops.files.nodes import CollectionNode, ListNode, MappingNode, Node, ScalarNode, descendants
-from gitops.files.source import BREAK, Source, skip
+from gitops.yamledit.emit import Style
+from gitops.yamledit.nodes import (
+    CollectionNode,
+    ListNode,
+    MappingNode,
+    Node,
+    ScalarNode,
+    descendants,
+)
+from gitops.yamledit.text import BREAK, Source, skip
 
 _PROPERTY: Final = re.compile(r"[&!][^\s,\[\]{}]*")
 _MARGIN: Final = re.compile(r"(?:[ \t]|-(?= ))*")

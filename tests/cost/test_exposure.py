@@ -5,8 +5,8 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gitops.cost.exposure import exposure_of
 from gitops.model.coverage import Coverage
-from gitops.model.exposure import exposure_of
 from gitops.model.placement import Pod
 from gitops.model.plan import ClusterPlan
 from gitops.model.pools import Cost, Pool

@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from gitops.files.documents import parse
 from gitops.files.limits import MAX_DEPTH
-from gitops.files.splice import splice
 from gitops.model.edits import INSIDE, Add, Address, Keep, ListEdit, ValueEdit
 from gitops.model.errors import EditError
+from gitops.yamledit.documents import parse
+from gitops.yamledit.splice import splice
 
 GPU = Add({"key": "gpu"}, marked=True)
 NEW = "- key: gpu  # poolsync"

@@ -6,12 +6,12 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import Any, Final, NamedTuple
 
-from gitops.files import emit, layout
-from gitops.files.changes import Gap
-from gitops.files.emit import Block, Style
-from gitops.files.nodes import CollectionNode, ListNode, MappingNode, Node, Pair
-from gitops.files.patches import Patch, lines_patch
-from gitops.files.source import BREAKS, Source, skip
+from gitops.yamledit import emit, layout
+from gitops.yamledit.changes import Gap
+from gitops.yamledit.emit import Block, Style
+from gitops.yamledit.nodes import CollectionNode, ListNode, MappingNode, Node, Pair
+from gitops.yamledit.patches import Patch, lines_patch
+from gitops.yamledit.text import BREAKS, Source, skip
 
 _PROPERTIES: Final = re.compile(r"(?:[ \t]+[&!]\S*)*")
 

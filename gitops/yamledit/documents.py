@@ -3,12 +3,12 @@
 import re
 from typing import Any, Final, NamedTuple
 
-from gitops.files.compose import compose
-from gitops.files.nodes import ListNode, MappingNode, Node, ScalarNode, followed
-from gitops.files.source import Source, decode
-from gitops.files.templated import compose_held
 from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dig, dotted
 from gitops.model.errors import InputError, Place
+from gitops.yamledit.compose import compose
+from gitops.yamledit.nodes import ListNode, MappingNode, Node, ScalarNode, followed
+from gitops.yamledit.templated import compose_held
+from gitops.yamledit.text import Source, decode
 
 _MARKED: Final = re.compile(rf"(?:^|\s){re.escape(MARKER)}[:;,.]?(?:\s|$)")
 

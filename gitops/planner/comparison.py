@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from gitops.cost.exposure import Exposure, exposure_of
 from gitops.model.coverage import Coverage
-from gitops.model.exposure import Exposure, exposure_of
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from gitops.files.changes import Change, RefusedError, applied
-from gitops.files.compose import compose
-from gitops.files.documents import held_root, parse
-from gitops.files.emit import Style
-from gitops.files.held import Held, reads_as
-from gitops.files.layout import habits
-from gitops.files.nodes import Node
-from gitops.files.patches import Patch, patched
-from gitops.files.rewrite import rewrite
-from gitops.files.source import Source, decode, encode
-from gitops.files.templated import compose_held
 from gitops.model.edits import KeyPath, Splice, dotted
 from gitops.model.errors import EditError, InputError, Place
+from gitops.yamledit.changes import Change, RefusedError, applied
+from gitops.yamledit.compose import compose
+from gitops.yamledit.documents import held_root, parse
+from gitops.yamledit.emit import Style
+from gitops.yamledit.held import Held, reads_as
+from gitops.yamledit.layout import habits
+from gitops.yamledit.nodes import Node
+from gitops.yamledit.patches import Patch, patched
+from gitops.yamledit.rewrite import rewrite
+from gitops.yamledit.templated import compose_held
+from gitops.yamledit.text import Source, decode, encode
 
 
 def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:

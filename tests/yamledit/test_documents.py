@@ -4,10 +4,11 @@ import gc
 import pytest
 import yaml
 
-from gitops.files import compose, limits
-from gitops.files.documents import parse, parse_text
+from gitops.files import limits
 from gitops.model.edits import INSIDE, Address
 from gitops.model.errors import InputError, Place
+from gitops.yamledit import compose
+from gitops.yamledit.documents import parse, parse_text
 
 
 def document(text, **options):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from gitops.model.amounts import Amount
+from gitops.cost.amounts import Amount
 from gitops.model.coverage import Coverage
 from gitops.model.pools import Pool
 from gitops.model.resources import Resources

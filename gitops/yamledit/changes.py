@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
-from gitops.files.emit import Marked
 from gitops.model.edits import INSIDE, Add, Keep, KeyPath, ListEdit, Splice, Step, ValueEdit
+from gitops.yamledit.emit import Marked
 
 _PASSES_FOR: Final[dict[type, tuple[type, ...]]] = {
     dict: (Mapping,),

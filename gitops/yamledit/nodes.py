@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gitops.files.scalars import as_key
-from gitops.files.source import Source
+from gitops.yamledit.scalars import as_key
+from gitops.yamledit.text import Source
 
 
 @dataclass(slots=True, eq=False)

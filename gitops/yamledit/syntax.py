@@ -7,8 +7,8 @@ import yaml
 from yaml.reader import ReaderError
 
 from gitops.files.limits import MAX_DEPTH
-from gitops.files.source import Source
 from gitops.model.errors import InputError
+from gitops.yamledit.text import Source
 
 TOO_DEEP: Final = f"values nest more than {MAX_DEPTH} deep. Flatten them."
 TEMPLATE: Final = (

@@ -15,9 +15,10 @@ from typing import Any, Final, NamedTuple
 
 import yaml
 
-from gitops.files import syntax
 from gitops.files.limits import MAX_ALIASED_NODES, MAX_DEPTH
-from gitops.files.nodes import (
+from gitops.model.errors import InputError
+from gitops.yamledit import syntax
+from gitops.yamledit.nodes import (
     AliasNode,
     ListNode,
     MappingNode,
@@ -26,9 +27,8 @@ from gitops.files.nodes import (
     key_name,
     merged,
 )
-from gitops.files.scalars import NULLS, resolve, resolve_tagged
-from gitops.files.source import Source
-from gitops.model.errors import InputError
+from gitops.yamledit.scalars import NULLS, resolve, resolve_tagged
+from gitops.yamledit.text import Source
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gitops.files.patches import Patch
-from gitops.files.source import Source
-from gitops.files.templated import compose_held
 from gitops.model.errors import InputError, Place
+from gitops.yamledit.patches import Patch
+from gitops.yamledit.templated import compose_held
+from gitops.yamledit.text import Source
 
 
 class Held(str):

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from gitops.files.documents import parse_text
-from gitops.files.emit import dump
+from gitops.yamledit.documents import parse_text
+from gitops.yamledit.emit import dump
 
 SCALARS = """
     y Y n N yes No ON off oN true False tRUE ~ null Null nULL = 0 -0 +1 1_000 1__0 _1 017 0o17 0O17

@@ -2,10 +2,10 @@
 
 import re
 
-from gitops.files.compose import compose
-from gitops.files.nodes import Node
-from gitops.files.source import Source
 from gitops.model.errors import InputError
+from gitops.yamledit.compose import compose
+from gitops.yamledit.nodes import Node
+from gitops.yamledit.text import Source
 
 # A value that names a parameter. A condition or a pipeline could yield any structure at all.
 _PLACEHOLDER = re.compile(r"(?<=[:-] )\{(?=\{ *[-\w.\[\]/]+ *\}\})")

@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitops.files.documents import parse
-from gitops.files.splice import splice
 from gitops.model.edits import INSIDE, Add, Address, Keep, ListEdit, ValueEdit
+from gitops.yamledit.documents import parse
+from gitops.yamledit.splice import splice
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 randoms = st.randoms(use_true_random=False)

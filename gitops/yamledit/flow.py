@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gitops.files import emit, layout
-from gitops.files.changes import Gap
-from gitops.files.emit import Style
-from gitops.files.nodes import ListNode, MappingNode, Node, Pair
-from gitops.files.patches import Patch
-from gitops.files.source import BREAK, Source
+from gitops.yamledit import emit, layout
+from gitops.yamledit.changes import Gap
+from gitops.yamledit.emit import Style
+from gitops.yamledit.nodes import ListNode, MappingNode, Node, Pair
+from gitops.yamledit.patches import Patch
+from gitops.yamledit.text import BREAK, Source
 
 _MOST_ADDED_TO_A_LINE = 100
 

@@ -7,12 +7,13 @@ will stand for. Where this is not what is wanted there, the alias gives way to a
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
-from gitops.files import block, flow, layout
-from gitops.files.block import Seat, Under
-from gitops.files.changes import Change, EditString, RefusedError, applied, gaps, is_blank
-from gitops.files.emit import MERGE, Alias, Quoted, Style
-from gitops.files.held import Held, same
-from gitops.files.nodes import (
+from gitops.model.edits import INSIDE, Keep, KeyPath, Step
+from gitops.yamledit import block, flow, layout
+from gitops.yamledit.block import Seat, Under
+from gitops.yamledit.changes import Change, EditString, RefusedError, applied, gaps, is_blank
+from gitops.yamledit.emit import MERGE, Alias, Quoted, Style
+from gitops.yamledit.held import Held, same
+from gitops.yamledit.nodes import (
     AliasNode,
     CollectionNode,
     ListNode,
@@ -24,9 +25,8 @@ from gitops.files.nodes import (
     followed,
     merged,
 )
-from gitops.files.patches import Patch, lifted
-from gitops.files.source import Source
-from gitops.model.edits import INSIDE, Keep, KeyPath, Step
+from gitops.yamledit.patches import Patch, lifted
+from gitops.yamledit.text import Source
 
 _GONE: Final = object()
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gitops.files.source import BREAK, BREAKS, Source
+from gitops.yamledit.text import BREAK, BREAKS, Source
 
 
 class Patch(NamedTuple):

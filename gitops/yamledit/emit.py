@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
-from gitops.files.scalars import resolve
 from gitops.model.edits import MARKER
+from gitops.yamledit.scalars import resolve
 
 _PRINTABLE: Final = (
     "\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Final
 
-from gitops.model.amounts import Amount, Total
+from gitops.cost.amounts import Amount, Total
 from gitops.model.placement import PoolNames
 from gitops.model.plan import ClusterPlan
 from gitops.model.pools import Pool, cheapest_first

@@ -3,8 +3,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gitops.files.documents import parse_text
-from gitops.files.emit import dump
+from gitops.yamledit.documents import parse_text
+from gitops.yamledit.emit import dump
 
 strings = st.text() | st.text("01789.:_-+exob \t\n#'\"=<~yn")
 scalars = st.none() | st.booleans() | st.integers(-(2**53), 2**53) | st.floats(allow_nan=False)

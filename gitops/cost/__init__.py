@@ -1,0 +1,1 @@
+"""What pools, leaks and agents cost. No I/O."""
