@@ -8,11 +8,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from gitops.inventory.census import read_node
+from gitops.live.assignment import read_node
+from gitops.live.audit import audit
+from gitops.live.objects import read_workload
 from gitops.model.live import Snapshot
 from gitops.model.owners import PatchMode
-from gitops.planner.live.audit import audit
-from gitops.sources.live import read_workload
 from tests.support.builders import daemonset, exists, pool
 from tests.support.fleet import Fleet
 from tests.support.snapshots import live_step, node

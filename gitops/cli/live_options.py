@@ -17,7 +17,7 @@ from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 
 if TYPE_CHECKING:
-    from gitops.cli.visit import Visit
+    from gitops.live.session import Visit
 
 RolloutTimeout = Annotated[
     float,
@@ -91,7 +91,7 @@ class LivePlanning(Planning):
 
     @cached_property
     def _visit(self) -> "Visit":
-        from gitops.cli.visit import Visit
+        from gitops.live.session import Visit
 
         return Visit(self.kubeconfig, self.context, self.patch or PatchMode.UNOWNED)
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from gitops.apply.patcher import Patcher
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.controller.admission import Admission
 from gitops.controller.election import Election
@@ -20,6 +19,7 @@ from gitops.controller.settings import Settings
 from gitops.controller.spec import API_VERSION, Spec
 from gitops.controller.view import View
 from gitops.controller.watches import Follower
+from gitops.live.patcher import Patcher
 from gitops.model.live import PatchRecord
 from gitops.model.plan import Plan
 

@@ -11,12 +11,12 @@ from gitops.controller.rollouts import Rollouts
 from gitops.controller.spec import Spec
 from gitops.controller.tracking import Tracked
 from gitops.controller.view import View
+from gitops.live.snapshot import owning_resources
 from gitops.model.findings import in_order
 from gitops.model.live import Ledger, Patch, PatchResult, PatchState
 from gitops.model.plan import Plan
 from gitops.model.rules import Scope
 from gitops.model.wording import counted, listed, pools_named
-from gitops.planner.live.observe import owning_resources
 
 # In case the watch that should tell of a write has missed it.
 _LOOK_AGAIN = 1.0

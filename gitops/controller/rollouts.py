@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gitops.apply.patcher import Patcher
+from gitops.live.patcher import Patcher
 from gitops.model.live import LiveWorkload, Patch, PatchResult, PatchState
 
 

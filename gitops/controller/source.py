@@ -14,12 +14,12 @@ from gitops.controller.failures import StalledError
 from gitops.controller.settings import Settings
 from gitops.controller.spec import Origin
 from gitops.files.tree import Tree
+from gitops.live.step import LiveStep, live_cluster
 from gitops.model.errors import InputError
 from gitops.model.findings import Code
 from gitops.model.plan import Plan
 from gitops.model.wording import listed
 from gitops.planner import Options, make_plan
-from gitops.planner.live.step import LiveStep, live_cluster
 from gitops.repo.branches import RemoteBranch
 from gitops.repo.commits import history, is_ours
 from gitops.repo.credentials import Credentials

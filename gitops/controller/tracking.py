@@ -17,9 +17,9 @@ from gitops.controller.secrets import Secrets, credentials_in
 from gitops.controller.settings import Settings
 from gitops.controller.source import Source, unreadable_in
 from gitops.controller.spec import Spec, WriteBack
+from gitops.live.step import LiveStep
 from gitops.model.errors import InputError, PoolsyncError
 from gitops.model.plan import Plan
-from gitops.planner.live.step import LiveStep
 from gitops.repo.errors import ForgeError, GitError
 from gitops.repo.signatures import Signers
 

@@ -8,9 +8,9 @@ from gitops.cluster.client import DAEMON_SETS, NODES, Client, Object
 from gitops.controller.failures import Failure
 from gitops.controller.metrics import Metrics
 from gitops.controller.watches import Follower
-from gitops.inventory.census import read_node
+from gitops.live.assignment import read_node
+from gitops.live.objects import read_workload
 from gitops.model.live import Snapshot
-from gitops.sources.live import read_workload
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from gitops.catalog.catalog import Catalog, matches
-from gitops.inventory.census import read_node, take_census
 from gitops.inventory.nodes import Node, NodeGroup, group_nodes
+from gitops.live.assignment import read_node, take_census
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, printable
 from gitops.yamledit.emit import dump

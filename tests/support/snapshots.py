@@ -2,12 +2,12 @@
 
 from gitops.catalog.catalog import built_in
 from gitops.files.root import open_tree
-from gitops.inventory.census import read_node
+from gitops.live.assignment import read_node
+from gitops.live.objects import read_resource, read_workload
+from gitops.live.step import LiveStep, live_cluster
 from gitops.model.live import Snapshot
 from gitops.model.owners import PatchMode
 from gitops.model.taints import Taint
-from gitops.planner.live.step import LiveStep, live_cluster
-from gitops.sources.live import read_resource, read_workload
 from tests.support.stage import POOL_LABEL
 
 BUILT_IN = ("DaemonSet", "Deployment", "StatefulSet")

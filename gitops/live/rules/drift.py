@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from gitops.derive.amendments import usual_entries
 from gitops.derive.context import Context
-from gitops.derive.live.case import Case, meant_for
-from gitops.derive.live.patches import Decision
 from gitops.derive.verdict import Verdict
+from gitops.live.rules.pair import Case, meant_for
+from gitops.live.rules.patches import Decision
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.live import MOST_PATCHES, PATCH_COUNT

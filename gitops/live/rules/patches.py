@@ -7,8 +7,8 @@ from textwrap import indent
 import yaml
 
 from gitops.derive.amendments import usual_entries
-from gitops.derive.live.case import Case
 from gitops.derive.spelling import Draft
+from gitops.live.rules.pair import Case
 from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Patch, PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.rules import NamedPools

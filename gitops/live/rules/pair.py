@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from gitops.derive.context import Context
 from gitops.derive.judge import judge
-from gitops.derive.live.counterparts import Counterpart
 from gitops.derive.verdict import Verdict
+from gitops.live.rules.counterparts import Counterpart
 from gitops.model.coverage import Coverage
 from gitops.model.live import LiveWorkload, Sighting
 from gitops.model.owners import Owner, OwnerKind

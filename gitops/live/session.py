@@ -4,22 +4,22 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from gitops.apply.patcher import Patcher
 from gitops.catalog.catalog import built_in
 from gitops.cli.terminal import say
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import ClusterError
 from gitops.derive.context import Context
 from gitops.files.tree import Tree
+from gitops.live.audit import audit
+from gitops.live.idle import with_idle_nodes
+from gitops.live.patcher import Patcher
+from gitops.live.snapshot import observe
+from gitops.live.step import LiveStep, live_cluster
 from gitops.model.findings import in_order, unreadable
 from gitops.model.live import Patch, PatchResult, PatchState, Snapshot
 from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 from gitops.model.taints import Taint
-from gitops.planner.live.audit import audit
-from gitops.planner.live.idle import with_idle_nodes
-from gitops.planner.live.observe import observe
-from gitops.planner.live.step import LiveStep, live_cluster
 
 
 class Visit:

@@ -1,6 +1,6 @@
 import pytest
 
-from gitops.sources.live import read_workload
+from gitops.live.objects import read_workload
 from tests.support.builders import affinity, daemonset, exists
 from tests.support.snapshots import marked
 

@@ -7,12 +7,12 @@ from functools import cache
 from gitops.catalog.catalog import Catalog
 from gitops.cluster.client import NODES, Client, Object, resource_path
 from gitops.cluster.errors import ForbiddenError, NotFoundError
-from gitops.inventory.census import read_node
+from gitops.live.assignment import read_node
+from gitops.live.objects import read_resource, read_runtime_class, read_workload
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.model.live import DAEMON_SET, LiveWorkload, Snapshot
 from gitops.model.workloads import RuntimeClass, Workload
-from gitops.sources.live import read_resource, read_runtime_class, read_workload
 
 _KINDS = (DAEMON_SET, "Deployment", "StatefulSet")
 _RUNTIME_CLASSES = resource_path("node.k8s.io/v1", "runtimeclasses")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gitops.derive.context import Context
-from gitops.derive.live.case import Case, Described, open_case
-from gitops.derive.live.drift import live_findings, resource_drift
-from gitops.derive.live.patches import Decision, decide
+from gitops.live.rules.drift import live_findings, resource_drift
+from gitops.live.rules.pair import Case, Described, open_case
+from gitops.live.rules.patches import Decision, decide
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Finding
 from gitops.model.live import LiveWorkload, PatchRecord

@@ -6,18 +6,18 @@ from dataclasses import replace
 from gitops.catalog.catalog import built_in
 from gitops.derive.cluster import judge_cluster
 from gitops.derive.context import Context
-from gitops.derive.live.case import Case, with_traits
-from gitops.derive.live.counterparts import Counterparts
-from gitops.derive.live.drift import audit_findings
-from gitops.inventory.census import pools_of, take_census
+from gitops.live.assignment import pools_of, take_census
+from gitops.live.pool_drift import pool_drift
+from gitops.live.rules.counterparts import Counterparts
+from gitops.live.rules.drift import audit_findings
+from gitops.live.rules.pair import Case, with_traits
+from gitops.live.step import unreadable_workloads
 from gitops.model.errors import InputError
 from gitops.model.findings import Code, Finding, in_order
 from gitops.model.live import Live, Snapshot
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.selectors import Label
-from gitops.planner.live.nodes import pool_drift
-from gitops.planner.live.step import unreadable_workloads
 from gitops.sources.scheduling import NODE_NAME
 
 

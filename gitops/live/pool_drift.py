@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gitops.derive.context import Context
-from gitops.inventory.census import Alike, Census, differing_taints, pools_of
+from gitops.live.assignment import Alike, Census, differing_taints, pools_of
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.pools import Pool

@@ -1,7 +1,7 @@
 import pytest
 
-from gitops.inventory.census import read_node
-from gitops.planner.live.audit import audit
+from gitops.live.assignment import read_node
+from gitops.live.audit import audit
 from tests.support.builders import (
     DB_TAINT,
     GPU_TAINT,

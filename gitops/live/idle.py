@@ -9,14 +9,14 @@ from gitops.cluster.client import Client, Object, resource_path
 from gitops.cluster.errors import ForbiddenError
 from gitops.derive.context import Context
 from gitops.derive.judge import judge
-from gitops.inventory.census import take_census
+from gitops.live.assignment import take_census
+from gitops.live.objects import read_pod
 from gitops.model.errors import InputError
 from gitops.model.findings import in_order, unreadable
 from gitops.model.live import DAEMON_SET, LIVE, IdleNode, Snapshot
 from gitops.model.placement import PoolNames
 from gitops.model.plan import Plan
 from gitops.model.workloads import Ref
-from gitops.sources.live import read_pod
 
 _UNFINISHED = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="}
 _PER_NODE = (DAEMON_SET, "Node")

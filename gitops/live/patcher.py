@@ -9,6 +9,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ra
 
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.cluster.errors import ClusterError, ConflictError, NotFoundError, UnreachableError
+from gitops.live.objects import read_workload
 from gitops.model.live import (
     FIELD_MANAGER,
     ROLLOUT_TIMEOUT,
@@ -18,7 +19,6 @@ from gitops.model.live import (
     PatchState,
 )
 from gitops.model.taints import Toleration
-from gitops.sources.live import read_workload
 
 _LONGEST_PAUSE = 2.0
 

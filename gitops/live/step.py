@@ -7,12 +7,19 @@ from dataclasses import dataclass, replace
 from gitops.config.load import load_config
 from gitops.config.settings import ClusterConfig
 from gitops.derive.context import Context
-from gitops.derive.live.case import Case, Described
-from gitops.derive.live.counterparts import Counterparts
-from gitops.derive.live.drift import with_obstacle
-from gitops.derive.live.ruling import Ruling, rule_on
 from gitops.files.tree import Tree
-from gitops.inventory.census import Census, take_census
+from gitops.live.assignment import Census, take_census
+from gitops.live.pool_drift import (
+    Stranger,
+    pool_drift,
+    strangers_of,
+    unknown_pools,
+    with_seen_labels,
+)
+from gitops.live.rules.counterparts import Counterparts
+from gitops.live.rules.drift import with_obstacle
+from gitops.live.rules.pair import Case, Described
+from gitops.live.rules.result import Ruling, rule_on
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, in_order
 from gitops.model.live import DAEMON_SET, Ledger, Live, LiveWorkload, Snapshot
@@ -20,13 +27,6 @@ from gitops.model.owners import PatchMode
 from gitops.model.plan import ClusterPlan, Edit, Plan
 from gitops.model.wording import listed
 from gitops.model.workloads import Ref, Workload
-from gitops.planner.live.nodes import (
-    Stranger,
-    pool_drift,
-    strangers_of,
-    unknown_pools,
-    with_seen_labels,
-)
 from gitops.planner.plan import chosen_clusters
 
 

@@ -2,12 +2,12 @@ import threading
 
 import pytest
 
-from gitops.apply.patcher import Patcher
 from gitops.catalog.catalog import built_in
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import UnreachableError
+from gitops.live.patcher import Patcher
+from gitops.live.snapshot import observe
 from gitops.model.owners import PatchMode
-from gitops.planner.live.observe import observe
 from tests.support.builders import GPU_TAINT, daemonset, exists, gpu_pool, pool
 from tests.support.control_plane import eventually
 from tests.support.snapshots import live_step
