@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gitops.catalog.catalog import Catalog
 from gitops.config.pool_format import PoolFile
 from gitops.config.validation import validated
-from gitops.inventory.draft import Draft
+from gitops.inventory.builder import Draft
 from gitops.inventory.field import Field
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place, suggest

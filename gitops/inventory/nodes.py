@@ -11,7 +11,7 @@ from typing import Any, Final, NamedTuple
 from gitops.catalog.catalog import Catalog, matches
 from gitops.catalog.entries import PoolNameLabel
 from gitops.catalog.machines import only, shared_gpu
-from gitops.inventory.additions import TYPE_LABEL, is_temporary
+from gitops.inventory.provider_defaults import TYPE_LABEL, is_temporary
 from gitops.model.pools import NODES, Gpu, Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Label
 from gitops.model.taints import Taint, as_text

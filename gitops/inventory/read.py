@@ -13,10 +13,10 @@ from gitops.files.globs import find
 from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Kind, Tree
-from gitops.inventory.additions import completed
-from gitops.inventory.draft import Draft
-from gitops.inventory.gathering import SUFFIXES, Gathering
-from gitops.inventory.prices import Prices
+from gitops.inventory.builder import Draft
+from gitops.inventory.prices.lookup import Prices
+from gitops.inventory.provider_defaults import completed
+from gitops.inventory.readers import SUFFIXES, Gathering
 from gitops.inventory.texts import text_of
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unreadable

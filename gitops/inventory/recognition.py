@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, Final
 
-from gitops.inventory.suspects import POOL_WORDS
 from gitops.inventory.texts import documents, members
+from gitops.inventory.unsupported import POOL_WORDS
 from gitops.model.errors import InputError, Place
 from gitops.model.pools import NATIVE, NODES
 from gitops.yamledit.text import decode

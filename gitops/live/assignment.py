@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import TypeVar
 
 from gitops.catalog.catalog import Catalog, built_in
-from gitops.inventory.additions import TYPE_LABEL, completed
 from gitops.inventory.nodes import Node, group_nodes, lasting_taints, naming_label
+from gitops.inventory.provider_defaults import TYPE_LABEL, completed
 from gitops.model.live import LiveNode
 from gitops.model.pools import Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL

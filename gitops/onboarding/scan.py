@@ -11,12 +11,12 @@ from gitops.files.globs import YAML_SUFFIXES
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Kind, Tree, join
 from gitops.inventory.recognition import pool_format
-from gitops.inventory.terraform import VARIABLE_SUFFIXES
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.proposal import Reason
 from gitops.repo.git import Git, configured_timeout
 from gitops.sources.entries import Entry, entry_kind
+from gitops.terraform import VARIABLE_SUFFIXES
 from gitops.yamledit.documents import parse
 
 CLUSTER_FOLDERS: Final = ("clusters", "environments", "envs", "overlays")

@@ -1,6 +1,6 @@
 from gitops.catalog.catalog import built_in
-from gitops.inventory.additions import completed
 from gitops.inventory.nodes import group_nodes, pool_name
+from gitops.inventory.provider_defaults import completed
 from gitops.model.pools import Gpu
 from gitops.model.selectors import Label
 from gitops.model.taints import Taint

@@ -1,6 +1,6 @@
 """AKS agent pools, as the API, the Azure CLI, Azure Service Operator and Terraform spell them."""
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, eks, gke
-from gitops.inventory.suspects import sets_taints
+from gitops.inventory.unsupported import sets_taints
 from gitops.model.pools import Gpu
 
 _FORMAT: Final = "cluster-api"

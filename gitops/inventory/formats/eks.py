@@ -1,6 +1,6 @@
 """EKS node groups, as the API, the AWS CLI and Terraform spell them."""
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.model.pools import Gpu
 from gitops.model.selectors import Label

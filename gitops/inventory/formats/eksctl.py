@@ -2,7 +2,7 @@
 
 import re
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import eks
 from gitops.model.pools import Gpu

@@ -1,6 +1,6 @@
 """GKE node pools, as the API, gcloud, Config Connector and Terraform spell them."""
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.model.selectors import ARCH_LABEL
 

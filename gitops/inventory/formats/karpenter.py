@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.inventory.additions import TYPE_LABEL
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats.karpenter_hardware import Requirements, allowed, choose_hardware
+from gitops.inventory.provider_defaults import TYPE_LABEL
 from gitops.model.errors import suggest
 from gitops.model.selectors import ARCH_LABEL, OPERATORS, OS_LABEL, Label, Requirement
 

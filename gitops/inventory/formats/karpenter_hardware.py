@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from gitops.catalog.machines import families, machine, only, shared_gpu
-from gitops.inventory.additions import TYPE_LABEL
-from gitops.inventory.draft import Draft
+from gitops.inventory.builder import Draft
+from gitops.inventory.provider_defaults import TYPE_LABEL
 from gitops.model.pools import Gpu
 from gitops.model.selectors import ARCH_LABEL, Label, Requirement
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gitops.catalog.catalog import Catalog
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.inventory.nodes import group_nodes
 from gitops.model.findings import Code, Finding, Severity

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.inventory.formats import aks, eks, gke
-from gitops.inventory.suspects import POOL_TYPE, POOL_WORDS, sets_taints
 from gitops.inventory.texts import documents
+from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS, sets_taints
 
 FORMAT: Final = "terraform"
 LAUNCH_TYPES: Final = ("aws_launch_template", "aws_launch_configuration")

@@ -7,25 +7,25 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, Final
 
-from gitops.inventory.draft import Draft
+from gitops.inventory.builder import Draft
 from gitops.inventory.field import Field, Unknown
-from gitops.inventory.suspects import POOL_TYPE, POOL_WORDS
-from gitops.inventory.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
-from gitops.inventory.terraform.modules import Inputs, Instance, Module
-from gitops.inventory.terraform.published import known_module, read_call
-from gitops.inventory.terraform.resources import (
+from gitops.inventory.formats.terraform.published import known_module, read_call
+from gitops.inventory.formats.terraform.resources import (
     LAUNCH_TYPES,
     MANIFEST_TYPES,
     READERS,
     Resource,
     read_resource,
 )
-from gitops.inventory.terraform.sources import Sources
-from gitops.inventory.terraform.syntax import Block
-from gitops.inventory.terraform.values import as_field
 from gitops.inventory.texts import is_encrypted
+from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS
 from gitops.model.errors import InputError, Place
 from gitops.model.wording import listed
+from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
+from gitops.terraform.files import Sources
+from gitops.terraform.modules import Inputs, Instance, Module
+from gitops.terraform.syntax import Block
+from gitops.terraform.values import as_field
 
 _AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
 _WORTH_PARSING: Final = re.compile(

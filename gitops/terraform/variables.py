@@ -4,9 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from gitops.inventory.field import Unknown
-from gitops.inventory.terraform.expressions import Scope
-from gitops.inventory.terraform.functions import to_set
-from gitops.inventory.terraform.syntax import (
+from gitops.terraform.expressions import Scope
+from gitops.terraform.functions import to_set
+from gitops.terraform.syntax import (
     Expression,
     Literal,
     Node,
@@ -14,7 +14,7 @@ from gitops.inventory.terraform.syntax import (
     parse_expression,
     word,
 )
-from gitops.inventory.terraform.values import REST, Object, number, string, truth
+from gitops.terraform.values import REST, Object, number, string, truth
 
 _PRIMITIVES = {"string": string, "number": number, "bool": truth}
 

@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Final
 
+from gitops import terraform
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree
-from gitops.inventory import terraform
-from gitops.inventory.draft import Draft
+from gitops.inventory.builder import Draft
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, cluster_api, eks, eksctl, gke, karpenter, kops, node_list
 from gitops.inventory.native import Declared, read_pool
 from gitops.inventory.recognition import format_of, is_hcl, nearest_kind
-from gitops.inventory.suspects import POOL_WORDS, may_be_pool
 from gitops.inventory.texts import documents, members
+from gitops.inventory.unsupported import POOL_WORDS, may_be_pool
 from gitops.model.errors import InputError, Place
 from gitops.model.pools import NATIVE, NODES
 from gitops.yamledit.documents import parse_text
@@ -34,7 +34,7 @@ SUFFIXES: Final = (".yaml", ".yml", ".json", *terraform.SUFFIXES, *_TEMPLATES, *
 
 
 def _read_terraform_json(document: Field) -> Iterator[Draft | Field]:
-    from gitops.inventory.terraform import plans
+    from gitops.inventory.formats.terraform import plans
 
     return plans.read(document)
 
@@ -88,8 +88,8 @@ class Gathering:
         self, tree: Tree, texts: Mapping[str, str], hcl: list[str], named: Collection[str]
     ) -> set[str]:
         """Gives the other files that it read. A fleet without Terraform is spared the import."""
-        from gitops.inventory.terraform import configuration
-        from gitops.inventory.terraform.sources import Sources
+        from gitops.inventory.formats.terraform import configuration
+        from gitops.terraform.files import Sources
 
         sources = Sources(tree, texts)
         for found in configuration.read(sources, hcl, named):

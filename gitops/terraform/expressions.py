@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Final, Protocol
 
 from gitops.inventory.field import Unknown
-from gitops.inventory.terraform import functions
-from gitops.inventory.terraform.syntax import (
+from gitops.model.errors import Place
+from gitops.terraform import functions
+from gitops.terraform.syntax import (
     Expression,
     Literal,
     Node,
@@ -19,8 +20,8 @@ from gitops.inventory.terraform.syntax import (
     unescaped,
     word,
 )
-from gitops.inventory.terraform.templates import Part, parse_template
-from gitops.inventory.terraform.values import (
+from gitops.terraform.templates import Part, parse_template
+from gitops.terraform.values import (
     REST,
     Namespace,
     Object,
@@ -36,7 +37,6 @@ from gitops.inventory.terraform.values import (
     truth,
     unknowns,
 )
-from gitops.model.errors import Place
 
 _ARITHMETIC: Final[dict[str, Callable[[Any, Any], Any]]] = {
     "+": operator.add,

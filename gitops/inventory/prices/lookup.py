@@ -8,7 +8,7 @@ from decimal import Decimal
 from gitops.config.settings import Mention
 from gitops.files.globs import missing
 from gitops.files.tree import Tree
-from gitops.inventory.price_list import SPOT, read_price_list
+from gitops.inventory.prices.price_list import SPOT, read_price_list
 from gitops.model.errors import InputError
 from gitops.model.pools import Cost, Pool
 from gitops.model.wording import listed

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from gitops.inventory.price_list import read_price_list
+from gitops.inventory.prices.price_list import read_price_list
 from gitops.model.errors import InputError
 from gitops.model.pools import Cost
 

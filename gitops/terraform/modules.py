@@ -9,10 +9,11 @@ from typing import Any, Final
 
 from gitops.files.tree import join
 from gitops.inventory.field import Unknown
-from gitops.inventory.terraform.expressions import Scope
-from gitops.inventory.terraform.sources import Sources
-from gitops.inventory.terraform.syntax import Block, Expression, word
-from gitops.inventory.terraform.values import (
+from gitops.model.errors import InputError, Place
+from gitops.terraform.expressions import Scope
+from gitops.terraform.files import Sources
+from gitops.terraform.syntax import Block, Expression, word
+from gitops.terraform.values import (
     Namespace,
     Object,
     Set,
@@ -24,8 +25,7 @@ from gitops.inventory.terraform.values import (
     string,
     text_at,
 )
-from gitops.inventory.terraform.variables import converted
-from gitops.model.errors import InputError, Place
+from gitops.terraform.variables import converted
 
 _META_ARGUMENTS: Final = ("count", "for_each", "depends_on", "provider", "providers", "lifecycle")
 _MOST_EFFORT: Final = 5_000_000

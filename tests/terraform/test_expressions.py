@@ -2,8 +2,8 @@ import pytest
 
 from gitops.files.tree import Disk, Tree
 from gitops.inventory.field import Unknown
-from gitops.inventory.terraform.modules import Module
-from gitops.inventory.terraform.sources import Sources
+from gitops.terraform.files import Sources
+from gitops.terraform.modules import Module
 
 CONTEXT = """
 variable "open" {}

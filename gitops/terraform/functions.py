@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from gitops.inventory.field import Unknown
-from gitops.inventory.terraform.values import (
+from gitops.model.errors import InputError
+from gitops.terraform.values import (
     REST,
     Set,
     either,
@@ -23,7 +24,6 @@ from gitops.inventory.terraform.values import (
     truth,
     unknowns,
 )
-from gitops.model.errors import InputError
 from gitops.yamledit.documents import parse_text
 
 _LONGEST_RANGE: Final = 1024

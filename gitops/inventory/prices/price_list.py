@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
-from gitops.inventory.price_cells import Figure, currency_in, decimal_mark, hours_in
+from gitops.inventory.prices.cells import Figure, currency_in, decimal_mark, hours_in
 from gitops.model.errors import InputError, InputErrors, Place, suggest
 from gitops.model.pools import Cost
 from gitops.model.wording import listed

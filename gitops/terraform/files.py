@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from gitops.files.tree import Kind, Tree, join
-from gitops.inventory.terraform import CODE_SUFFIXES
-from gitops.inventory.terraform.syntax import Block, parse_file
 from gitops.inventory.texts import text_of
+from gitops.terraform import CODE_SUFFIXES
+from gitops.terraform.syntax import Block, parse_file
 
 
 class Sources:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gitops.inventory.draft import Draft
+from gitops.inventory.builder import Draft
 from gitops.inventory.field import Field, Unknown
-from gitops.inventory.terraform.resources import Resource, read_resource
+from gitops.inventory.formats.terraform.resources import Resource, read_resource
 
 
 def read(document: Field) -> Iterator[Draft | Field]:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Final
 
-from gitops.inventory.draft import Draft, Read
+from gitops.inventory.builder import Draft, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, eks, gke
-from gitops.inventory.suspects import takes_pools
-from gitops.inventory.terraform.resources import (
+from gitops.inventory.formats.terraform.resources import (
     FORMAT,
     Resource,
     gke_pool,
@@ -17,9 +16,10 @@ from gitops.inventory.terraform.resources import (
     start_up_script,
     unsupported,
 )
-from gitops.inventory.terraform.values import merge
+from gitops.inventory.unsupported import takes_pools
 from gitops.model.pools import Gpu
 from gitops.model.selectors import Label
+from gitops.terraform.values import merge
 
 _EKS: Final = r"terraform-aws-modules/(eks/aws|terraform-aws-eks)"
 _GKE: Final = (

@@ -10,7 +10,7 @@ from typing import Final
 from gitops.catalog.catalog import Catalog, matches
 from gitops.catalog.entries import Addition
 from gitops.catalog.machines import machine, only, shared_gpu
-from gitops.inventory.prices import Prices
+from gitops.inventory.prices.lookup import Prices
 from gitops.model.pools import NATIVE, NODES, Gpu, Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Label
 from gitops.model.taints import Taint

@@ -1,0 +1,1 @@
+"""Finds pools in Terraform: in its code, its plans and its state."""

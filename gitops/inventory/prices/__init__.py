@@ -1,0 +1,1 @@
+"""Price lists, and the price that each pool gets from them."""
