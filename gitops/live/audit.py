@@ -18,7 +18,7 @@ from gitops.model.live import Live, Snapshot
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.selectors import Label
-from gitops.sources.scheduling import NODE_NAME
+from gitops.sources.podspec.scheduling import NODE_NAME
 
 
 def audit(snapshot: Snapshot) -> Plan:

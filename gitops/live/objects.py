@@ -10,7 +10,7 @@ from gitops.model.errors import InputError
 from gitops.model.live import DAEMON_SET, FIELD_MANAGER, LIVE, OPT_OUT, LiveWorkload, PatchRecord
 from gitops.model.owners import Controller, Owner, OwnerKind
 from gitops.model.workloads import Ref, Role, RuntimeClass, Traits, Workload
-from gitops.sources.objects import Objects
+from gitops.sources.podspec.workloads import Objects
 from gitops.yamledit.documents import parse_text
 
 Raw = Mapping[str, Any]

@@ -10,7 +10,7 @@ from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.scan import Scan, folder_of, is_below
-from gitops.sources.entries import Entry, entry_files
+from gitops.sources.discovery.entry_points import Entry, entry_files
 
 _PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}")
 _BESIDE: Final = (Entry.KUSTOMIZATION, Entry.COMPONENT, Entry.HELMFILE)

@@ -15,7 +15,7 @@ from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.proposal import Reason
 from gitops.repo.git import Git, configured_timeout
-from gitops.sources.entries import Entry, entry_kind
+from gitops.sources.discovery.entry_points import Entry, entry_kind
 from gitops.terraform import VARIABLE_SUFFIXES
 from gitops.yamledit.documents import parse
 

@@ -10,7 +10,7 @@ from gitops.model.errors import InputError
 from gitops.onboarding.proposal import Reason, WayIn
 from gitops.onboarding.references import References
 from gitops.onboarding.scan import Scan, folder_of, is_below
-from gitops.sources.entries import Entry, entry_files
+from gitops.sources.discovery.entry_points import Entry, entry_files
 
 _DEPLOYERS: Final = (Entry.FLUX, Entry.ARGO)
 _FROM_ELSEWHERE: Final = re.compile(r"\bhelmCharts:|://|git@|github\.com/")

@@ -21,7 +21,7 @@ from gitops.planner.survey import Cluster, Survey
 from gitops.planner.trial import Workbench
 from gitops.planner.written import WrittenLists
 from gitops.render.renderer import open_renderer
-from gitops.sources.discover import Discovery
+from gitops.sources.discovery.discover import Discovery
 
 
 def make_plan(tree: Tree, options: Options | None = None) -> Plan:

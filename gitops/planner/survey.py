@@ -17,7 +17,7 @@ from gitops.model.findings import Finding
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
 from gitops.planner.options import Progress
-from gitops.sources.discover import Discovered
+from gitops.sources.discovery.discover import Discovered
 from gitops.sources.source import Reading, Source
 
 T = TypeVar("T")

@@ -10,10 +10,10 @@ from gitops.model.urls import identity
 from gitops.model.versions import highest
 from gitops.planner import make_plan
 from gitops.render.renderer import default_cache
-from gitops.sources.entries import entry_kind
-from gitops.sources.items import Item
+from gitops.sources.discovery.entry_points import entry_kind
 from gitops.sources.kustomize.remote import is_download, remote_base
-from gitops.sources.placeholders import substituted
+from gitops.sources.provenance.placeholders import substituted
+from gitops.sources.provenance.resources import Item
 from tests.support.builders import daemonset
 from tests.support.deployers import (
     EDGE,

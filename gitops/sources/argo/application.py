@@ -10,14 +10,14 @@ from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
 from gitops.sources import sops
 from gitops.sources.argo.release import ApplicationRelease, is_chart, located, sources_of
-from gitops.sources.bundle import Bundle, Contents, Handle
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.values import walk
-from gitops.sources.items import Item, items_in
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.copy import Overlay
 from gitops.sources.kustomize.folder import Folder, Recipe
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.builds import Bundle, Contents, Handle
+from gitops.sources.provenance.resources import Item, items_in
 
 _SKIP = b"+argocd:skip-file-rendering"
 _NAMESPACE = ("spec", "destination", "namespace")

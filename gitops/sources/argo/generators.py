@@ -12,10 +12,10 @@ from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
 from gitops.sources.argo.templates import Parameters, Templates, flattened
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.values import merged, placed
-from gitops.sources.items import Item
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.resources import Item
 from gitops.yamledit.documents import parse_text
 
 

@@ -11,14 +11,14 @@ from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, suggest
 from gitops.render.chart import Chart
 from gitops.render.pull import Remote
-from gitops.sources.bundle import Handle
+from gitops.sources.context import Surroundings, refuse_placeholder
 from gitops.sources.helm.assignments import literal
 from gitops.sources.helm.declared import DeclaredRelease
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import Stack
-from gitops.sources.items import Item
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings, refuse_placeholder
+from gitops.sources.provenance.builds import Handle
+from gitops.sources.provenance.resources import Item
 
 _PARAMETER = "The list is set by parameters, which override all values. Move it to valuesObject."
 _ENCRYPTED = re.compile(r"^secrets(\+[-\w]+)?://(.*\?)?")

@@ -6,10 +6,10 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.sources.argo.generators import Generators, kind_of
 from gitops.sources.argo.templates import Parameters, Templates
-from gitops.sources.bundle import Bundle, Contents, Handle
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.values import merged
-from gitops.sources.items import Item
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.builds import Bundle, Contents, Handle
+from gitops.sources.provenance.resources import Item
 from gitops.yamledit.documents import parse_text
 
 _TEMPLATE = ("spec", "template")

@@ -10,8 +10,8 @@ from gitops.model.errors import InputError
 from gitops.model.taints import as_text
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm, HelmError, Target
-from gitops.sources.items import as_json
-from gitops.sources.placeholders import over_strings
+from gitops.sources.provenance.placeholders import over_strings
+from gitops.sources.provenance.resources import as_json
 
 Parameters = dict[str, Any]
 

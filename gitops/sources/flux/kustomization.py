@@ -5,14 +5,14 @@ from dataclasses import replace
 from gitops.files.tree import Kind, Tree
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
-from gitops.sources.bundle import Directory, Handle
-from gitops.sources.flux.origins import BOOTSTRAP, Origins, referred
+from gitops.sources.context import Surroundings, refuse_placeholder
+from gitops.sources.flux.source_refs import BOOTSTRAP, Origins, referred
 from gitops.sources.helm.stack import secret_text
-from gitops.sources.items import Item
 from gitops.sources.kustomize.copy import Overlay
 from gitops.sources.kustomize.folder import Folder, Recipe
-from gitops.sources.placeholders import substituted
-from gitops.sources.surroundings import Surroundings, refuse_placeholder
+from gitops.sources.provenance.builds import Directory, Handle
+from gitops.sources.provenance.placeholders import substituted
+from gitops.sources.provenance.resources import Item
 
 _SOURCE = ("spec", "sourceRef")
 _VARIABLES = ("spec", "postBuild", "substituteFrom")

@@ -10,15 +10,15 @@ from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.render.pull import Remote
 from gitops.sources import sops
-from gitops.sources.bundle import Directory, Handle
-from gitops.sources.flux.origins import Origins, referred
+from gitops.sources.context import Surroundings
+from gitops.sources.flux.source_refs import Origins, referred
 from gitops.sources.helm.assignments import literal
 from gitops.sources.helm.declared import DeclaredRelease, Patched
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import STAND_IN, Stack, secret_text
-from gitops.sources.items import Item, as_json
 from gitops.sources.kustomize.build import post_rendered
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.builds import Directory, Handle
+from gitops.sources.provenance.resources import Item, as_json
 
 _VALUES = ("spec", "values")
 _RENDERERS = ("spec", "postRenderers")

@@ -8,14 +8,21 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
-from gitops.sources.bundle import Handle
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.source import HelmSource, Installation
-from gitops.sources.items import Item
 from gitops.sources.kustomize.stage import RENDERED
-from gitops.sources.objects import Objects
+from gitops.sources.podspec.workloads import Objects
+from gitops.sources.provenance.builds import Handle
+from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.slots import (
+    Traced,
+    joined,
+    sites_of,
+    slots_of,
+    with_grafts,
+    written_slots,
+)
 from gitops.sources.source import Reading
-from gitops.sources.surroundings import Surroundings
-from gitops.sources.traced import Traced, joined, sites_of, slots_of, with_grafts, written_slots
 from gitops.yamledit.emit import dump
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
-from gitops.sources.bundle import Bundle, Contents, Handle
 from gitops.sources.helm.declared import DeclaredRelease
-from gitops.sources.items import Item, Part, Unwritten, items_in
+from gitops.sources.provenance.builds import Bundle, Contents, Handle
+from gitops.sources.provenance.resources import Item, Part, Unwritten, items_in
 from gitops.yamledit.documents import parse_text
 
 _DEPLOYER = re.compile(rb"""(?m)^kind: *["']?(Application(Set)?|HelmRelease|Kustomization)\b""")

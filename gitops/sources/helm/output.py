@@ -12,8 +12,8 @@ from typing import Any
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.model.workloads import Ref, RuntimeClass, Workload
-from gitops.sources.objects import Objects, Site
-from gitops.sources.scheduling import containers
+from gitops.sources.podspec.scheduling import containers
+from gitops.sources.podspec.workloads import Objects, Site
 from gitops.yamledit.documents import parse_text
 
 _SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?$\n?", re.MULTILINE)

@@ -18,14 +18,14 @@ from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.renderer import Renderer
+from gitops.sources.helm.cache import remembered
 from gitops.sources.helm.candidates import Candidate, may_read, outline
 from gitops.sources.helm.layering import slots_for, written_keys, written_lists
 from gitops.sources.helm.output import Output, read_output
 from gitops.sources.helm.probe import Echo
-from gitops.sources.helm.remembered import remembered
+from gitops.sources.helm.rounds import Wiring
 from gitops.sources.helm.values import Layer, defaults
-from gitops.sources.helm.wiring import Wiring
-from gitops.sources.objects import Objects
+from gitops.sources.podspec.workloads import Objects
 from gitops.sources.source import Reading
 
 T = TypeVar("T")

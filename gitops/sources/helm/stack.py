@@ -14,12 +14,12 @@ from gitops.model.secrets import scrubbed
 from gitops.render.chart import Chart
 from gitops.render.helm import Target
 from gitops.sources import sops
+from gitops.sources.context import DOWNLOADED, Surroundings
 from gitops.sources.helm.assignments import assigned, steps_of
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.values import Layer, file_layers, merged, placed, whole_list
-from gitops.sources.items import Item, Part, as_json
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import DOWNLOADED, Surroundings
+from gitops.sources.provenance.resources import Item, Part, as_json
 from gitops.yamledit.documents import parse
 
 STAND_IN: Final = "stand-in"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from gitops.files.tree import Kind, Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import Place
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.source import Installation
-from gitops.sources.items import Item, Part, PatchList, Unwritten, items_in
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.copy import Copy, Overlay
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.resources import Item, Part, PatchList, Unwritten, items_in
 
 
 @dataclass(frozen=True, slots=True)

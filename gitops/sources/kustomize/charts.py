@@ -4,11 +4,11 @@ from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, suggest
 from gitops.render.pull import Remote
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import Stack
-from gitops.sources.items import Item
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.resources import Item
 
 _MERGES = ("override", "merge", "replace")
 

@@ -10,15 +10,15 @@ from gitops.files.tree import Kind, Tree
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.secrets import scrubbed
+from gitops.sources.context import DOWNLOADED, Surroundings
 from gitops.sources.helm.source import Installation
-from gitops.sources.items import Item, as_json, items_in
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.charts import installation_of
 from gitops.sources.kustomize.generators import generator
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import DOWNLOADED, Surroundings
+from gitops.sources.provenance.resources import Item, as_json, items_in
 from gitops.yamledit.documents import parse
 
 _MOST_FILES = 20_000

@@ -6,9 +6,9 @@ from typing import Any, Final
 
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place, suggest
-from gitops.sources.entries import FILE_NAMES
-from gitops.sources.items import Item, Part, obstacle_of
+from gitops.sources.discovery.entry_points import FILE_NAMES
 from gitops.sources.locations import Location
+from gitops.sources.provenance.resources import Item, Part, obstacle_of
 from gitops.yamledit.documents import Document
 
 PLAIN: Final = (

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 from gitops.files.tree import Tree
 from gitops.model.errors import Place
-from gitops.sources.bundle import Bundle, Contents, Handle
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.declared import DeclaredRelease, Patched
 from gitops.sources.helm.source import Installation
-from gitops.sources.items import Item
 from gitops.sources.kustomize.build import build
 from gitops.sources.kustomize.copy import Overlay
 from gitops.sources.locations import Location
-from gitops.sources.placeholders import with_known
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.builds import Bundle, Contents, Handle
+from gitops.sources.provenance.placeholders import with_known
+from gitops.sources.provenance.resources import Item
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,10 @@ from typing import Any
 
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError
-from gitops.sources.items import Item, Part, obstacle_of
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
+from gitops.sources.provenance.resources import Item, Part, obstacle_of
 from gitops.yamledit.documents import parse
 
 _PLAIN = ("name", "namespace", "behavior", "literals", "type")

@@ -14,8 +14,8 @@ from gitops.model.edits import Add, Keep, KeyPath, ListEdit, Splice, ValueEdit, 
 from gitops.model.errors import EditError, InputError, Place
 from gitops.model.secrets import scrubbed, secrets_in
 from gitops.render.kustomize import Kustomize, KustomizeError
-from gitops.sources.items import Item, Part, Unwritten, obstacle_of
-from gitops.sources.objects import objects_in
+from gitops.sources.podspec.workloads import objects_in
+from gitops.sources.provenance.resources import Item, Part, Unwritten, obstacle_of
 from gitops.yamledit.documents import Document, parse, parse_text
 from gitops.yamledit.emit import dump
 from gitops.yamledit.splice import splice

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from gitops.files.tree import Tree
 from gitops.model.edits import Address
 from gitops.model.errors import InputError, Place
-from gitops.sources.items import Identity, Item, items_in
 from gitops.sources.locations import Location
-from gitops.sources.placeholders import with_known
+from gitops.sources.provenance.placeholders import with_known
+from gitops.sources.provenance.resources import Identity, Item, items_in
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from gitops.model.edits import KeyPath, dig, dotted
 from gitops.model.errors import InputError, Place
 from gitops.model.taints import as_text
 from gitops.sources import sops
-from gitops.sources.objects import objects_in
+from gitops.sources.podspec.workloads import objects_in
 from gitops.yamledit.documents import Document, parse_text
 from gitops.yamledit.emit import dump
 

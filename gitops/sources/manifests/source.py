@@ -13,7 +13,7 @@ from gitops.model.slots import Encoding, Slot
 from gitops.model.workloads import Ref
 from gitops.sources import sops
 from gitops.sources.memo import Memo
-from gitops.sources.objects import Objects, Site
+from gitops.sources.podspec.workloads import Objects, Site
 from gitops.sources.source import Reading
 from gitops.yamledit.documents import Document, parse
 

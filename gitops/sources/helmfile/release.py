@@ -15,17 +15,17 @@ from gitops.model.slots import Encoding, Graft, Slot
 from gitops.model.taints import as_text
 from gitops.model.workloads import Ref
 from gitops.render.pull import Remote
-from gitops.sources.bundle import Bundle, Contents, Handle
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.assignments import literal
 from gitops.sources.helm.declared import DeclaredRelease
 from gitops.sources.helm.layering import NO_FILE
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import Stack
 from gitops.sources.helm.values import whole_list
-from gitops.sources.items import Item, Part, obstacle_of
 from gitops.sources.kustomize.remote import remote_base
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.builds import Bundle, Contents, Handle
+from gitops.sources.provenance.resources import Item, Part, obstacle_of
 
 RELEASE: Final = "release"
 """The kind of a helmfile's items."""

@@ -10,13 +10,13 @@ from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.model.slots import Encoding, Graft, Slot
 from gitops.model.workloads import Ref
-from gitops.sources import scheduling
-from gitops.sources.bundle import Bundle
+from gitops.sources.context import Surroundings
 from gitops.sources.helm.values import placed
-from gitops.sources.items import Item, Part
-from gitops.sources.objects import Objects, Site
+from gitops.sources.podspec import scheduling
+from gitops.sources.podspec.workloads import Objects, Site
+from gitops.sources.provenance.builds import Bundle
+from gitops.sources.provenance.resources import Item, Part
 from gitops.sources.source import Reading
-from gitops.sources.surroundings import Surroundings
 
 Traced = tuple[Site, Item]
 _NO_PODS = ("ConfigMap", "Secret", "CustomResourceDefinition")

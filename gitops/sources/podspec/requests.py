@@ -5,7 +5,7 @@ from typing import Any
 from gitops.model.edits import KeyPath
 from gitops.model.resources import MILLI, Resources, quantity
 from gitops.model.taints import as_text
-from gitops.sources.scheduling import containers
+from gitops.sources.podspec.scheduling import containers
 from gitops.yamledit.documents import Document
 
 _SCALES = {"cpu": MILLI, "memory": 1}

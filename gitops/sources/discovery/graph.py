@@ -16,19 +16,19 @@ from gitops.model.findings import Finding, unreadable
 from gitops.model.rules import Scope
 from gitops.sources.argo.application import deployed_by, is_for
 from gitops.sources.argo.sets import ApplicationSet
-from gitops.sources.bundle import Bundle, Directory, FileBundle, Handle
-from gitops.sources.deployers import Deployer, deploys
-from gitops.sources.entries import Entry
+from gitops.sources.context import Surroundings
+from gitops.sources.discovery.entry_points import Entry
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
 from gitops.sources.flux.release import HelmRelease
 from gitops.sources.helm.declared import DeclaredRelease
 from gitops.sources.helm.nested import Nested, nests
-from gitops.sources.helmfile import Helmfile, HelmfileRelease
-from gitops.sources.items import Item
+from gitops.sources.helmfile.release import Helmfile, HelmfileRelease
+from gitops.sources.kinds import Deployer, deploys
 from gitops.sources.kustomize.folder import Folder, Kustomization
+from gitops.sources.provenance.builds import Bundle, Directory, FileBundle, Handle
+from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.slots import BundleSource
 from gitops.sources.source import Source
-from gitops.sources.surroundings import Surroundings
-from gitops.sources.traced import BundleSource
 
 _DEEPEST = 32
 _SECRET_MAKERS = ("ExternalSecret", "SealedSecret", "VaultStaticSecret", "OnePasswordItem")

@@ -14,8 +14,8 @@ from gitops.model.slots import Encoding
 from gitops.model.taints import as_text
 from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
-from gitops.sources import demand, scheduling
-from gitops.sources.deployers import deploys, misspelled
+from gitops.sources.kinds import deploys, misspelled
+from gitops.sources.podspec import requests, scheduling
 from gitops.yamledit.documents import Document
 
 _TEMPLATE = ("spec", "template", "spec")
@@ -197,9 +197,9 @@ def _pod(ref: Ref, daemon: bool, document: Document, at: KeyPath, catalog: Catal
         role=role,
         selector=Selector(required, terms),
         resources=scheduling.extended_resources(spec),
-        requests=demand.requests(spec),
-        overhead=demand.overhead(spec.get("overhead")),
-        replicas=demand.replicas(ref.kind, document, at),
+        requests=requests.requests(spec),
+        overhead=requests.overhead(spec.get("overhead")),
+        replicas=requests.replicas(ref.kind, document, at),
         daemon=daemon,
         host_network=spec.get("hostNetwork") is True,
         runtime_class=as_text(spec.get("runtimeClassName")) or None,
@@ -245,5 +245,5 @@ def _runtime_class(document: Document, at: KeyPath) -> RuntimeClass:
         _metadata(document.get(at), "name"),
         scheduling.node_selector(document, (*at, "scheduling", "nodeSelector")),
         Encoding.LIST.read(entries if isinstance(entries, list) else ()),
-        demand.overhead(document.get((*at, "overhead", "podFixed"))),
+        requests.overhead(document.get((*at, "overhead", "podFixed"))),
     )

@@ -11,14 +11,14 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.render.renderer import Renderer
-from gitops.sources.entries import Entry, entry_files, entry_kinds
+from gitops.sources.discovery.entry_points import Entry, entry_files, entry_kinds
 from gitops.sources.helm.listed import ListedRelease
-from gitops.sources.manifest import ManifestSource
+from gitops.sources.manifests.source import ManifestSource
 from gitops.sources.memo import Memo
 from gitops.sources.source import Source
 
 if TYPE_CHECKING:
-    from gitops.sources.following import Followed
+    from gitops.sources.discovery.graph import Followed
     from gitops.sources.locations import Repositories
 
 
@@ -59,9 +59,9 @@ class Discovery:
 
     def _follow(self, config: ClusterConfig, kinds: dict[str, Entry | None]) -> "Followed":
         # A fleet without Flux, Argo CD, kustomize or helmfile is spared importing them.
-        from gitops.sources.following import follow
+        from gitops.sources.context import Surroundings
+        from gitops.sources.discovery.graph import follow
         from gitops.sources.locations import Repositories
-        from gitops.sources.surroundings import Surroundings
 
         tree, renderer = self._tree, self._renderer
         self._repositories = self._repositories or Repositories(

@@ -1,7 +1,7 @@
 import pytest
 
 from gitops.model.resources import Resources, quantity
-from gitops.sources.demand import requests
+from gitops.sources.podspec.requests import requests
 from tests.support.builders import deployment, pool, resource
 
 MI = 2**20

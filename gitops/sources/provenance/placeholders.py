@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from gitops.model.errors import InputError
-from gitops.sources.items import Item
+from gitops.sources.provenance.resources import Item
 from gitops.yamledit.documents import parse_text
 
 _PLACEHOLDER = re.compile(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}]|\$\{[^{}]*\})*)\}")

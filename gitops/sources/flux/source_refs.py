@@ -9,10 +9,10 @@ from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
 from gitops.render.pull import Remote
-from gitops.sources.bundle import Bundle, Directory
-from gitops.sources.items import Identity, Item
+from gitops.sources.context import Surroundings
 from gitops.sources.locations import Location
-from gitops.sources.surroundings import Surroundings
+from gitops.sources.provenance.builds import Bundle, Directory
+from gitops.sources.provenance.resources import Identity, Item
 
 BOOTSTRAP: Final = ("GitRepository", "flux-system")
 """Flux's installers make this one for the fleet's own repository, often outside git."""

@@ -1,0 +1,1 @@
+"""helmfile: the releases that its state files list."""

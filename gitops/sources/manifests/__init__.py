@@ -1,0 +1,1 @@
+"""Plain manifests, which are deployed as they are written."""

@@ -1,0 +1,1 @@
+"""Reads workloads out of Kubernetes objects, whichever tool made those."""

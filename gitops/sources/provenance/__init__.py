@@ -1,0 +1,1 @@
+"""Objects as they are deployed, each traced back to the files that it was made from."""
