@@ -9,7 +9,7 @@ from typing import Final
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.cluster.errors import ForbiddenError, NotFoundError
 from gitops.controller.failures import StalledError
-from gitops.derive.grants import Grant
+from gitops.derive.admission import Grant
 
 GROUP: Final = "admissionregistration.k8s.io"
 _VERSIONS = ("v1", "v1beta1")

@@ -27,7 +27,7 @@ from gitops.controller.spec import Spec
 from gitops.controller.status import Condition
 from gitops.controller.tracking import Planned, Tracked, Tracker
 from gitops.controller.view import View
-from gitops.derive.grants import grants
+from gitops.derive.admission import grants
 from gitops.model.findings import Code, Finding
 from gitops.model.live import PatchRecord
 from gitops.model.plan import Plan

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gitops.catalog.catalog import matches
+from gitops.derive.capacity import no_room
 from gitops.derive.context import Context
 from gitops.derive.judge import judge
-from gitops.derive.room import no_room
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames

@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 from glob import has_magic
 
+from gitops.derive.agents import judge_spread
 from gitops.derive.context import Context
-from gitops.derive.homes import has_home, judge_home
 from gitops.derive.leaks import judge_leaks
-from gitops.derive.spread import judge_spread
+from gitops.derive.services import has_home, judge_home
 from gitops.derive.verdict import Verdict
 from gitops.model.coverage import Coverage
 from gitops.model.errors import suggest

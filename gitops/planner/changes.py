@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.derive.amendments import Amendment
+from gitops.derive.list_changes import Amendment
 from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
 from gitops.model.plan import Change, Outcome
-from gitops.planner.trial import Workbench
+from gitops.planner.staging import Workbench
 
 
 def changes(bench: Workbench) -> Iterator[tuple[str, Change]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gitops.derive.amendments import Amendment
+from gitops.derive.list_changes import Amendment
 from gitops.model.edits import INSIDE, Add, Address, Keep, KeyPath, ListEdit
 from gitops.yamledit.changes import entry
 from gitops.yamledit.emit import dump

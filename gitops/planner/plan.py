@@ -14,12 +14,12 @@ from gitops.model.errors import InputError, Place, suggest
 from gitops.model.findings import Code, Finding, in_order, unreadable
 from gitops.model.plan import Change, ClusterPlan, Edit, Plan
 from gitops.planner.changes import changes
-from gitops.planner.mending import Mending
-from gitops.planner.obstacles import obstacles
+from gitops.planner.edit_search import Mending
+from gitops.planner.evaluation import Cluster, Survey
 from gitops.planner.options import Options
-from gitops.planner.survey import Cluster, Survey
-from gitops.planner.trial import Workbench
-from gitops.planner.written import WrittenLists
+from gitops.planner.prune import WrittenLists
+from gitops.planner.staging import Workbench
+from gitops.planner.unfixable import obstacles
 from gitops.render.renderer import open_renderer
 from gitops.sources.discovery.discover import Discovery
 

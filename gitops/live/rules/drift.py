@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gitops.derive.amendments import usual_entries
 from gitops.derive.context import Context
+from gitops.derive.list_changes import usual_entries
 from gitops.derive.verdict import Verdict
 from gitops.live.rules.pair import Case, meant_for
 from gitops.live.rules.patches import Decision

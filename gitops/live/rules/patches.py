@@ -6,7 +6,7 @@ from textwrap import indent
 
 import yaml
 
-from gitops.derive.amendments import usual_entries
+from gitops.derive.list_changes import usual_entries
 from gitops.derive.spelling import Draft
 from gitops.live.rules.pair import Case
 from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Patch, PatchRecord

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gitops.derive.amendments import Amendment
+from gitops.derive.list_changes import Amendment
 from gitops.derive.proof import objection, spill
 from gitops.derive.verdict import Member, Verdict
 from gitops.model.edits import INSIDE, Add, Address, Keep, ListEdit, Splice, ValueEdit
 from gitops.model.errors import EditError
 from gitops.model.slots import Anchor, Encoding, delimited
 from gitops.model.taints import Toleration
+from gitops.planner.evaluation import Survey
 from gitops.planner.grafts import grafted
-from gitops.planner.survey import Survey
 from gitops.sources.source import Reading, Source
 from gitops.yamledit.splice import splice
 

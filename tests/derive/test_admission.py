@@ -1,5 +1,5 @@
+from gitops.derive.admission import grants
 from gitops.derive.context import Context
-from gitops.derive.grants import grants
 from tests.support.builders import GPU_TAINT, db_pool, gpu_pool, pool
 
 GPU = "nvidia.com/gpu=*:NoSchedule"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gitops.derive.amendments import amendments, usual_entries
+from gitops.derive.list_changes import amendments, usual_entries
 from gitops.derive.verdict import Member, Verdict
 from gitops.model.edits import Keep
 from gitops.model.errors import Place
@@ -13,8 +13,8 @@ from gitops.model.slots import Encoding, Slot, delimited
 from gitops.model.taints import Toleration
 from gitops.model.wording import listed, pools_named
 from gitops.model.workloads import Role
-from gitops.planner.offers import Offers
-from gitops.planner.survey import Survey
+from gitops.planner.evaluation import Survey
+from gitops.planner.slot_index import Offers
 from gitops.yamledit.emit import dump
 
 

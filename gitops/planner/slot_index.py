@@ -7,7 +7,7 @@ from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
-from gitops.planner.survey import Survey
+from gitops.planner.evaluation import Survey
 from gitops.sources.source import Source
 
 

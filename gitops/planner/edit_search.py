@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gitops.derive.amendments import Amendment, amendments, pinned
+from gitops.derive.list_changes import Amendment, amendments, pinned
 from gitops.derive.verdict import Member, Verdict
 from gitops.model.edits import Address
 from gitops.model.slots import Slot
-from gitops.planner.offers import Offers
-from gitops.planner.survey import Survey
-from gitops.planner.trial import Trial, Workbench
+from gitops.planner.evaluation import Survey
+from gitops.planner.slot_index import Offers
+from gitops.planner.staging import Trial, Workbench
 
 
 @dataclass(frozen=True, slots=True)

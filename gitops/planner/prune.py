@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from gitops.derive.amendments import pruned
+from gitops.derive.list_changes import pruned
 from gitops.derive.lists import dead_value, hidden_default, needed_by, stale
 from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
 from gitops.model.findings import Finding
 from gitops.model.slots import Slot
 from gitops.model.taints import Taint
-from gitops.planner.offers import Offers
-from gitops.planner.survey import Survey
-from gitops.planner.trial import Workbench
+from gitops.planner.evaluation import Survey
+from gitops.planner.slot_index import Offers
+from gitops.planner.staging import Workbench
 from gitops.sources.source import Source
 
 
