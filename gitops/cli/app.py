@@ -19,7 +19,7 @@ from gitops.model.findings import unreadable
 from gitops.model.plan import Plan
 from gitops.model.secrets import scrubbed
 from gitops.report.data import as_json
-from gitops.report.page import Page
+from gitops.report.terminal import Page
 
 _WANTS_JSON = re.compile(r"(^|\0)(-o\0?|--output[=\0])json(\0|$)", re.IGNORECASE)
 

@@ -7,11 +7,11 @@ from gitops.model.findings import Code
 from gitops.model.plan import Plan
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as changes
-from gitops.report.annotations import annotations
-from gitops.report.cost_change import cost_change_data
+from gitops.report.ci.annotations import annotations
+from gitops.report.ci.markdown import edits_markdown, markdown
+from gitops.report.ci.sarif import sarif
+from gitops.report.cost.change import cost_change_data
 from gitops.report.data import as_json, finding_data
-from gitops.report.markdown import edits_markdown, markdown
-from gitops.report.sarif import sarif
 
 
 class ReportFormat(StrEnum):

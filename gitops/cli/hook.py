@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli.arguments import Planning, Where, spread
-from gitops.cli.comparing import compared
+from gitops.cli.base import compared
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.terminal import page_on
 from gitops.files.root import has_fleet
@@ -21,7 +21,7 @@ from gitops.planner.pools import pools_are_piped
 from gitops.repo import hook as pre_push
 from gitops.repo.repository import Repository
 from gitops.report.change_text import change_text
-from gitops.report.page import BAD
+from gitops.report.terminal import BAD
 from gitops.report.text import check_text
 
 _PIPED = (

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from gitops.planner.options import Progress
-from gitops.report.page import Page
+from gitops.report.terminal import Page
 
 _WIDEST = 120
 _ERASE_LINE = "\r\x1b[K"

@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.controller.admission import Admission
-from gitops.controller.election import Election
-from gitops.controller.loop import Loop, Next
-from gitops.controller.metrics import Metrics
 from gitops.controller.reconciler import Reconciler, Term
 from gitops.controller.rollouts import Rollouts
+from gitops.controller.runtime.election import Election
+from gitops.controller.runtime.informers import View
+from gitops.controller.runtime.loop import Loop, Next
+from gitops.controller.runtime.metrics import Metrics
+from gitops.controller.runtime.reflector import Follower
 from gitops.controller.secrets import SELECTOR, WEBHOOK_SECRET, Secrets
 from gitops.controller.settings import Settings
 from gitops.controller.spec import API_VERSION, Spec
-from gitops.controller.view import View
-from gitops.controller.watches import Follower
 from gitops.live.patcher import Patcher
 from gitops.model.live import PatchRecord
 from gitops.model.plan import Plan

@@ -12,7 +12,7 @@ import structlog
 from gitops import __version__
 from gitops.cluster.client import Client
 from gitops.controller.controller import Controller
-from gitops.controller.server import Server
+from gitops.controller.runtime.server import Server
 from gitops.controller.settings import Settings
 
 log = structlog.get_logger()

@@ -14,19 +14,19 @@ from gitops.cluster.client import Client, Object
 from gitops.cluster.errors import NotFoundError
 from gitops.controller import status
 from gitops.controller.admission import Admission
-from gitops.controller.enforcement import Enforced, Enforcer
-from gitops.controller.events import Events
+from gitops.controller.cluster_loop import Enforced, Enforcer
 from gitops.controller.failures import Failure, NotLeaderError
-from gitops.controller.loop import Loop, Next
-from gitops.controller.metrics import Metrics
-from gitops.controller.proposals import Proposal
+from gitops.controller.git_loop import Planned, Tracked, Tracker
 from gitops.controller.rollouts import Rollouts
+from gitops.controller.runtime.events import Events
+from gitops.controller.runtime.informers import View
+from gitops.controller.runtime.loop import Loop, Next
+from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.secrets import Secrets
 from gitops.controller.settings import Settings
 from gitops.controller.spec import Spec
 from gitops.controller.status import Condition
-from gitops.controller.tracking import Planned, Tracked, Tracker
-from gitops.controller.view import View
+from gitops.controller.write_back import Proposal
 from gitops.derive.admission import grants
 from gitops.model.findings import Code, Finding
 from gitops.model.live import PatchRecord

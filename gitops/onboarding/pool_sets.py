@@ -10,9 +10,9 @@ from gitops.config.settings import ClusterConfig, Mention
 from gitops.files.tree import join
 from gitops.inventory.read import Inventory, read_inventory
 from gitops.model.findings import Code
+from gitops.onboarding.entry_points import gathered
 from gitops.onboarding.proposal import PoolSet
 from gitops.onboarding.scan import Scan, folder_of, is_below
-from gitops.onboarding.ways_in import gathered
 
 _LOCAL_MODULE: Final = re.compile(r'(?m)^\s*source\s*=\s*"(\.\.?/[^"\n]*)"')
 _AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars")

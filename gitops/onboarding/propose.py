@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from gitops.files.tree import Tree
 from gitops.onboarding.clusters import cluster_of, named_by_folders, named_by_rivals
+from gitops.onboarding.entry_points import roots, ways_in
 from gitops.onboarding.pool_sets import by_folder, pool_sets
 from gitops.onboarding.proposal import PoolSet, Proposal, Reason, Section
 from gitops.onboarding.references import References
 from gitops.onboarding.releases import local_releases, templated_releases
 from gitops.onboarding.scan import Scan, scan
-from gitops.onboarding.ways_in import roots, ways_in
 
 
 def propose(tree: Tree) -> Proposal:

@@ -7,8 +7,8 @@ from gitops.model.plan import Plan
 from gitops.model.wording import counted
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
-from gitops.report.cost_change import cost_lines, cost_summary
-from gitops.report.page import BAD, DOUBTFUL, GOOD, STRONG, Page
+from gitops.report.cost.change import cost_lines, cost_summary
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, STRONG, Page
 from gitops.report.text import edits_text, findings_text, next_step
 
 _MOST_LINES = 20

@@ -17,8 +17,8 @@ from gitops.model.workloads import Ref
 from gitops.report.data import Data, workload_data
 from gitops.report.live import facts_of, owner_data, sightings
 from gitops.report.matrix import SHORT_KINDS
-from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
 from gitops.report.reasons import Reason, belonging, reasons
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
 from gitops.report.text import findings_text
 
 _MOST_GROUPS = 12

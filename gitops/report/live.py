@@ -12,7 +12,7 @@ from gitops.model.plan import Plan
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, listed, pools_named
 from gitops.model.workloads import Ref, Role
-from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
 
 _MOST_POOLS = 30
 _FATES = {

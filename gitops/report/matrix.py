@@ -15,7 +15,7 @@ from gitops.model.wording import counted, listed
 from gitops.model.workloads import Ref
 from gitops.report import live
 from gitops.report.data import Data, workload_data
-from gitops.report.page import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
 from gitops.report.text import findings_text, next_step
 
 SHORT_KINDS: Final = {"daemonset": "ds", "deployment": "deploy", "statefulset": "sts"}

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from gitops.model.wording import counted, listed
 from gitops.onboarding.proposal import Proposal, Reason, Section
 from gitops.report.data import Data
-from gitops.report.page import COMMAND, GOOD, QUIET, STRONG, Page
+from gitops.report.terminal import COMMAND, GOOD, QUIET, STRONG, Page
 
 _MOST = 5
 

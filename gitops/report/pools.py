@@ -8,7 +8,7 @@ from gitops.model.selectors import ARCH_LABEL
 from gitops.model.taints import Taint
 from gitops.model.wording import counted
 from gitops.report.data import Data, resources_data
-from gitops.report.page import QUIET, STRONG, Page
+from gitops.report.terminal import QUIET, STRONG, Page
 from gitops.report.text import findings_text
 
 

@@ -8,8 +8,8 @@ from gitops.model.findings import Code, Finding, tally
 from gitops.model.plan import Change, Edit, Outcome, Plan
 from gitops.model.wording import counted, listed, pools_named
 from gitops.report import live
-from gitops.report.page import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
 from gitops.report.patch import shown_hunks
+from gitops.report.terminal import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
 
 _DIFF_STYLES = {"+": GOOD, "-": "red", "@": COMMAND}
 _MOST_OUTCOMES = 8

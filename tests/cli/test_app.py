@@ -122,7 +122,7 @@ def test_check_imports_no_reader_or_command_that_the_fleet_does_not_need(fleet):
 
     loaded = said.splitlines()[-1].split()
     spared = ("gitops.repo.", "gitops.onboarding", "gitops.terraform.", "rich", "lark")
-    assert "gitops.cli.judging" in loaded
+    assert "gitops.cli.check" in loaded
     assert [name for name in loaded if name.startswith(spared)] == []
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from gitops.controller.advice import remote_failure
 from gitops.controller.failures import StalledError
-from gitops.controller.proposals import write_back
+from gitops.controller.git_source import Source
 from gitops.controller.secrets import credentials_in
 from gitops.controller.settings import Settings
-from gitops.controller.source import Source
 from gitops.controller.spec import ForgeHints, Origin, Spec
+from gitops.controller.write_back import write_back
 from gitops.model.errors import PoolsyncError
 from tests.support.forge import PROJECT, LocalGitHub
 from tests.support.git import self_signed

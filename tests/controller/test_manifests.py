@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from gitops.catalog.catalog import built_in
-from gitops.controller.metrics import Metrics
+from gitops.controller.runtime.metrics import Metrics
 from gitops.model.workloads import Role
 from tests.support.builders import exists
 from tests.support.control_plane import ApiError

@@ -5,9 +5,9 @@ import subprocess
 import sys
 import threading
 
-from gitops.controller import loop as loops
 from gitops.controller.failures import Failure
-from gitops.controller.loop import Loop, Next
+from gitops.controller.runtime import loop as loops
+from gitops.controller.runtime.loop import Loop, Next
 from gitops.controller.spec import Origin, Spec, WriteBack, seconds
 from gitops.controller.status import Condition, conditions_data, findings_data, readiness, success
 from gitops.model.findings import Code, Finding, Severity
@@ -124,7 +124,7 @@ def test_every_log_line_is_json_and_a_bug_does_not_quote_its_input():
     script = """if True:
         import logging, warnings
         from gitops.controller.failures import Failure
-        from gitops.controller.logs import configure_logs
+        from gitops.controller.runtime.logs import configure_logs
         configure_logs("info")
         logging.getLogger("library").warning("from %s", "a library")
         warnings.warn("old")

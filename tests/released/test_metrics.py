@@ -3,7 +3,7 @@
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from gitops.controller.metrics import Metrics
+from gitops.controller.runtime.metrics import Metrics
 
 SERIES = """\
 counter poolsync_reconciles_total loop=git name=fleet result=success

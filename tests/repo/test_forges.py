@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from gitops.repo.errors import ForgeBusyError, ForgeDeniedError, ForgeError
+from gitops.repo.forges.ci import Surroundings
 from gitops.repo.forges.connect import connect
-from gitops.repo.forges.surroundings import Surroundings
 from tests.support.forge import PROJECT, STRANGER, TOKEN, LocalGitHub, LocalGitLab
 from tests.support.git import QuietHandler, self_signed, serving
 

@@ -3,11 +3,11 @@
 import pytest
 
 from gitops.controller.failures import NotLeaderError, StalledError
-from gitops.controller.proposals import write_back
+from gitops.controller.git_source import Source
 from gitops.controller.secrets import credentials_in
 from gitops.controller.settings import Settings
-from gitops.controller.source import Source
 from gitops.controller.spec import ForgeHints, Origin, Spec, WriteBack
+from gitops.controller.write_back import write_back
 from gitops.repo.commits import commit_files
 from gitops.repo.errors import DeniedError
 from gitops.repo.signatures import Signers

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from gitops.cluster.client import Client
-from gitops.controller.events import Events
 from gitops.controller.failures import Failure
-from gitops.controller.metrics import Metrics
+from gitops.controller.git_loop import Tracked
 from gitops.controller.rollouts import Rollouts
+from gitops.controller.runtime.events import Events
+from gitops.controller.runtime.informers import View
+from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
-from gitops.controller.tracking import Tracked
-from gitops.controller.view import View
 from gitops.live.snapshot import owning_resources
 from gitops.model.findings import in_order
 from gitops.model.live import Ledger, Patch, PatchResult, PatchState

@@ -21,8 +21,8 @@ class CostFormat(StrEnum):
 
 def cost(planning: LivePlanning, output: Annotated[CostFormat, OUTPUT] = CostFormat.TEXT) -> int:
     """Show what the pools, the leaks and the agents cost a month."""
-    from gitops.report.cost import cost_text
-    from gitops.report.cost_data import cost_csv, cost_data
+    from gitops.report.cost.data import cost_csv, cost_data
+    from gitops.report.cost.text import cost_text
 
     plan = planning.with_idle_nodes(planning.plan(planning.tree()))
     if output is CostFormat.JSON:

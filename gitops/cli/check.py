@@ -8,7 +8,7 @@ import typer
 
 from gitops.apply.files import write_edits
 from gitops.cli.arguments import OUTPUT, Prune
-from gitops.cli.comparing import compared, is_committed, merge_base
+from gitops.cli.base import compared, is_committed, merge_base
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, Comment, Committing
@@ -50,7 +50,7 @@ def diff(
     plan, comparison = compared(planning, tree, planning.plan(tree, prune=prune), base)
     plan = planning.rehearsed(plan)
     if comment:
-        from gitops.cli.commenting import keep_comment
+        from gitops.cli.comment import keep_comment
 
         keep_comment(planning, plan, comparison)
     if output is DiffFormat.PATCH:
@@ -105,7 +105,7 @@ def sync(
     planning.refuse_audit()
     delivery = None
     if committing.wanted:
-        from gitops.cli.committing import deliver
+        from gitops.cli.commit import deliver
 
         delivery = deliver(planning, committing, prune)
         plan = delivery.plan

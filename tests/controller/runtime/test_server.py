@@ -8,11 +8,11 @@ from http.client import HTTPConnection
 import pytest
 
 from gitops.cluster.errors import UnreachableError
-from gitops.controller import server as module
-from gitops.controller.metrics import Metrics
-from gitops.controller.server import Server
+from gitops.controller.runtime import server as module
+from gitops.controller.runtime.metrics import Metrics
+from gitops.controller.runtime.server import Server
+from gitops.controller.runtime.webhook import MOST_BYTES
 from gitops.controller.settings import listen_address
-from gitops.controller.webhook import MOST_BYTES
 from gitops.model.errors import InputError
 from tests.support.builders import pool
 

@@ -9,10 +9,10 @@ from gitops.cli.terminal import say
 from gitops.model.plan import Plan
 from gitops.planner.comparison import Comparison
 from gitops.repo.errors import ForgeDeniedError, ForgeError
-from gitops.repo.forges.surroundings import Surroundings
+from gitops.repo.forges.ci import Surroundings
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
-from gitops.report.markdown import markdown
+from gitops.report.ci.markdown import markdown
 
 
 class _NoRequestError(ForgeError):

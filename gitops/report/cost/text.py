@@ -12,8 +12,8 @@ from gitops.model.pools import HOURS_A_MONTH, Pool
 from gitops.model.resources import Resources
 from gitops.model.wording import counted, listed, pools_named
 from gitops.report import live
-from gitops.report.bill import Bill, Idling, bills, exposure_words, size_words, total_words
-from gitops.report.page import QUIET, STRONG, Page
+from gitops.report.cost.bill import Bill, Idling, bills, exposure_words, size_words, total_words
+from gitops.report.terminal import QUIET, STRONG, Page
 from gitops.report.text import findings_text, next_step
 
 _UNKNOWN = "unknown"

@@ -42,7 +42,7 @@ def matrix(
         raise InputError("a terminal cannot show the page. Send it to a file: add > matrix.html")
     plan = planning.plan(planning.tree())
     if output is MatrixFormat.HTML:
-        from gitops.report.picture.document import matrix_html
+        from gitops.report.html.document import matrix_html
 
         sys.stdout.write(matrix_html(plan))
         with page_on(sys.stderr) as page:

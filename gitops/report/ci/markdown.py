@@ -10,8 +10,8 @@ from gitops.model.wording import counted, listed
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report import live
-from gitops.report.cost_change import cost_lines, cost_summary
-from gitops.report.markup import Section, code, fenced, page, prose
+from gitops.report.ci.markup import Section, code, fenced, page, prose
+from gitops.report.cost.change import cost_lines, cost_summary
 from gitops.report.patch import shown_hunks
 
 MOST_BYTES: Final = 65_000

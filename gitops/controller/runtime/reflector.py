@@ -12,7 +12,7 @@ from tenacity import RetryCallState, Retrying, wait_random_exponential
 from gitops.cluster.client import Client, Object, Query
 from gitops.cluster.errors import GoneError, UnreachableError
 from gitops.controller.failures import Failure
-from gitops.controller.metrics import Metrics
+from gitops.controller.runtime.metrics import Metrics
 
 # A connection that died without a word is noticed only when its request should have ended.
 _REQUEST_SECONDS = (120, 240)

@@ -8,9 +8,9 @@ from gitops.cost.amounts import Amount, monthly_range
 from gitops.model.pools import Pool, money
 from gitops.model.wording import counted
 from gitops.planner.comparison import Comparison, PoolChange
-from gitops.report.bill import exposure_words
 from gitops.report.comparison import Quote, in_cluster
-from gitops.report.cost_data import cents, exposure_data
+from gitops.report.cost.bill import exposure_words
+from gitops.report.cost.data import cents, exposure_data
 from gitops.report.data import Data
 
 _Bounds = tuple[Decimal | None, Decimal | None]

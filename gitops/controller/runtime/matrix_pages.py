@@ -3,7 +3,7 @@
 import threading
 
 from gitops.model.plan import Plan
-from gitops.report.picture.document import matrix_html, security_policy
+from gitops.report.html.document import matrix_html, security_policy
 
 
 class Pictures:

@@ -12,14 +12,14 @@ from gitops.model.plan import ClusterPlan, Edit, Plan
 from gitops.model.pools import HOURS_A_MONTH
 from gitops.model.wording import counted, listed, printable
 from gitops.model.workloads import Ref
-from gitops.report.bill import Bill, bills, exposure_words, size_words, total_words
-from gitops.report.cost_data import cents
+from gitops.report.cost.bill import Bill, bills, exposure_words, size_words, total_words
+from gitops.report.cost.data import cents
 from gitops.report.data import Data
 from gitops.report.explain import VERDICTS, Subject, facts, origins
+from gitops.report.html.explanations import Explanations
 from gitops.report.live import sightings
 from gitops.report.matrix import LOOKS, SHORT_KINDS, rows_of
 from gitops.report.patch import shown_hunks
-from gitops.report.picture.explanations import Explanations
 from gitops.report.pools import pool_facts
 
 _DIGITS = {cell: str(number) for number, cell in enumerate(Cell)}

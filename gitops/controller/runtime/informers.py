@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 from gitops.cluster.client import DAEMON_SETS, NODES, Client, Object
 from gitops.controller.failures import Failure
-from gitops.controller.metrics import Metrics
-from gitops.controller.watches import Follower
+from gitops.controller.runtime.metrics import Metrics
+from gitops.controller.runtime.reflector import Follower
 from gitops.live.assignment import read_node
 from gitops.live.objects import read_workload
 from gitops.model.live import Snapshot

@@ -19,7 +19,7 @@ from gitops.repo.credentials import Credentials
 from gitops.repo.errors import GitError
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
-from gitops.report.markdown import edits_markdown
+from gitops.report.ci.markdown import edits_markdown
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ def deliver(planning: Planning, options: Committing, prune: bool) -> Delivery:
 
 
 def _request(fleet: Fleet, remote: Remote, name: str | None, cluster: str | None) -> Delivery:
-    from gitops.repo.forges.surroundings import Surroundings
+    from gitops.repo.forges.ci import Surroundings
 
     surroundings, current = Surroundings(os.environ), fleet.repository.branch()
     job = surroundings.job

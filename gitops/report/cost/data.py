@@ -14,7 +14,7 @@ from gitops.model.plan import Plan
 from gitops.model.pools import HOURS_A_MONTH, Pool
 from gitops.model.resources import MILLI, Resources
 from gitops.model.wording import printable
-from gitops.report.bill import Bill, Idling, bills
+from gitops.report.cost.bill import Bill, Idling, bills
 from gitops.report.data import Data, resources_data, workload_data
 
 _COLUMNS = (

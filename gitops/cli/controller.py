@@ -53,8 +53,8 @@ def controller(
 ) -> int:
     """Keep git and a cluster in step, as the PoolSync objects of one namespace say."""
     from gitops.cluster.connect import connect
-    from gitops.controller.logs import configure_logs
     from gitops.controller.process import run
+    from gitops.controller.runtime.logs import configure_logs
     from gitops.controller.settings import Settings, listen_address
 
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):

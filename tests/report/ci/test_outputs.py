@@ -13,9 +13,9 @@ from gitops.model.plan import Change, Edit, Outcome, Plan
 from gitops.model.pools import Pool
 from gitops.model.workloads import Ref
 from gitops.planner.comparison import Comparison, PoolChange, Shift
-from gitops.report.annotations import annotations
-from gitops.report.markdown import MOST_BYTES, edits_markdown, markdown
-from gitops.report.sarif import sarif
+from gitops.report.ci.annotations import annotations
+from gitops.report.ci.markdown import MOST_BYTES, edits_markdown, markdown
+from gitops.report.ci.sarif import sarif
 from tests.support.builders import daemonset, db_pool, gpu_pool, pool
 from tests.support.fleet import Fleet
 from tests.support.git import Clone

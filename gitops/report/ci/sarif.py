@@ -10,7 +10,7 @@ from gitops import __version__
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding
 from gitops.planner.comparison import Comparison
-from gitops.report.annotations import in_full
+from gitops.report.ci.annotations import in_full
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from gitops.apply.commit_message import subject
 from gitops.controller.advice import remote_failure
-from gitops.controller.events import Events
 from gitops.controller.failures import Failure, StalledError
-from gitops.controller.loop import Next
-from gitops.controller.metrics import Metrics
-from gitops.controller.proposals import Delivery, Proposal, write_back
+from gitops.controller.git_source import Source, unreadable_in
+from gitops.controller.runtime.events import Events
+from gitops.controller.runtime.loop import Next
+from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.secrets import Secrets, credentials_in
 from gitops.controller.settings import Settings
-from gitops.controller.source import Source, unreadable_in
 from gitops.controller.spec import Spec, WriteBack
+from gitops.controller.write_back import Delivery, Proposal, write_back
 from gitops.live.step import LiveStep
 from gitops.model.errors import InputError, PoolsyncError
 from gitops.model.plan import Plan

@@ -9,7 +9,7 @@ from importlib.resources import files
 from string import Template
 
 from gitops.model.plan import Plan
-from gitops.report.picture.content import content
+from gitops.report.html.content import content
 
 _SCRIPTS = ("elements.js", "grid.js", "detail.js", "costs.js", "page.js")
 
@@ -41,7 +41,7 @@ def _script() -> str:
 
 @cache
 def _asset(name: str) -> str:
-    return files("gitops.report.picture").joinpath(name).read_text("ascii")
+    return files("gitops.report.html").joinpath(name).read_text("ascii")
 
 
 def _hashed(text: str) -> str:

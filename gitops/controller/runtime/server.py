@@ -17,9 +17,9 @@ import structlog
 from prometheus_client.exposition import choose_encoder
 
 from gitops.cluster.errors import ClusterError
-from gitops.controller.metrics import Metrics
-from gitops.controller.pictures import Pictures
-from gitops.controller.webhook import MOST_BYTES, is_authentic
+from gitops.controller.runtime.matrix_pages import Pictures
+from gitops.controller.runtime.metrics import Metrics
+from gitops.controller.runtime.webhook import MOST_BYTES, is_authentic
 from gitops.model.errors import InputError
 from gitops.model.plan import Plan
 

@@ -25,7 +25,7 @@ def is_committed(tree: Tree, plan: Plan) -> bool:
     """Whether `sync --commit`, which plans from HEAD, would come to these edits."""
     if not plan.edits:
         return True
-    from gitops.cli.committing import uncommitted_inputs
+    from gitops.cli.commit import uncommitted_inputs
     from gitops.repo.repository import Repository
 
     return not uncommitted_inputs(Repository.containing(tree.folder), plan)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from gitops.apply.write_back import Written, keep_branch, keep_request, push_directly
 from gitops.controller.failures import StalledError
+from gitops.controller.git_source import Source
 from gitops.controller.secrets import FORGE_TOKEN, Secret
-from gitops.controller.source import Source
 from gitops.controller.spec import Spec, WriteBack
 from gitops.repo.branches import NAMESPACE
 from gitops.repo.errors import RefusedPushError

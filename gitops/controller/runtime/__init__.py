@@ -1,0 +1,1 @@
+"""What any controller needs: election, watches, loops, Events, metrics and a server."""

@@ -1,0 +1,1 @@
+"""A plan for CI: Markdown, workflow commands and SARIF."""

@@ -1,0 +1,1 @@
+"""What a plan costs, for a terminal, for programs and for spreadsheets."""
