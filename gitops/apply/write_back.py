@@ -35,7 +35,7 @@ _until_not_outrun = retry(
 
 
 @dataclass(frozen=True, slots=True)
-class Fleet:
+class CommitTarget:
     """A fleet in a repository, and the way to plan it."""
 
     repository: Repository
@@ -44,15 +44,15 @@ class Fleet:
     planner: Callable[[Tree], Plan]
     """It is called anew for each head that a race brings. The tree's store is a `Revision`."""
 
-    def draft(self, commit: str) -> "Draft":
+    def draft(self, commit: str) -> "PendingCommit":
         tree = self.repository.tree(commit, self.prefix)
         plan = self.planner(tree)
         files = {tree.in_repository(edit.file): edit.after for edit in plan.edits}
-        return Draft(self.repository, commit, plan, files)
+        return PendingCommit(self.repository, commit, plan, files)
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PendingCommit:
     """A plan, and the commit that it was made from."""
 
     repository: Repository
@@ -80,7 +80,7 @@ class Draft:
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class PushResult:
     plan: Plan
     commit: str | None = None
     """The commit that holds the plan's edits, if it has any."""
@@ -93,16 +93,16 @@ class Written:
     """The request that is open, or, if nothing is pending, the one that was just closed."""
 
 
-def commit_here(fleet: Fleet, checkout: Checkout) -> Written:
+def commit_here(fleet: CommitTarget, checkout: Checkout) -> PushResult:
     """Commits to the branch that is checked out."""
     draft = fleet.draft(checkout.head)
     if commit := draft.commit():
         checkout.move(commit)
-    return Written(draft.plan, commit, moved=commit is not None)
+    return PushResult(draft.plan, commit, moved=commit is not None)
 
 
 @_until_not_outrun
-def push_from_here(fleet: Fleet, checkout: Checkout, upstream: RemoteBranch) -> Written:
+def push_from_here(fleet: CommitTarget, checkout: Checkout, upstream: RemoteBranch) -> PushResult:
     """Pushes the checked-out branch with our commit on top.
 
     The local branch moves only once the push is through, so a failed one leaves it as it was.
@@ -112,7 +112,7 @@ def push_from_here(fleet: Fleet, checkout: Checkout, upstream: RemoteBranch) -> 
     draft = fleet.draft(checkout.on_top_of(tip, tracking) if tip else checkout.head)
     if not draft.plan.complete and not draft.plan.clusters:
         # Nothing could be judged, so nothing goes out.
-        return Written(draft.plan)
+        return PushResult(draft.plan)
     commit = draft.commit()
     head = commit or draft.parent
     checkout.check_move(head)
@@ -122,20 +122,20 @@ def push_from_here(fleet: Fleet, checkout: Checkout, upstream: RemoteBranch) -> 
         checkout.move(head)
     except GitError as error:
         raise GitError(f"{upstream} is up to date, but here {error.message}") from error
-    return Written(draft.plan, commit, moved=head != tip)
+    return PushResult(draft.plan, commit, moved=head != tip)
 
 
 @_until_not_outrun
-def push_directly(fleet: Fleet, branch: RemoteBranch) -> Written:
+def push_directly(fleet: CommitTarget, branch: RemoteBranch) -> PushResult:
     """Adds our commit to a remote's branch. It needs no work tree, and never forces."""
     draft = fleet.draft(branch.existing_tip())
     if commit := draft.commit():
         branch.advance(commit, draft.parent)
-    return Written(draft.plan, commit, moved=commit is not None)
+    return PushResult(draft.plan, commit, moved=commit is not None)
 
 
 @_until_not_outrun
-def keep_branch(fleet: Fleet, branch: Branch, base: str | RemoteBranch) -> Written:
+def keep_branch(fleet: CommitTarget, branch: Branch, base: str | RemoteBranch) -> PushResult:
     """Keeps a side branch at `base`, a commit or a remote's branch, plus our one commit.
 
     Our own branch is replaced, and deleted when nothing is left. Any other is only added to.
@@ -147,18 +147,18 @@ def keep_branch(fleet: Fleet, branch: Branch, base: str | RemoteBranch) -> Writt
         return _add_to(fleet, branch, tip, start)
     draft = fleet.draft(start)
     if tip and draft.files and draft.is_held_by(tip):
-        return Written(draft.plan, tip, pending=True)
+        return PushResult(draft.plan, tip, pending=True)
     commit = draft.commit(branch.trailers(start))
     if commit is None and not draft.plan.complete:
         # What could not be read may be just what the branch mends.
-        return Written(draft.plan, pending=tip is not None)
+        return PushResult(draft.plan, pending=tip is not None)
     if commit is None and tip is None:
-        return Written(draft.plan)
+        return PushResult(draft.plan)
     branch.replace(commit, tip, start)
-    return Written(draft.plan, commit, moved=True, deleted=not commit, pending=bool(commit))
+    return PushResult(draft.plan, commit, moved=True, deleted=not commit, pending=bool(commit))
 
 
-def _add_to(fleet: Fleet, branch: Branch, tip: str, base: str) -> Written:
+def _add_to(fleet: CommitTarget, branch: Branch, tip: str, base: str) -> PushResult:
     if fleet.repository.contains(base, tip):
         draft = fleet.draft(base)
     elif fleet.repository.contains(tip, base):
@@ -167,20 +167,20 @@ def _add_to(fleet: Fleet, branch: Branch, tip: str, base: str) -> Written:
         draft = fleet.draft(base)
         if draft.files:
             raise branch.taken(tip, base)
-        return Written(draft.plan, pending=True)
+        return PushResult(draft.plan, pending=True)
     if commit := draft.commit():
         branch.advance(commit, tip)
     pending = (commit or draft.parent) != base
-    return Written(draft.plan, commit, moved=commit is not None, pending=pending)
+    return PushResult(draft.plan, commit, moved=commit is not None, pending=pending)
 
 
 def keep_request(
-    fleet: Fleet,
+    fleet: CommitTarget,
     branch: RemoteBranch,
     base: RemoteBranch,
     forge: "Forge",
     describe: Callable[[Plan], str] = commit_message,
-) -> Written:
+) -> PushResult:
     """Keeps our branch, and one request for it: opened, updated, or closed when nothing is left."""
     if branch.name == base.name:
         raise GitError(f"a request cannot lead from {base.name} to itself. Name another branch.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from gitops.catalog.fields import AnyCase, Format, Key, Many, Scalar, Word
+from gitops.catalog.fields import AnyCase, FileFormat, Key, Many, ScalarText, Word
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.rules import Scope
 from gitops.model.slots import Encoding
@@ -29,7 +29,7 @@ def key_path(path: tuple[str, ...]) -> KeyPath:
     return tuple(INSIDE if step == "|" else step for step in path)
 
 
-class Accelerator(Format):
+class Accelerator(FileFormat):
     """A vendor that a pool's `gpu` can name."""
 
     vendor: AnyCase[Word]
@@ -38,19 +38,19 @@ class Accelerator(Format):
     )
 
 
-class RunTimeLabel(Format):
+class RunTimeLabel(FileFormat):
     """Labels that nobody writes in a pool, because something sets them on a running node."""
 
     keys: Many[Word] = Field(description="Globs.")
     vendor: AnyCase[Word] | None = Field(None, description="Only pools of this vendor get them.")
-    value: Scalar | None = Field(None, description="Without it, the value is not known.")
+    value: ScalarText | None = Field(None, description="Without it, the value is not known.")
     always: bool | None = Field(
         None, description="Whether every node has them. The default is yes if there is a value."
     )
     labeller: Word | None = Field(None, description="The `labeller` that must run there first.")
 
 
-class Described(Format):
+class TraitFields(FileFormat):
     run_on: AnyCase[Scope] | None = Field(None, description="Its default, where no rule matches.")
     vendor: AnyCase[Word] | None = Field(None, description="The accelerator that it serves.")
     clears: Many[Key] = Field((), description="Keys of the startup taints that it removes.")
@@ -62,7 +62,7 @@ class Described(Format):
         return Traits(self.run_on, self.vendor, self.clears, self.labeller, self.disruptive)
 
 
-class KnownWorkload(Described):
+class KnownWorkload(TraitFields):
     """A workload that is recognised by its name or by one of its images."""
 
     role: AnyCase[Role] = Role.AGENT
@@ -70,12 +70,12 @@ class KnownWorkload(Described):
     images: Many[Word] = Field((), description="Globs, matched without tag or digest.")
 
 
-class Entry(Format):
+class Entry(FileFormat):
     """A toleration."""
 
     key: str = ""
     operator: str = "Equal"
-    value: Scalar = ""
+    value: ScalarText = ""
     effect: str = ""
 
     @property
@@ -83,13 +83,13 @@ class Entry(Format):
         return Toleration(self.key, self.operator, self.value, self.effect)
 
 
-class Condition(Format):
+class Condition(FileFormat):
     path: FieldPath
-    one_of: Many[Scalar] | None = Field(None, description="Without it, the field must be set.")
-    default: Scalar = Field("", description="What a missing field means.")
+    one_of: Many[ScalarText] | None = Field(None, description="Without it, the field must be set.")
+    default: ScalarText = Field("", description="What a missing field means.")
 
 
-class OperatorList(Described):
+class OperatorList(TraitFields):
     """A toleration list in a resource, and the pods that the operator makes with it."""
 
     path: FieldPath
@@ -102,13 +102,15 @@ class OperatorList(Described):
     appended_from: FieldPath | None = Field(None, description="The same, from another field.")
     node_selector: Many[FieldPath] = Field((), description="The first of these that is set counts.")
     node_affinity: Many[FieldPath] = Field((), description="The first of these that is set counts.")
-    selects: dict[str, Scalar] = Field({}, description="Labels that the operator always selects.")
+    selects: dict[str, ScalarText] = Field(
+        {}, description="Labels that the operator always selects."
+    )
     makes: Many[Word] | None = Field(
         None, description="Globs for the names of the workloads that get it. The default is all."
     )
 
 
-class Operator(Format):
+class Operator(FileFormat):
     """A resource from which an operator makes pods."""
 
     group: str = Field("", description="The API group. Empty for a ConfigMap.")
@@ -121,7 +123,7 @@ class Operator(Format):
     )
 
 
-class Extension(Format):
+class Extension(FileFormat):
     """Entries that go before the built-in ones."""
 
     accelerators: tuple[Accelerator, ...] = ()
@@ -133,7 +135,7 @@ class Extension(Format):
     )
 
 
-class Addition(Format):
+class ProviderDefault(FileFormat):
     """What a provider adds to the pools that meet `when`.
 
     `{name}` stands for that fact of the pool, and `{value}` for the label of `when_labelled`.
@@ -147,15 +149,15 @@ class Addition(Format):
     conditional_taints: tuple[str, ...] = ()
 
 
-class PoolNameLabel(Format):
+class PoolNameLabel(FileFormat):
     key: str
     platform: str
 
 
-class Providers(Format):
+class Providers(FileFormat):
     """What the taints and labels of clouds and autoscalers mean."""
 
-    additions: dict[str, tuple[Addition, ...]]
+    additions: dict[str, tuple[ProviderDefault, ...]]
     startup_taints: tuple[str, ...]
     self_clearing_taints: tuple[str, ...]
     condition_taints: tuple[str, ...]

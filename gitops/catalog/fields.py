@@ -18,7 +18,7 @@ from gitops.model.taints import as_text, key_problem, value_problem
 T = TypeVar("T")
 
 
-class Format(BaseModel):
+class FileFormat(BaseModel):
     """A mapping with camel-case keys. An unknown key is an error; an empty one is left out."""
 
     model_config = ConfigDict(
@@ -67,10 +67,10 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
 
 AnyCase = Annotated[T, BeforeValidator(_folded)]
 Word = Annotated[str, Field(min_length=1)]
-Scalar = Annotated[
+ScalarText = Annotated[
     str, BeforeValidator(_scalar_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
 ]
 """Text, which need not be quoted where it looks like a number or a boolean."""
 
 Key = Annotated[str, AfterValidator(_valid_key)]
-Value = Annotated[Scalar, AfterValidator(_valid_value)]
+Value = Annotated[ScalarText, AfterValidator(_valid_value)]

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from gitops.catalog.catalog import data_file, matches
-from gitops.catalog.fields import Format, Many
+from gitops.catalog.fields import FileFormat, Many
 from gitops.model.pools import Gpu
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ class Machine:
     gpu: Gpu | None
 
 
-class Family(Format):
+class Family(FileFormat):
     types: Many[str]
     arch: str = "amd64"
     vendor: str | None = None

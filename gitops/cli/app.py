@@ -19,21 +19,21 @@ from gitops.model.findings import unreadable
 from gitops.model.plan import Plan
 from gitops.model.secrets import scrubbed
 from gitops.report.data import as_json
-from gitops.report.terminal import Page
+from gitops.report.terminal import TerminalPage
 
 _WANTS_JSON = re.compile(r"(^|\0)(-o\0?|--output[=\0])json(\0|$)", re.IGNORECASE)
 
 _COMMANDS: Final = {
-    "init": "onboarding",
-    "diff": "judging",
-    "check": "judging",
-    "sync": "judging",
-    "matrix": "viewing",
-    "explain": "viewing",
-    "pools": "viewing",
-    "cost": "costing",
-    "schema": "viewing",
-    "controller": "controlling",
+    "init": "init",
+    "diff": "check",
+    "check": "check",
+    "sync": "check",
+    "matrix": "show",
+    "explain": "show",
+    "pools": "show",
+    "cost": "cost",
+    "schema": "show",
+    "controller": "controller",
     "hook": "hook",
 }
 """Each command, and the module that has it under that name."""
@@ -117,7 +117,7 @@ def _worded(error: Exception) -> PoolsyncError:
 def _give_up(error: PoolsyncError, arguments: Sequence[str]) -> int:
     if _WANTS_JSON.search("\0".join(arguments)):
         sys.stdout.write(as_json(Plan.refused(unreadable(error))))
-    page = Page()
+    page = TerminalPage()
     for one in error.each():
         for line in scrubbed(str(one)).splitlines():
             page.line(line)

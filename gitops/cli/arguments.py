@@ -21,20 +21,20 @@ from gitops.planner import Options, make_plan
 from gitops.render.renderer import RenderOptions
 
 
-class Format(StrEnum):
+class OutputFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
 
 
 OUTPUT = typer.Option("--output", "-o", help="How to print the result.", case_sensitive=False)
-Output = Annotated[Format, OUTPUT]
+OutputOption = Annotated[OutputFormat, OUTPUT]
 Prune = Annotated[
     bool, typer.Option("--prune", help="Remove the marked entries that no pool needs.")
 ]
 
 
 @dataclass(frozen=True)
-class Where:
+class FleetFlags:
     """Which fleet."""
 
     directory: Annotated[
@@ -56,7 +56,7 @@ class Where:
 
 
 @dataclass(frozen=True)
-class Rendering:
+class RenderFlags:
     """How charts are rendered."""
 
     helm: Annotated[
@@ -95,7 +95,7 @@ class Rendering:
 
 
 @dataclass(frozen=True)
-class Planning(Rendering, Where):
+class PlanFlags(RenderFlags, FleetFlags):
     """Which fleet, and how its charts are rendered."""
 
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:

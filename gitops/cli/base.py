@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gitops.cli.arguments import Planning
+from gitops.cli.arguments import PlanFlags
 from gitops.files.tree import Tree
 from gitops.model.findings import Severity, in_order
 from gitops.model.plan import Plan
@@ -32,7 +32,7 @@ def is_committed(tree: Tree, plan: Plan) -> bool:
 
 
 def compared(
-    planning: Planning, tree: Tree, plan: Plan, base: Base | None
+    planning: PlanFlags, tree: Tree, plan: Plan, base: Base | None
 ) -> tuple[Plan, Comparison | None]:
     """The plan comes back with each `unreadable` that the change did not touch as a warning."""
     if base is None:

@@ -11,8 +11,8 @@ from gitops.cli.arguments import OUTPUT, Prune
 from gitops.cli.base import compared, is_committed, merge_base
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
-from gitops.cli.git_options import BaseRef, Comment, Committing
-from gitops.cli.live_options import LivePlanning, RolloutTimeout
+from gitops.cli.git_options import BaseRef, CommentOption, CommitFlags
+from gitops.cli.live_options import LivePlanFlags, RolloutTimeout
 from gitops.cli.terminal import page_on, say
 from gitops.model.findings import Code
 from gitops.model.live import ROLLOUT_TIMEOUT
@@ -34,14 +34,14 @@ Report = Annotated[ReportFormat, OUTPUT]
 
 
 def diff(
-    planning: LivePlanning,
+    planning: LivePlanFlags,
     output: Annotated[DiffFormat, OUTPUT] = DiffFormat.TEXT,
     prune: Prune = False,
     fail_on_edits: Annotated[
         bool, typer.Option("--exit-code", help="Exit 1 if there are edits.")
     ] = False,
     base_ref: BaseRef = None,
-    comment: Comment = False,
+    comment: CommentOption = False,
 ) -> int:
     """Show the findings, the edits that sync would write, and what they restart."""
     planning.refuse_base(base_ref)
@@ -71,7 +71,7 @@ def diff(
 
 
 def check(
-    planning: LivePlanning,
+    planning: LivePlanFlags,
     output: Report = ReportFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     base_ref: BaseRef = None,
@@ -95,8 +95,8 @@ def check(
 
 
 def sync(
-    planning: LivePlanning,
-    committing: Committing,
+    planning: LivePlanFlags,
+    committing: CommitFlags,
     output: Report = ReportFormat.TEXT,
     prune: Prune = False,
     rollout_timeout: RolloutTimeout = ROLLOUT_TIMEOUT,

@@ -4,12 +4,12 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from gitops.cli.arguments import Where
+from gitops.cli.arguments import FleetFlags
 from gitops.cli.terminal import say
 from gitops.model.plan import Plan
 from gitops.planner.comparison import Comparison
 from gitops.repo.errors import ForgeDeniedError, ForgeError
-from gitops.repo.forges.ci import Surroundings
+from gitops.repo.forges.ci import CiEnvironment
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
 from gitops.report.ci.markdown import markdown
@@ -19,7 +19,7 @@ class _NoRequestError(ForgeError):
     pass
 
 
-def keep_comment(where: Where, plan: Plan, comparison: Comparison | None) -> None:
+def keep_comment(where: FleetFlags, plan: Plan, comparison: Comparison | None) -> None:
     try:
         say(_on_request(where, plan, comparison))
     except (ForgeDeniedError, _NoRequestError) as error:
@@ -31,10 +31,10 @@ def keep_comment(where: Where, plan: Plan, comparison: Comparison | None) -> Non
         say(f"The report is in the job summary, and not in a comment: {error}")
 
 
-def _on_request(where: Where, plan: Plan, comparison: Comparison | None) -> str:
-    surroundings, repository = Surroundings(os.environ), Repository.containing(where.tree().folder)
-    job, branch = surroundings.job, repository.branch()
-    forge = surroundings.forge(Remote.of(repository, branch).address)
+def _on_request(where: FleetFlags, plan: Plan, comparison: Comparison | None) -> str:
+    ci, repository = CiEnvironment(os.environ), Repository.containing(where.tree().folder)
+    job, branch = ci.job, repository.branch()
+    forge = ci.forge(Remote.of(repository, branch).address)
     if job and job.request:
         forge, number = replace(forge, project=job.request_project or forge.project), job.request
     elif not (branch := branch or (job.branch if job else None)):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from gitops.apply import write_back
-from gitops.apply.write_back import Fleet, Written
-from gitops.cli.arguments import Planning
-from gitops.cli.git_options import Committing
+from gitops.apply.write_back import CommitTarget, PushResult
+from gitops.cli.arguments import PlanFlags
+from gitops.cli.git_options import CommitFlags
 from gitops.cli.terminal import say
 from gitops.model.plan import Plan
 from gitops.model.wording import counted, listed
@@ -23,8 +23,8 @@ from gitops.report.ci.markdown import edits_markdown
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
-    written: Written
+class CommitOutcome:
+    written: PushResult
     branch: str
     remote: Remote | None = None
     """Where the branch is, unless it is here."""
@@ -60,10 +60,10 @@ class Delivery:
         return said
 
 
-def deliver(planning: Planning, options: Committing, prune: bool) -> Delivery:
+def deliver(planning: PlanFlags, options: CommitFlags, prune: bool) -> CommitOutcome:
     tree = planning.tree()
     repository = Repository.containing(tree.folder)
-    fleet = Fleet(repository, tree.prefix, partial(planning.plan, prune=prune))
+    fleet = CommitTarget(repository, tree.prefix, partial(planning.plan, prune=prune))
     head, current = repository.resolve("HEAD"), repository.branch()
     if options.branch is not None:
         repository.branch_ref(options.branch)
@@ -74,24 +74,26 @@ def deliver(planning: Planning, options: Committing, prune: bool) -> Delivery:
     elif options.branch is not None and options.branch != current:
         name = options.branch
         branch: Branch = RemoteBranch(remote, name) if remote else LocalBranch(repository, name)
-        delivery = Delivery(write_back.keep_branch(fleet, branch, head), name, remote)
+        delivery = CommitOutcome(write_back.keep_branch(fleet, branch, head), name, remote)
     else:
         checkout = Checkout.of(repository)
         if remote:
             upstream = RemoteBranch(remote, _pushed_as(repository, checkout.branch))
             written = write_back.push_from_here(fleet, checkout, upstream)
-            delivery = Delivery(written, upstream.name, remote)
+            delivery = CommitOutcome(written, upstream.name, remote)
         else:
-            delivery = Delivery(write_back.commit_here(fleet, checkout), checkout.branch)
+            delivery = CommitOutcome(write_back.commit_here(fleet, checkout), checkout.branch)
     _mention_uncommitted(repository, delivery.plan)
     return delivery
 
 
-def _request(fleet: Fleet, remote: Remote, name: str | None, cluster: str | None) -> Delivery:
-    from gitops.repo.forges.ci import Surroundings
+def _request(
+    fleet: CommitTarget, remote: Remote, name: str | None, cluster: str | None
+) -> CommitOutcome:
+    from gitops.repo.forges.ci import CiEnvironment
 
-    surroundings, current = Surroundings(os.environ), fleet.repository.branch()
-    job = surroundings.job
+    ci, current = CiEnvironment(os.environ), fleet.repository.branch()
+    job = ci.job
     target = _pushed_as(fleet.repository, current) if current else job.branch if job else None
     if target is None:
         raise GitError(
@@ -100,13 +102,13 @@ def _request(fleet: Fleet, remote: Remote, name: str | None, cluster: str | None
     # Each fleet and cluster has a branch of its own, or one would close another's request.
     words = "-".join(filter(None, ["sync", target, fleet.prefix, cluster]))
     name = name or NAMESPACE + re.sub(r"[^\w-]+", "-", words)
-    forge = surroundings.forge(remote.address)
+    forge = ci.forge(remote.address)
     branches = RemoteBranch(remote, name), RemoteBranch(remote, target)
     describe = partial(edits_markdown, most_bytes=forge.room)
     written = write_back.keep_request(fleet, *branches, forge, describe)
     if not fleet.repository.contains(remote.tracking_ref(target), "HEAD"):
         say(f"The request starts from {target} on {remote}, without your unpushed commits.")
-    return Delivery(written, name, remote)
+    return CommitOutcome(written, name, remote)
 
 
 def _remote(repository: Repository, branch: str | None) -> Remote:

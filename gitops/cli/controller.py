@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from gitops.cli.arguments import Rendering
+from gitops.cli.arguments import RenderFlags
 from gitops.model.errors import InputError
 
 
@@ -19,7 +19,7 @@ class Level(StrEnum):
 
 
 def controller(
-    rendering: Rendering,
+    rendering: RenderFlags,
     namespace: Annotated[
         str, typer.Option("--namespace", "-n", metavar="NS", help="Where its objects are.")
     ] = "poolsync-system",
@@ -55,11 +55,11 @@ def controller(
     from gitops.cluster.connect import connect
     from gitops.controller.process import run
     from gitops.controller.runtime.logs import configure_logs
-    from gitops.controller.settings import Settings, listen_address
+    from gitops.controller.settings import ControllerSettings, listen_address
 
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
         raise InputError(f'"{namespace}" is not a namespace. Use one such as poolsync-system.')
-    settings = Settings(
+    settings = ControllerSettings(
         namespace=namespace,
         listen=listen_address(listen),
         serve_matrix=serve_matrix,

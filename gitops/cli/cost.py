@@ -6,7 +6,7 @@ from typing import Annotated
 
 from gitops.cli.arguments import OUTPUT
 from gitops.cli.exits import exit_code
-from gitops.cli.live_options import LivePlanning
+from gitops.cli.live_options import LivePlanFlags
 from gitops.cli.terminal import page_on
 from gitops.model.findings import Code
 from gitops.report.data import as_json
@@ -19,7 +19,7 @@ class CostFormat(StrEnum):
     CSV = "csv"
 
 
-def cost(planning: LivePlanning, output: Annotated[CostFormat, OUTPUT] = CostFormat.TEXT) -> int:
+def cost(planning: LivePlanFlags, output: Annotated[CostFormat, OUTPUT] = CostFormat.TEXT) -> int:
     """Show what the pools, the leaks and the agents cost a month."""
     from gitops.report.cost.data import cost_csv, cost_data
     from gitops.report.cost.text import cost_text

@@ -13,7 +13,7 @@ BaseRef = Annotated[
         help="Compare with the merge base of REF and HEAD. Only new findings count.",
     ),
 ]
-Comment = Annotated[
+CommentOption = Annotated[
     bool,
     typer.Option(
         "--comment", help="Keep one comment on the current pull or merge request up to date."
@@ -22,7 +22,7 @@ Comment = Annotated[
 
 
 @dataclass(frozen=True)
-class Committing:
+class CommitFlags:
     """Each of these implies `--commit`."""
 
     commit: Annotated[

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from gitops.cli.arguments import Planning, Where, spread
+from gitops.cli.arguments import FleetFlags, PlanFlags, spread
 from gitops.cli.base import compared
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.terminal import page_on
@@ -32,7 +32,7 @@ _PIPED = (
 hook = typer.Typer(no_args_is_help=True, help="Guard pushes with a git hook.")
 
 
-def install(where: Where) -> int:
+def install(where: FleetFlags) -> int:
     """Install a pre-push hook that refuses commits which bring new errors."""
     if where.cluster:
         raise InputError("the hook checks every cluster. Drop --cluster.")
@@ -48,7 +48,7 @@ def install(where: Where) -> int:
 
 
 def run(
-    planning: Planning,
+    planning: PlanFlags,
     remote: Annotated[str, typer.Argument(help="As git gives it.")] = "origin",
     _url: Annotated[str, typer.Argument(metavar="url", help="As git gives it.")] = "",
     fleet: Annotated[
@@ -72,7 +72,7 @@ def _given_by_git() -> list[str]:
     return os.fsdecode(sys.stdin.buffer.read()).split("\n")
 
 
-def _check(planning: Planning, repository: Repository, push: pre_push.Push, prefix: str) -> int:
+def _check(planning: PlanFlags, repository: Repository, push: pre_push.Push, prefix: str) -> int:
     """Silent unless it has something new to say."""
     if push.commit == push.base:
         return OK

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gitops.cli.arguments import Format, Output, Where
+from gitops.cli.arguments import FleetFlags, OutputFormat, OutputOption
 from gitops.cli.exits import OK
-from gitops.cli.live_options import LivePlanning
+from gitops.cli.live_options import LivePlanFlags
 from gitops.cli.terminal import page_on
 from gitops.config.load import load_config
-from gitops.config.settings import ClusterConfig, Mention
+from gitops.config.settings import ClusterConfig, ListedPath
 from gitops.files.root import CONFIG_NAMES, open_tree
 from gitops.files.tree import Tree
 from gitops.inventory.read import read_inventory
 from gitops.model.errors import InputError, Place, suggest
 from gitops.model.wording import listed
 from gitops.onboarding.config_text import config_text
-from gitops.onboarding.proposal import PoolSet, Proposal
+from gitops.onboarding.proposal import PoolSet, ProposedConfig
 from gitops.report.data import SCHEMA
 from gitops.report.onboarding import outcome_text, proposal_data, proposal_text
 
@@ -33,7 +33,7 @@ _CONFIG = CONFIG_NAMES[0]
 
 
 @dataclass(frozen=True)
-class Drafting(Where):
+class InitFlags(FleetFlags):
     """Which fleet, and which cluster its pools are drafted from, if any."""
 
     live: Annotated[
@@ -52,9 +52,9 @@ class Drafting(Where):
                 raise InputError(f"--{flag} has no effect without --live. Add that, or drop it.")
 
     @property
-    def checking(self) -> LivePlanning:
+    def checking(self) -> LivePlanFlags:
         """The same fleet and cluster, for a later command."""
-        return LivePlanning(**asdict(self))
+        return LivePlanFlags(**asdict(self))
 
     @property
     def folder(self) -> str:
@@ -62,11 +62,11 @@ class Drafting(Where):
 
 
 def init(
-    drafting: Drafting,
+    drafting: InitFlags,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the files, and write none.")
     ] = False,
-    output: Output = Format.TEXT,
+    output: OutputOption = OutputFormat.TEXT,
 ) -> int:
     """Scan the repository and write a first poolsync.yaml. Nothing is overwritten."""
     from gitops.onboarding.propose import propose
@@ -100,7 +100,7 @@ def init(
             advice = "No workloads were found. List them under manifests or releases."
             command = f"poolsync check{drafting.checking.repeated}" if drafting.live else command
     written = [] if dry_run else _create(tree, files)
-    if output is Format.JSON:
+    if output is OutputFormat.JSON:
         data = {"schema": SCHEMA, "findings": [], "edits": [], **proposal_data(proposal)}
         data |= {"files": files, "written": written, "advice": advice or None, "next": command}
         sys.stdout.write(json.dumps(data, indent=2) + "\n")
@@ -115,7 +115,7 @@ def init(
 
 
 def _drafted(
-    tree: Tree, drafting: Drafting, proposal: Proposal | None
+    tree: Tree, drafting: InitFlags, proposal: ProposedConfig | None
 ) -> tuple[dict[str, str], str]:
     """The Pool files, and what to say of them. A proposal gains their folder."""
     folder = drafting.folder
@@ -123,7 +123,7 @@ def _drafted(
         sections = {section.name: section for section in proposal.clusters or [proposal.shared]}
         section = sections[_chosen(drafting.cluster, list(sections))]
         paths = [path for one in (*proposal.shared.pools, *section.pools) for path in one.paths]
-        config = ClusterConfig(pools=tuple(map(Mention, paths)))
+        config = ClusterConfig(pools=tuple(map(ListedPath, paths)))
     else:
         configs = {config.name: config for config in load_config(tree).clusters}
         config = configs[_chosen(drafting.cluster, list(configs))]
@@ -139,7 +139,7 @@ def _drafted(
     return {draft.file: draft.text for draft in drafts}, advice
 
 
-def _drafts(tree: Tree, drafting: Drafting, config: ClusterConfig) -> "list[PoolDraft]":
+def _drafts(tree: Tree, drafting: InitFlags, config: ClusterConfig) -> "list[PoolDraft]":
     from gitops.cluster.client import NODES
     from gitops.cluster.connect import connect
     from gitops.onboarding.drafts import draft_pools

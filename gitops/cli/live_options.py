@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gitops.cli.arguments import Planning
+from gitops.cli.arguments import PlanFlags
 from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
@@ -17,7 +17,7 @@ from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 
 if TYPE_CHECKING:
-    from gitops.live.session import Visit
+    from gitops.live.session import LiveSession
 
 RolloutTimeout = Annotated[
     float,
@@ -26,7 +26,7 @@ RolloutTimeout = Annotated[
 
 
 @dataclass(frozen=True)
-class LivePlanning(Planning):
+class LivePlanFlags(PlanFlags):
     """Which fleet, and which cluster it is compared with, if any."""
 
     live: Annotated[bool, typer.Option("--live", help="Judge the cluster too.")] = False
@@ -56,8 +56,8 @@ class LivePlanning(Planning):
         if not self.live:
             return super().plan(tree, prune=prune)
         if self._lacks_fleet(tree):
-            return self._visit.audit()
-        return self._visit.plan(
+            return self._session.audit()
+        return self._session.plan(
             tree, self.cluster, lambda carried: self.offline(tree, prune, carried)
         )
 
@@ -74,15 +74,15 @@ class LivePlanning(Planning):
 
     def with_idle_nodes(self, plan: Plan) -> Plan:
         """Reads the cluster's pods, which nothing else needs."""
-        return self._visit.with_idle_nodes(plan) if self.live else plan
+        return self._session.with_idle_nodes(plan) if self.live else plan
 
     def rehearsed(self, plan: Plan) -> Plan:
         """With the server's answer to a dry run of each patch."""
-        return self._visit.rehearse(plan) if self.live else plan
+        return self._session.rehearse(plan) if self.live else plan
 
     def patched(self, plan: Plan, rollout_timeout: float = ROLLOUT_TIMEOUT) -> Plan:
         """Makes the patches. The plan comes back with their results, and with what is left."""
-        return self._visit.patch(plan, rollout_timeout) if self.live else plan
+        return self._session.patch(plan, rollout_timeout) if self.live else plan
 
     @property
     def _live_options(self) -> dict[str, object]:
@@ -90,10 +90,10 @@ class LivePlanning(Planning):
         return {flag: value for flag, value in given.items() if value is not None}
 
     @cached_property
-    def _visit(self) -> "Visit":
-        from gitops.live.session import Visit
+    def _session(self) -> "LiveSession":
+        from gitops.live.session import LiveSession
 
-        return Visit(self.kubeconfig, self.context, self.patch or PatchMode.UNOWNED)
+        return LiveSession(self.kubeconfig, self.context, self.patch or PatchMode.UNOWNED)
 
     def _lacks_fleet(self, tree: Tree) -> bool:
         """Whoever names a folder or a cluster expects a fleet, and is told that it is missing."""

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from gitops.cli.arguments import OUTPUT, Format, Output, Where
+from gitops.cli.arguments import OUTPUT, FleetFlags, OutputFormat, OutputOption
 from gitops.cli.exits import OK, exit_code
-from gitops.cli.live_options import LivePlanning
+from gitops.cli.live_options import LivePlanFlags
 from gitops.cli.terminal import page_on
 from gitops.config.schemas import json_schema
 from gitops.model.errors import InputError
@@ -23,7 +23,7 @@ from gitops.report.pools import pools_data, pools_text
 from gitops.report.text import findings_text
 
 
-class FileKind(StrEnum):
+class SchemaKind(StrEnum):
     CONFIG = "config"
     POOL = "pool"
 
@@ -35,7 +35,7 @@ class MatrixFormat(StrEnum):
 
 
 def matrix(
-    planning: LivePlanning, output: Annotated[MatrixFormat, OUTPUT] = MatrixFormat.TEXT
+    planning: LivePlanFlags, output: Annotated[MatrixFormat, OUTPUT] = MatrixFormat.TEXT
 ) -> int:
     """Show which workload can run on which pool."""
     if output is MatrixFormat.HTML and sys.stdout.isatty():
@@ -56,12 +56,12 @@ def matrix(
 
 
 def explain(
-    planning: LivePlanning,
+    planning: LivePlanFlags,
     workload: Annotated[
         str, typer.Argument(help="A name or a glob, also as namespace/name or kind/name.")
     ],
     pool: Annotated[str | None, typer.Argument(help="A name or a glob.")] = None,
-    output: Output = Format.TEXT,
+    output: OutputOption = OutputFormat.TEXT,
 ) -> int:
     """Give every reason why a workload does or does not run on a pool."""
     plan = as_live(planning.plan(planning.tree()))
@@ -71,7 +71,7 @@ def explain(
         if plan.complete:
             raise
         chosen = []  # It may be in what could not be read, and that is reported.
-    if output is Format.JSON:
+    if output is OutputFormat.JSON:
         sys.stdout.write(as_json(plan, workloads=[explain_data(subject) for subject in chosen]))
     else:
         with page_on() as page:
@@ -80,7 +80,7 @@ def explain(
 
 
 def pools(
-    where: Where,
+    where: FleetFlags,
     paths: Annotated[
         list[str] | None,
         typer.Argument(
@@ -88,13 +88,13 @@ def pools(
             help="Files, folders, globs, or - for standard input. Default: the config's.",
         ),
     ] = None,
-    output: Output = Format.TEXT,
+    output: OutputOption = OutputFormat.TEXT,
 ) -> int:
     """Show the pools as they were read, with what their providers add."""
     tree = where.tree()
     start = (where.directory or Path()).resolve()
     plan = plan_pools(tree, where.cluster, paths or (), start)
-    if output is Format.JSON:
+    if output is OutputFormat.JSON:
         sys.stdout.write(as_json(plan, pools=pools_data(plan)))
     else:
         with page_on() as page:
@@ -102,7 +102,7 @@ def pools(
     return exit_code(plan)
 
 
-def schema(kind: Annotated[FileKind, typer.Argument(case_sensitive=False)]) -> int:
+def schema(kind: Annotated[SchemaKind, typer.Argument(case_sensitive=False)]) -> int:
     """Print the JSON Schema of a pool file or of poolsync.yaml, for editors."""
     sys.stdout.write(json_schema(kind))
     return OK

@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from gitops.planner.options import Progress
-from gitops.report.terminal import Page
+from gitops.report.terminal import TerminalPage
 
 _WIDEST = 120
 _ERASE_LINE = "\r\x1b[K"
 
 
 @contextmanager
-def page_on(stream: TextIO | None = None) -> Iterator[Page]:
+def page_on(stream: TextIO | None = None) -> Iterator[TerminalPage]:
     """A page that is printed at the end of the block."""
     stream = stream or sys.stdout
     width = shutil.get_terminal_size().columns if stream.isatty() else 80
-    page = Page(max(40, min(width, _WIDEST)))
+    page = TerminalPage(max(40, min(width, _WIDEST)))
     yield page
     if _in_colour(stream):
         from rich.console import Console

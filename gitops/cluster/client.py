@@ -13,7 +13,7 @@ import urllib3
 from urllib3.exceptions import ProtocolError
 
 from gitops import __version__
-from gitops.cluster.errors import ClusterError, GoneError, UnreachableError, refusal
+from gitops.cluster.errors import ApiUnreachableError, ClusterError, GoneError, refusal
 from gitops.model.live import FIELD_MANAGER
 from gitops.model.secrets import scrubbed
 
@@ -164,7 +164,7 @@ class Client:
         with suppress(ValueError):
             if isinstance(decoded := json.loads(text), dict):
                 return decoded
-        raise UnreachableError(
+        raise ApiUnreachableError(
             f"{scrubbed(self.server)} does not answer like a Kubernetes API server. "
             f"Check the server of {self.name}, and any proxy before it."
         )
@@ -174,7 +174,7 @@ class Client:
         try:
             yield
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise UnreachableError(
+            raise ApiUnreachableError(
                 f"the cluster {self.name} cannot be reached at {scrubbed(self.server)}: "
                 f"{_cause(error)}. Check the network, and that this is the cluster you mean."
             ) from error
@@ -205,7 +205,7 @@ class Watch:
                 if event.get("type") == "ERROR":
                     raise _failure(event.get("object") or {})
                 yield event
-        except UnreachableError:
+        except ApiUnreachableError:
             if not self._stopped:
                 raise
 

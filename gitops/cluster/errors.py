@@ -27,7 +27,7 @@ class ForbiddenError(ClusterError):
     """The credentials are not accepted, or do not allow this."""
 
 
-class UnreachableError(ClusterError):
+class ApiUnreachableError(ClusterError):
     """No answer, or one that says to try later. A write may or may not have happened."""
 
 
@@ -38,6 +38,8 @@ def refusal(status: int, message: str) -> ClusterError:
         404: NotFoundError,
         409: ConflictError,
         410: GoneError,
-        429: UnreachableError,
+        429: ApiUnreachableError,
     }
-    return kinds.get(status, UnreachableError if status >= 500 else ClusterError)(message, status)
+    return kinds.get(status, ApiUnreachableError if status >= 500 else ClusterError)(
+        message, status
+    )

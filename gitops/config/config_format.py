@@ -6,15 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from gitops.catalog.entries import Extension
-from gitops.catalog.fields import Format, Key, Many, Scalar, Word
+from gitops.catalog.fields import FileFormat, Key, Many, ScalarText, Word
 from gitops.config.pool_format import ApiVersion, Price
 from gitops.model.errors import suggest
 from gitops.model.rules import NamedPools, RunOn, Scope
 
 
-class PoolChoice(Format):
-    pools: Many[Scalar] = Field((), description="Names, as globs.")
-    labels: dict[Key, Scalar] = {}
+class PoolChoice(FileFormat):
+    pools: Many[ScalarText] = Field((), description="Names, as globs.")
+    labels: dict[Key, ScalarText] = {}
 
     @model_validator(mode="after")
     def _names_some(self) -> Self:
@@ -42,16 +42,16 @@ def _kube_version(text: str) -> str:
     return text
 
 
-class MatchFields(Format):
+class MatchFields(FileFormat):
     """Globs, all of which must match."""
 
     kind: Word = "*"
-    namespace: Scalar = "*"
-    name: Scalar = "*"
-    release: Scalar | None = None
+    namespace: ScalarText = "*"
+    name: ScalarText = "*"
+    release: ScalarText | None = None
 
 
-class RuleFields(Format):
+class RuleFields(FileFormat):
     match: MatchFields
     run_on: (
         Annotated[RunOn, PlainValidator(_run_on, json_schema_input_type=Scope | PoolChoice)] | None
@@ -63,12 +63,12 @@ class RuleFields(Format):
     )
 
 
-class ReleaseFields(Format):
-    name: Annotated[Scalar, Field(min_length=1)]
-    namespace: Scalar = "default"
+class ReleaseFields(FileFormat):
+    name: Annotated[ScalarText, Field(min_length=1)]
+    namespace: ScalarText = "default"
     chart: Word = Field(description="A folder, a .tgz, an oci:// reference, or a name in `repo`.")
     repo: Word | None = Field(None, description="The URL of a chart repository.")
-    version: Scalar | None = None
+    version: ScalarText | None = None
     values: Many[Word] = Field((), description="Files, in the order of `helm -f`.")
 
     @model_validator(mode="after")
@@ -78,8 +78,8 @@ class ReleaseFields(Format):
         return self
 
 
-class Settings(Format):
-    kube_version: Annotated[Scalar, AfterValidator(_kube_version)] | None = Field(
+class Settings(FileFormat):
+    kube_version: Annotated[ScalarText, AfterValidator(_kube_version)] | None = Field(
         None, description="Handed to Helm."
     )
     api_versions: Many[Word] = Field((), description="Handed to Helm.")
@@ -102,7 +102,7 @@ class Settings(Format):
     mirrors: dict[Word, Word] = Field(
         {}, description="Local folders or archives, by the chart or git URL that each stands for."
     )
-    variables: dict[Word, Scalar] = Field(
+    variables: dict[Word, ScalarText] = Field(
         {}, description="Values for the `${placeholders}` that git does not define."
     )
     destinations: Many[Word] = Field(
@@ -116,7 +116,7 @@ class Settings(Format):
 class ClusterFields(Settings):
     """Its lists add to the top-level ones, its rules come first, and its scalars override."""
 
-    name: Annotated[Scalar, Field(min_length=1)]
+    name: Annotated[ScalarText, Field(min_length=1)]
 
 
 class ConfigFile(Settings):

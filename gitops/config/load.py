@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.config.config_format import ConfigFile, Settings
-from gitops.config.settings import ClusterConfig, Config, Mention, Release
+from gitops.config.settings import ClusterConfig, Config, ListedPath, Release
 from gitops.config.validation import validated
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
@@ -21,7 +21,10 @@ _Level = tuple[Settings, KeyPath]
 def load_config(tree: Tree) -> Config:
     present = [name for name in CONFIG_NAMES if tree.kind(name)]
     if not present:
-        pools, manifests = Mention("pools/", optional=True), Mention("manifests/", optional=True)
+        pools, manifests = (
+            ListedPath("pools/", optional=True),
+            ListedPath("manifests/", optional=True),
+        )
         return Config((ClusterConfig(pools=(pools,), manifests=(manifests,)),))
     file, *others = present
     if others:
@@ -51,9 +54,9 @@ def _cluster(
         values = (getattr(settings, field) for settings, _ in reversed(levels))
         return next((value for value in values if value is not None), None)
 
-    def mentions(key: str) -> tuple[Mention, ...]:
+    def mentions(key: str) -> tuple[ListedPath, ...]:
         return tuple(
-            Mention(path, document.place((*at, key, index)))
+            ListedPath(path, document.place((*at, key, index)))
             for settings, at in levels
             for index, path in enumerate(getattr(settings, key))
         )
@@ -92,11 +95,11 @@ def _releases(level: _Level, document: Document) -> Iterator[Release]:
         yield Release(
             name=release.name,
             namespace=release.namespace,
-            chart=Mention(release.chart, document.place((*at, "chart"))),
+            chart=ListedPath(release.chart, document.place((*at, "chart"))),
             repo=release.repo,
             version=release.version,
             values=tuple(
-                Mention(path, document.place((*at, "values", position)))
+                ListedPath(path, document.place((*at, "values", position)))
                 for position, path in enumerate(release.values)
             ),
             place=document.place(at),

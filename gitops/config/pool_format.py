@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from gitops.catalog.fields import AnyCase, Format, Key, Many, Scalar, Value, Word
+from gitops.catalog.fields import AnyCase, FileFormat, Key, Many, ScalarText, Value, Word
 from gitops.model.errors import InputError, suggest
 from gitops.model.resources import MILLI, quantity
 from gitops.model.taints import EFFECTS, Taint, as_text, read_effect
@@ -22,7 +22,7 @@ def _effect(text: Any) -> Any:
         raise ValueError(error.message) from None
 
 
-class TaintFields(Format):
+class TaintFields(FileFormat):
     key: Key
     value: Value = ""
     effect: Annotated[str, BeforeValidator(_effect), Field(json_schema_extra={"enum": [*EFFECTS]})]
@@ -70,14 +70,14 @@ Arch = Annotated[
 ]
 
 
-class GpuFields(Format):
+class GpuFields(FileFormat):
     vendor: AnyCase[Word] = Field(description="nvidia, amd, aws, google, habana or intel.")
-    model: Scalar | None = None
+    model: ScalarText | None = None
     count: Annotated[int, Field(ge=1)] | None = Field(None, description="Per node.")
     opens: Many[Key] = Field((), description="Further taint keys that a GPU request opens.")
 
 
-class SizeFields(Format):
+class SizeFields(FileFormat):
     min: Count | None = None
     max: Count | None = None
 
@@ -88,7 +88,7 @@ class SizeFields(Format):
         return self
 
 
-class CostFields(Format):
+class CostFields(FileFormat):
     hourly: Price = Field(description="The price of one node.")
     currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$")] = "USD"
 
@@ -105,14 +105,14 @@ def _quantity(name: str, scale: int, least: int, example: str) -> PlainValidator
     return PlainValidator(read, json_schema_input_type=str | float)
 
 
-class AllocatableFields(Format):
+class AllocatableFields(FileFormat):
     """What one node has for pods, as in its status.allocatable."""
 
     cpu: Annotated[int, _quantity("cpu", MILLI, 1, "4 or 3860m")]
     memory: Annotated[int, _quantity("memory", 1, 2**20, "14Gi")]
 
 
-class PoolSpec(Format):
+class PoolSpec(FileFormat):
     provider: AnyCase[Literal["eks", "gke", "aks"]] | None = Field(
         None, description="Adds that cloud's own taints and labels."
     )
@@ -132,12 +132,14 @@ class PoolSpec(Format):
     )
 
 
-class PoolMetadata(Format):
-    name: Annotated[Scalar, Field(pattern=r"^[^\s,\x00-\x1f\x7f]+$", max_length=253)]
-    annotations: dict[str, Scalar] = Field({}, description="Yours: poolsync does not read them.")
+class PoolMetadata(FileFormat):
+    name: Annotated[ScalarText, Field(pattern=r"^[^\s,\x00-\x1f\x7f]+$", max_length=253)]
+    annotations: dict[str, ScalarText] = Field(
+        {}, description="Yours: poolsync does not read them."
+    )
 
 
-class PoolFile(Format):
+class PoolFile(FileFormat):
     """A node pool."""
 
     api_version: ApiVersion = "poolsync.dev/v1"

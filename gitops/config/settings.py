@@ -10,7 +10,7 @@ from gitops.model.rules import Rule
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class ListedPath:
     """A path or glob, and the line that names it."""
 
     path: str
@@ -22,10 +22,10 @@ class Mention:
 class Release:
     name: str
     namespace: str
-    chart: Mention
+    chart: ListedPath
     repo: str | None = None
     version: str | None = None
-    values: tuple[Mention, ...] = ()
+    values: tuple[ListedPath, ...] = ()
     place: Place | None = field(default=None, compare=False)
 
 
@@ -34,10 +34,10 @@ class ClusterConfig:
     name: str | None = None
     kube_version: str | None = None
     api_versions: tuple[str, ...] = ()
-    pools: tuple[Mention, ...] = ()
-    manifests: tuple[Mention, ...] = ()
+    pools: tuple[ListedPath, ...] = ()
+    manifests: tuple[ListedPath, ...] = ()
     releases: tuple[Release, ...] = ()
-    prices: tuple[Mention, ...] = ()
+    prices: tuple[ListedPath, ...] = ()
     dedicated_from: Decimal | None = None
     ignore_taints: frozenset[str] = frozenset()
     extended_resource_toleration: bool | None = None

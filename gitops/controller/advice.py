@@ -6,7 +6,7 @@ from dataclasses import replace
 from gitops.config.load import load_config
 from gitops.controller.failures import Failure
 from gitops.controller.secrets import FORGE_TOKEN, Secret
-from gitops.controller.spec import Origin, Spec
+from gitops.controller.spec import FleetLocation, Spec
 from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError, suggest
@@ -28,7 +28,7 @@ def remote_failure(error: Exception, reason: str, spec: Spec, secret: Secret) ->
     return replace(failure, message=f"{cause} {way_out}\n{said}".rstrip())
 
 
-def misdirection(tree: Tree, origin: Origin) -> str | None:
+def misdirection(tree: Tree, origin: FleetLocation) -> str | None:
     """Why a commit has no fleet, if the PoolSync may be at fault and not the commit."""
     try:
         if not has_fleet(tree):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from gitops.cluster.client import Client
 from gitops.controller.failures import Failure
-from gitops.controller.git_loop import Tracked
+from gitops.controller.git_loop import GitState
 from gitops.controller.rollouts import Rollouts
 from gitops.controller.runtime.events import Events
-from gitops.controller.runtime.informers import View
+from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
 from gitops.live.snapshot import owning_resources
@@ -23,7 +23,7 @@ _LOOK_AGAIN = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Enforced:
+class ClusterState:
     plan: Plan | None = None
     """With the live findings."""
     failure: Failure | None = None
@@ -33,9 +33,9 @@ class Enforced:
 
 
 @dataclass
-class Enforcer:
+class ClusterLoop:
     client: Client
-    view: View
+    informers: Informers
     rollouts: Rollouts
     ledger: Ledger
     metrics: Metrics
@@ -43,11 +43,11 @@ class Enforcer:
     permit: Callable[[], None]
     """Raises if no further patch may be begun."""
     plan: Plan | None = None
-    _basis: tuple[int, Spec, Tracked] | None = None
+    _basis: tuple[int, Spec, GitState] | None = None
     _refused: dict[str, PatchResult] = field(default_factory=dict)
     _rolling: str | None = None
 
-    def enforce(self, spec: Spec, tracked: Tracked) -> Enforced:
+    def enforce(self, spec: Spec, tracked: GitState) -> ClusterState:
         plan = self._compared(spec, tracked)
         patches = plan.live.patches if plan and plan.live else ()
         with self.rollouts.turn:
@@ -56,7 +56,7 @@ class Enforcer:
             wrote = [self._write(spec, patch) for patch in self._in_turn(patches)]
             awaited, pause = self.rollouts.awaited, self.rollouts.pause
         refused = [r for p in patches if (r := self._refusal(p))]
-        enforced = Enforced(plan, _refusal_of(refused) if refused else None)
+        enforced = ClusterState(plan, _refusal_of(refused) if refused else None)
         if awaited and (len(patches) > len(refused) or awaited.key == self._rolling):
             progress = f"Waiting for the rollout of {awaited.ref}."
             return replace(enforced, progress=progress, after=pause)
@@ -64,15 +64,15 @@ class Enforcer:
             return replace(enforced, progress="Patching DaemonSets.", after=_LOOK_AGAIN)
         return enforced
 
-    def _compared(self, spec: Spec, tracked: Tracked) -> Plan | None:
+    def _compared(self, spec: Spec, tracked: GitState) -> Plan | None:
         basis = self._basis
-        if basis and basis[:2] == (self.view.version, spec) and basis[2] is tracked:
+        if basis and basis[:2] == (self.informers.version, spec) and basis[2] is tracked:
             return self.plan
         if not basis or basis[2] is not tracked:
             self._refused.clear()  # So a refused patch is tried again at each interval.
-        version, plan = self.view.version, None
+        version, plan = self.informers.version, None
         if tracked.applied and (step := tracked.applied.step):
-            snapshot = self.view.snapshot()
+            snapshot = self.informers.snapshot()
             with self.rollouts.turn:
                 self.rollouts.inherit(snapshot.workloads)
             resources = owning_resources(self.client, snapshot.workloads, step.config.catalog)

@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.controller.admission import Admission
-from gitops.controller.reconciler import Reconciler, Term
+from gitops.controller.reconciler import LeaderTerm, Reconciler
 from gitops.controller.rollouts import Rollouts
 from gitops.controller.runtime.election import Election
-from gitops.controller.runtime.informers import View
+from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.loop import Loop, Next
 from gitops.controller.runtime.metrics import Metrics
-from gitops.controller.runtime.reflector import Follower
+from gitops.controller.runtime.reflector import Reflector
 from gitops.controller.secrets import SELECTOR, WEBHOOK_SECRET, Secrets
-from gitops.controller.settings import Settings
+from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import API_VERSION, Spec
 from gitops.live.patcher import Patcher
 from gitops.model.live import PatchRecord
@@ -29,7 +29,7 @@ _RELAYED = "relayedWebhook"
 
 
 class Controller:
-    def __init__(self, client: Client, settings: Settings) -> None:
+    def __init__(self, client: Client, settings: ControllerSettings) -> None:
         self.metrics = metrics = Metrics()
         self._client = client
         self._settings = settings
@@ -37,17 +37,17 @@ class Controller:
         self._election = Election(client, namespace, settings.lease_duration, self._on_election)
         self._admission = Admission(client.fenced(self._election.fence), namespace)
         self._secrets = Secrets(namespace, self._on_secret)
-        self._view = View(client, metrics, self._on_cluster)
+        self._view = Informers(client, metrics, self._on_cluster)
         secrets = resource_path("v1", "secrets", namespace)
         self._followers = (
-            Follower(client, resource_path(API_VERSION, "poolsyncs", namespace), self, metrics),
-            Follower(client, secrets, self._secrets, metrics, {"labelSelector": SELECTOR}),
+            Reflector(client, resource_path(API_VERSION, "poolsyncs", namespace), self, metrics),
+            Reflector(client, secrets, self._secrets, metrics, {"labelSelector": SELECTOR}),
         )
         self._sweeper = Loop("sweeper", self._sweep)
         self._lock = threading.RLock()
         self._objects: dict[str, Object] = {}
         self._reconcilers: dict[str, Reconciler] = {}
-        self._term: Term | None = None
+        self._term: LeaderTerm | None = None
         self._ledger: dict[str, PatchRecord] = {}
         self._folder = settings.render.cache / "fleets" / namespace
         self._folder_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -55,7 +55,7 @@ class Controller:
         self._closing = False
 
     def start(self) -> None:
-        self._run(*(follower.thread for follower in self._followers))
+        self._run(*(reflector.thread for reflector in self._followers))
 
     def stand_for_election(self) -> bool:
         """Only once it knows its objects, or a replica that cannot read them would lead."""
@@ -88,10 +88,10 @@ class Controller:
         return next((f"the thread {name} has ended" for name in dead), None)
 
     def unready(self) -> str | None:
-        for follower in self._followers:
-            if not follower.synced.is_set():
-                why = f": {follower.failure.message}" if follower.failure else " yet"
-                return f"{follower.resource} are not listed{why}"
+        for reflector in self._followers:
+            if not reflector.synced.is_set():
+                why = f": {reflector.failure.message}" if reflector.failure else " yet"
+                return f"{reflector.resource} are not listed{why}"
         return "shutting down" if self._closing else None
 
     def webhook_secret(self, name: str) -> str:
@@ -155,7 +155,7 @@ class Controller:
             self._dismiss()
             if not leading or self._closing:
                 return
-            self._run(*(follower.thread for follower in self._view.followers))
+            self._run(*(reflector.thread for reflector in self._view.reflectors))
             self._term = self._new_term()
             for obj in self._objects.values():
                 self._appoint(obj)
@@ -170,14 +170,14 @@ class Controller:
         for reconciler in self._reconcilers.copy().values():
             reconciler.look(within)
 
-    def _new_term(self) -> Term:
+    def _new_term(self) -> LeaderTerm:
         client = self._client.fenced(self._election.fence)
-        return Term(
+        return LeaderTerm(
             client=client,
             fence=self._election.fence,
             settings=self._settings,
             secrets=self._secrets,
-            view=self._view,
+            informers=self._view,
             rollouts=Rollouts(Patcher(client, ledger=self._ledger), self._settings.rollout_timeout),
             ledger=self._ledger,
             admission=self._admission,

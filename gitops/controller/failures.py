@@ -11,10 +11,10 @@ from gitops.repo import errors as repo
 from gitops.repo.scrub import scrub
 
 _TRANSIENT = (
-    repo.UnreachableError,
+    repo.RemoteUnreachableError,
     repo.OutrunError,
     repo.ForgeBusyError,
-    cluster.UnreachableError,
+    cluster.ApiUnreachableError,
     cluster.ConflictError,
     cluster.GoneError,
 )

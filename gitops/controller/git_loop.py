@@ -9,14 +9,14 @@ from pathlib import Path
 from gitops.apply.commit_message import subject
 from gitops.controller.advice import remote_failure
 from gitops.controller.failures import Failure, StalledError
-from gitops.controller.git_source import Source, unreadable_in
+from gitops.controller.git_source import GitSource, unreadable_in
 from gitops.controller.runtime.events import Events
 from gitops.controller.runtime.loop import Next
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.secrets import Secrets, credentials_in
-from gitops.controller.settings import Settings
+from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import Spec, WriteBack
-from gitops.controller.write_back import Delivery, Proposal, write_back
+from gitops.controller.write_back import Proposal, WriteBackResult, write_back
 from gitops.live.step import LiveStep
 from gitops.model.errors import InputError, PoolsyncError
 from gitops.model.plan import Plan
@@ -25,7 +25,7 @@ from gitops.repo.signatures import Signers
 
 
 @dataclass(frozen=True, slots=True)
-class Planned:
+class PlannedCommit:
     revision: str
     step: LiveStep | None = None
     """None for a revision that the status names, and that has not been planned again."""
@@ -36,14 +36,14 @@ class Planned:
 
 
 @dataclass(frozen=True, slots=True)
-class Tracked:
+class GitState:
     """Where git stands. The cluster's half reads it, and never waits for git."""
 
     spec: Spec | None = None
     """The one that it was made for."""
     attempted: str | None = None
-    applied: Planned | None = None
-    complete: Planned | None = None
+    applied: PlannedCommit | None = None
+    complete: PlannedCommit | None = None
     """The last commit of which all could be read."""
     proposal: Proposal | None = None
     failure: Failure | None = None
@@ -56,23 +56,23 @@ class Tracked:
 
 
 @dataclass
-class Tracker:
-    state: Tracked
+class GitLoop:
+    state: GitState
     folder: Path
-    settings: Settings
+    settings: ControllerSettings
     secrets: Secrets
     metrics: Metrics
     events: Events
     fence: Callable[[], None]
     on_change: Callable[[], None]
-    _source: Source | None = None
+    _source: GitSource | None = None
     _settled: tuple[Spec, Plan] | None = None
     """What the write-back last found nothing to do for."""
 
     def track(self, spec: Spec) -> Next:
         state = before = self.state
         if state.spec and state.spec.origin != spec.origin:
-            state, self._source = Tracked(), None
+            state, self._source = GitState(), None
         if spec.suspend:
             self._publish(replace(state, spec=spec))
             return Next()
@@ -88,11 +88,11 @@ class Tracker:
         moved_on = state.writing and not (before.writing and before.attempted == state.attempted)
         return Next(0 if moved_on else spec.interval, state.failure)
 
-    def _publish(self, state: Tracked) -> None:
+    def _publish(self, state: GitState) -> None:
         self.state = state
         self.on_change()
 
-    def _follow(self, state: Tracked, spec: Spec) -> Tracked:
+    def _follow(self, state: GitState, spec: Spec) -> GitState:
         try:
             source = self._prepared(spec)
         except Exception as error:
@@ -113,10 +113,10 @@ class Tracker:
             complete=_restored(source, state.complete),
         )
 
-    def _prepared(self, spec: Spec) -> Source:
+    def _prepared(self, spec: Spec) -> GitSource:
         """With the Secrets as they are now."""
         if self._source is None or not self._source.repository.git.folder.exists():
-            self._source = Source(spec.origin, self.folder, self.settings, self.fence)
+            self._source = GitSource(spec.origin, self.folder, self.settings, self.fence)
         self._source.credentials = credentials_in(self.secrets.require(spec.secret))
         try:
             keys = Signers.read(self.secrets.require(spec.signers)) if spec.signers else None
@@ -125,7 +125,7 @@ class Tracker:
         self._source.trust_only(keys)
         return self._source
 
-    def _write_back(self, state: Tracked, spec: Spec, source: Source, tip: str) -> Tracked:
+    def _write_back(self, state: GitState, spec: Spec, source: GitSource, tip: str) -> GitState:
         plan = source.plan(tip)
         if spec.write_back is WriteBack.NONE:
             state = replace(state, proposal=None)
@@ -148,7 +148,7 @@ class Tracker:
             return replace(state, failure=Failure("Unreadable", message))
         return state
 
-    def _announce(self, spec: Spec, delivery: Delivery) -> None:
+    def _announce(self, spec: Spec, delivery: WriteBackResult) -> None:
         written = delivery.written
         if written.moved and written.commit:
             self.metrics.commits.labels(spec.name).inc()
@@ -161,17 +161,17 @@ class Tracker:
             self.events.record("Withdrawn", f"Deleted {delivery.branch}: nothing is left to merge.")
 
 
-def _adopted(state: Tracked, source: Source, tip: str) -> Tracked:
+def _adopted(state: GitState, source: GitSource, tip: str) -> GitState:
     plan = source.plan(tip)
     if state.applied and state.applied.plan is plan:
         return state
     for role in ("applied", "complete") if plan.complete else ("applied",):
         source.pin(role, tip)
-    planned = Planned(tip, source.live_step(tip))
+    planned = PlannedCommit(tip, source.live_step(tip))
     return replace(state, applied=planned, complete=planned if plan.complete else state.complete)
 
 
-def _restored(source: Source, good: Planned | None) -> Planned | None:
+def _restored(source: GitSource, good: PlannedCommit | None) -> PlannedCommit | None:
     """A last good plan outlives a restart, and does not outlive the key that signed it."""
     if good is None:
         return None
@@ -180,5 +180,5 @@ def _restored(source: Source, good: Planned | None) -> Planned | None:
             source.check_trust(good.revision)
             return good
         if commit := source.repository.find(good.revision):
-            return Planned(commit, source.live_step(commit))
-    return Planned(good.revision)
+            return PlannedCommit(commit, source.live_step(commit))
+    return PlannedCommit(good.revision)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gitops.apply.write_back import Fleet
+from gitops.apply.write_back import CommitTarget
 from gitops.controller.advice import misdirection
 from gitops.controller.failures import StalledError
-from gitops.controller.settings import Settings
-from gitops.controller.spec import Origin
+from gitops.controller.settings import ControllerSettings
+from gitops.controller.spec import FleetLocation
 from gitops.files.tree import Tree
 from gitops.live.step import LiveStep, live_cluster
 from gitops.model.errors import InputError
@@ -52,11 +52,15 @@ class _Fenced(Remote):
         Remote.replace(self, commit, branch, seen)
 
 
-class Source:
+class GitSource:
     """It has `folder` to itself, and one thread at a time uses it."""
 
     def __init__(
-        self, origin: Origin, folder: Path, settings: Settings, fence: Callable[[], None]
+        self,
+        origin: FleetLocation,
+        folder: Path,
+        settings: ControllerSettings,
+        fence: Callable[[], None],
     ) -> None:
         self.origin = origin
         self.credentials = Credentials()
@@ -82,14 +86,14 @@ class Source:
         remote = _Fenced(self.repository, "origin", url, self.credentials, self._protocols, fence)
         return RemoteBranch(remote, name or self.origin.branch)
 
-    def fleet(self, *, only_add: bool = False) -> Fleet:
+    def fleet(self, *, only_add: bool = False) -> CommitTarget:
         """For writing back. A head that a lost race brings is judged like any other."""
 
         def planner(tree: Tree) -> Plan:
             assert isinstance(tree.store, Revision)
             return self.plan(tree.store.commit, only_add=only_add)
 
-        return Fleet(self.repository, self.origin.prefix, planner)
+        return CommitTarget(self.repository, self.origin.prefix, planner)
 
     def plan(self, commit: str, *, only_add: bool = False) -> Plan:
         """Stalls unless the commit is trusted, and its config and pools can be read."""

@@ -13,12 +13,12 @@ from gitops import __version__
 from gitops.cluster.client import Client
 from gitops.controller.controller import Controller
 from gitops.controller.runtime.server import Server
-from gitops.controller.settings import Settings
+from gitops.controller.settings import ControllerSettings
 
 log = structlog.get_logger()
 
 
-def run(client: Client, settings: Settings) -> int:
+def run(client: Client, settings: ControllerSettings) -> int:
     controller = Controller(client, settings)
     server = Server(settings.listen, controller, settings.serve_matrix)
     # Unlike an Event's lock, this is safe in a handler that interrupts the wait for it.

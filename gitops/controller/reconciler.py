@@ -14,18 +14,18 @@ from gitops.cluster.client import Client, Object
 from gitops.cluster.errors import NotFoundError
 from gitops.controller import status
 from gitops.controller.admission import Admission
-from gitops.controller.cluster_loop import Enforced, Enforcer
+from gitops.controller.cluster_loop import ClusterLoop, ClusterState
 from gitops.controller.failures import Failure, NotLeaderError
-from gitops.controller.git_loop import Planned, Tracked, Tracker
+from gitops.controller.git_loop import GitLoop, GitState, PlannedCommit
 from gitops.controller.rollouts import Rollouts
 from gitops.controller.runtime.events import Events
-from gitops.controller.runtime.informers import View
+from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.loop import Loop, Next
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.secrets import Secrets
-from gitops.controller.settings import Settings
+from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import Spec
-from gitops.controller.status import Condition
+from gitops.controller.status import StatusCondition
 from gitops.controller.write_back import Proposal
 from gitops.derive.admission import grants
 from gitops.model.findings import Code, Finding
@@ -37,15 +37,15 @@ _UNTIL_LISTED = 0.2
 
 
 @dataclass(frozen=True, slots=True)
-class Term:
+class LeaderTerm:
     """What the reconcilers of one term share."""
 
     client: Client
     """Fenced."""
     fence: Callable[[], None]
-    settings: Settings
+    settings: ControllerSettings
     secrets: Secrets
-    view: View
+    informers: Informers
     rollouts: Rollouts
     ledger: dict[str, PatchRecord]
     admission: Admission
@@ -53,7 +53,9 @@ class Term:
 
 
 class Reconciler:
-    def __init__(self, pool_sync: Object, term: Term, folder: Path, own: threading.Lock) -> None:
+    def __init__(
+        self, pool_sync: Object, term: LeaderTerm, folder: Path, own: threading.Lock
+    ) -> None:
         """`own` keeps it out of `folder` until a predecessor's last pass has ended."""
         self.spec = spec = Spec.of(pool_sync)
         self._seen = pool_sync
@@ -61,13 +63,13 @@ class Reconciler:
         self._own = own
         self._stopped = False
         self._events = Events(term.client, spec)
-        self._admitted: tuple[Tracked, Failure | None, Condition] | None = None
+        self._admitted: tuple[GitState, Failure | None, StatusCondition] | None = None
         self._given_up: set[Finding] = set()
         for key, record in status.ledger_in(self._status).items():
             term.ledger.setdefault(key, record)
         self._git = Loop("git", lambda: self._counted("git", self._track), poolsync=spec.name)
         self._live = Loop("live", lambda: self._counted("live", self._enforce), poolsync=spec.name)
-        self._tracker = Tracker(
+        self._git_loop = GitLoop(
             _remembered(pool_sync.get("status", {})),
             folder,
             term.settings,
@@ -77,9 +79,9 @@ class Reconciler:
             self._permit,
             self._live.wake,
         )
-        self._enforcer = Enforcer(
+        self._cluster_loop = ClusterLoop(
             term.client,
-            term.view,
+            term.informers,
             term.rollouts,
             term.ledger,
             term.metrics,
@@ -90,7 +92,7 @@ class Reconciler:
 
     @property
     def last_plan(self) -> Plan | None:
-        return self._enforcer.plan
+        return self._cluster_loop.plan
 
     def start(self) -> None:
         self._term.metrics.introduce(self.spec.name)
@@ -140,37 +142,37 @@ class Reconciler:
 
     def _track(self, spec: Spec) -> Next:
         with self._own:
-            return Next() if self._stopped else self._tracker.track(spec)
+            return Next() if self._stopped else self._git_loop.track(spec)
 
     def _enforce(self, spec: Spec) -> Next:
-        tracked, view = self._tracker.state, self._term.view
+        tracked, informers = self._git_loop.state, self._term.informers
         if spec.suspend:
             self._term.metrics.withdraw(spec.name)
             kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
             self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
             return Next()
-        if not view.synced or not tracked.speaks_for(spec):
-            if view.failure and not self._stopped:
+        if not informers.synced or not tracked.speaks_for(spec):
+            if informers.failure and not self._stopped:
                 self._term.metrics.stand(spec.name, False, ())
-            if view.failure or self._status.get("observedGeneration") != spec.generation:
-                failures = [view.failure] if view.failure else []
+            if informers.failure or self._status.get("observedGeneration") != spec.generation:
+                failures = [informers.failure] if informers.failure else []
                 self._report(spec, status.readiness(failures, "Fetching.", ""))
-            return Next(None if view.synced else _UNTIL_LISTED)
+            return Next(None if informers.synced else _UNTIL_LISTED)
         try:
-            enforced = self._enforcer.enforce(spec, tracked)
+            enforced = self._cluster_loop.enforce(spec, tracked)
         except Exception as error:
-            enforced = Enforced(self._enforcer.plan, Failure.of(error, "PatchFailed"))
+            enforced = ClusterState(self._cluster_loop.plan, Failure.of(error, "PatchFailed"))
         refused, admission = self._admit(spec, tracked)
-        own = [failure for failure in (enforced.failure, view.failure, refused) if failure]
+        own = [failure for failure in (enforced.failure, informers.failure, refused) if failure]
         self._conclude(spec, tracked, enforced, own, admission)
         return Next(enforced.after, max(own, key=lambda f: f.transient, default=None))
 
-    def _admit(self, spec: Spec, tracked: Tracked) -> tuple[Failure | None, list[Condition]]:
+    def _admit(self, spec: Spec, tracked: GitState) -> tuple[Failure | None, list[StatusCondition]]:
         """Once for each pass over git, unless it failed in a way that may pass."""
         step = tracked.applied.step if tracked.applied else None
         if not spec.admission or step is None:
             self._admitted = None
-            return None, [Condition("Admission", None, "NoPlan")] * spec.admission
+            return None, [StatusCondition("Admission", None, "NoPlan")] * spec.admission
         known = self._admitted
         if known is None or known[0] is not tracked or (known[1] and known[1].transient):
             admission, wanted = self._term.admission, grants(step.declared)
@@ -180,20 +182,20 @@ class Reconciler:
                 self._permit()
                 if admission.keep(spec.name, wanted):
                     self._events.record("AdmissionUpdated", message)
-                known = tracked, None, Condition("Admission", True, "InStep", message)
+                known = tracked, None, StatusCondition("Admission", True, "InStep", message)
             except Exception as error:
                 why = Failure.of(error, "AdmissionFailed")
-                known = tracked, why, Condition("Admission", False, why.reason, why.message)
+                known = tracked, why, StatusCondition("Admission", False, why.reason, why.message)
         self._admitted = known
         return known[1], [known[2]]
 
     def _conclude(
         self,
         spec: Spec,
-        tracked: Tracked,
-        enforced: Enforced,
+        tracked: GitState,
+        enforced: ClusterState,
         own: list[Failure],
-        admission: list[Condition],
+        admission: list[StatusCondition],
     ) -> None:
         assert tracked.spec
         fields = _revisions(tracked)
@@ -225,7 +227,7 @@ class Reconciler:
         return dict(self._seen.get("status", {}))
 
     def _report(
-        self, spec: Spec, conditions: list[Condition], fields: Object | None = None
+        self, spec: Spec, conditions: list[StatusCondition], fields: Object | None = None
     ) -> None:
         current = self._status
         wanted: Object = (fields or {}) | {
@@ -247,19 +249,19 @@ class Reconciler:
                 self._events.record(ready.reason, ready.message, warning=warning)
 
 
-def _remembered(reported: Object) -> Tracked:
+def _remembered(reported: Object) -> GitState:
     """What the last leader knew, so that a bad commit or a dead remote does not erase it."""
     applied, complete = reported.get("appliedRevision"), reported.get("completeRevision")
     proposal = reported.get("proposal")
-    return Tracked(
+    return GitState(
         attempted=reported.get("attemptedRevision"),
-        applied=Planned(applied) if applied else None,
-        complete=Planned(complete or applied) if applied else None,
+        applied=PlannedCommit(applied) if applied else None,
+        complete=PlannedCommit(complete or applied) if applied else None,
         proposal=Proposal(**proposal) if proposal else None,
     )
 
 
-def _revisions(tracked: Tracked) -> Object:
+def _revisions(tracked: GitState) -> Object:
     applied, complete = (p.revision if p else None for p in (tracked.applied, tracked.complete))
     proposal = asdict(tracked.proposal) if tracked.proposal else {}
     return {

@@ -7,7 +7,7 @@ from gitops.render.renderer import RenderOptions
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ControllerSettings:
     namespace: str
     listen: tuple[str, int] = ("127.0.0.1", 8080)
     serve_matrix: bool = False

@@ -23,7 +23,7 @@ class WriteBack(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class FleetLocation:
     """Which fleet. A plan made for one origin says nothing about another."""
 
     url: str
@@ -42,7 +42,7 @@ class ForgeHints:
 @dataclass(frozen=True, slots=True)
 class Spec:
     name: str
-    origin: Origin
+    origin: FleetLocation
     namespace: str = ""
     uid: str = ""
     generation: int = 1
@@ -66,7 +66,9 @@ class Spec:
         prefix = "" if folder == "." else folder
         return cls(
             name=metadata["name"],
-            origin=Origin(git["url"].strip(), git["branch"], prefix, spec.get("cluster") or None),
+            origin=FleetLocation(
+                git["url"].strip(), git["branch"], prefix, spec.get("cluster") or None
+            ),
             namespace=metadata["namespace"],
             uid=metadata["uid"],
             generation=metadata["generation"],

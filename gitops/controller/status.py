@@ -20,28 +20,30 @@ _MOST_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class StatusCondition:
     type: str
     holds: bool | None
     reason: str
     message: str = ""
 
 
-def readiness(failures: Sequence[Failure], progress: str | None, done: str) -> list[Condition]:
+def readiness(
+    failures: Sequence[Failure], progress: str | None, done: str
+) -> list[StatusCondition]:
     """Ready, Reconciling and Stalled, as kstatus reads them. The last two are never both true."""
     failure = min(failures, key=lambda failure: failure.transient, default=None)
     if failure:
-        ready = Condition("Ready", False, failure.reason, failure.message)
+        ready = StatusCondition("Ready", False, failure.reason, failure.message)
     elif progress:
-        ready = Condition("Ready", None, "Progressing", progress)
+        ready = StatusCondition("Ready", None, "Progressing", progress)
     else:
-        ready = Condition("Ready", True, "Succeeded", done)
+        ready = StatusCondition("Ready", True, "Succeeded", done)
     stalled = failure is not None and not failure.transient
     reconciling = not stalled and not ready.holds
     return [
         ready,
-        Condition("Reconciling", reconciling, ready.reason, ready.message * reconciling),
-        Condition("Stalled", stalled, ready.reason, ready.message * stalled),
+        StatusCondition("Reconciling", reconciling, ready.reason, ready.message * reconciling),
+        StatusCondition("Stalled", stalled, ready.reason, ready.message * stalled),
     ]
 
 
@@ -56,31 +58,39 @@ def success(spec: Spec, revisions: Object) -> str:
     return said
 
 
-def suspension() -> list[Condition]:
+def suspension() -> list[StatusCondition]:
     return [
-        Condition("Ready", False, "Suspended", "Nothing is done until spec.suspend is false."),
-        Condition("Reconciling", False, "Suspended"),
-        Condition("Stalled", False, "Suspended"),
+        StatusCondition(
+            "Ready", False, "Suspended", "Nothing is done until spec.suspend is false."
+        ),
+        StatusCondition("Reconciling", False, "Suspended"),
+        StatusCondition("Stalled", False, "Suspended"),
     ]
 
 
-def in_sync(findings: Sequence[Finding] | None) -> Condition:
+def in_sync(findings: Sequence[Finding] | None) -> StatusCondition:
     if findings is None:
-        return Condition("InSync", None, "NotJudged", "There is no plan to judge the cluster by.")
+        return StatusCondition(
+            "InSync", None, "NotJudged", "There is no plan to judge the cluster by."
+        )
     if errors := sum(finding.is_error for finding in findings):
-        return Condition("InSync", False, "Errors", f"{counted(errors, 'error')}: see findings.")
-    return Condition("InSync", True, "NoErrors", "Git and the cluster have no errors.")
+        return StatusCondition(
+            "InSync", False, "Errors", f"{counted(errors, 'error')}: see findings."
+        )
+    return StatusCondition("InSync", True, "NoErrors", "Git and the cluster have no errors.")
 
 
-def conditions_in(status: Object) -> list[Condition]:
+def conditions_in(status: Object) -> list[StatusCondition]:
     holds = {"True": True, "False": False}
     return [
-        Condition(one["type"], holds.get(one["status"]), one["reason"], one["message"])
+        StatusCondition(one["type"], holds.get(one["status"]), one["reason"], one["message"])
         for one in status.get("conditions", ())
     ]
 
 
-def conditions_data(wanted: Sequence[Condition], current: Object, generation: int) -> list[Object]:
+def conditions_data(
+    wanted: Sequence[StatusCondition], current: Object, generation: int
+) -> list[Object]:
     before = {condition["type"]: condition for condition in current.get("conditions", ())}
     data = []
     for condition in wanted:

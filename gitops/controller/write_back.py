@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gitops.apply.write_back import Written, keep_branch, keep_request, push_directly
+from gitops.apply.write_back import PushResult, keep_branch, keep_request, push_directly
 from gitops.controller.failures import StalledError
-from gitops.controller.git_source import Source
+from gitops.controller.git_source import GitSource
 from gitops.controller.secrets import FORGE_TOKEN, Secret
 from gitops.controller.spec import Spec, WriteBack
 from gitops.repo.branches import NAMESPACE
@@ -27,9 +27,9 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
+class WriteBackResult:
     branch: str
-    written: Written
+    written: PushResult
 
     @property
     def proposal(self) -> Proposal | None:
@@ -38,7 +38,9 @@ class Delivery:
         return Proposal(self.branch, self.written.commit, url) if self.written.pending else None
 
 
-def write_back(source: Source, spec: Spec, secret: Secret, tip: str, insecure: bool) -> Delivery:
+def write_back(
+    source: GitSource, spec: Spec, secret: Secret, tip: str, insecure: bool
+) -> WriteBackResult:
     """One step. A direct push takes what only adds, and the next step proposes what is left."""
     direct = spec.write_back is WriteBack.DIRECT and source.plan(tip, only_add=True).edits
     branch = source.branch(None if direct else f"{NAMESPACE}{spec.name}")
@@ -58,7 +60,7 @@ def write_back(source: Source, spec: Spec, secret: Secret, tip: str, insecure: b
         way_out = "Set writeBack: branch" if direct else "Set writeBack: none"
         message = f"the push to {branch} was refused. {way_out}, or allow it.{error.said}"
         raise StalledError("WriteBackFailed", message) from error
-    return Delivery(branch.name, written)
+    return WriteBackResult(branch.name, written)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from decimal import Decimal
 from gitops.cost.amounts import Amount
 from gitops.model.coverage import Coverage
 from gitops.model.pools import Pool
-from gitops.model.resources import Resources
+from gitops.model.resources import ResourceList
 from gitops.model.workloads import Role
 
 
@@ -21,14 +21,14 @@ class Load:
         return self.pool.name in agent.reach.certain
 
     @property
-    def counted(self) -> list[tuple[Coverage, Resources]]:
+    def counted(self) -> list[tuple[Coverage, ResourceList]]:
         """Agents that depend on the node may exclude each other, so they are not added up."""
         certain = (agent for agent in self.agents if self.on_every_node(agent))
         return [(agent, needs) for agent in certain if (needs := agent.pod.requests) is not None]
 
     @property
-    def requests(self) -> Resources:
-        return sum((needs for _, needs in self.counted), Resources())
+    def requests(self) -> ResourceList:
+        return sum((needs for _, needs in self.counted), ResourceList())
 
     @property
     def complete(self) -> bool:
@@ -41,11 +41,11 @@ class Load:
             return None
         return False if share > 1 else True if self.complete else None
 
-    def share(self, requests: Resources | None) -> Decimal | None:
+    def share(self, requests: ResourceList | None) -> Decimal | None:
         node = self.pool.allocatable
         return requests.share_of(node) if requests and node else None
 
-    def monthly(self, requests: Resources | None) -> Amount:
+    def monthly(self, requests: ResourceList | None) -> Amount:
         """That share of one node's price."""
         share = self.share(requests)
         return Amount() if share is None else Amount.of(self.pool.cost, share, share)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.model.pools import Pool
 from gitops.model.taints import Taint, Toleration
 
@@ -17,9 +17,9 @@ class Grant:
     """Those of the taints that it is for. A pod that tolerates them all does not need it."""
 
 
-def grants(context: Context) -> list[Grant]:
+def grants(context: ClusterContext) -> list[Grant]:
     """Each entry once, in an order that does not depend on the order of the pools."""
-    pools = context.fleet.among(context.fleet.names - context.virtual - context.ignored)
+    pools = context.index.among(context.index.names - context.virtual - context.ignored)
     resources: dict[Toleration, set[str]] = defaultdict(set)
     values: dict[Toleration, set[str]] = defaultdict(set)
     tenants = _tenants(context)
@@ -43,7 +43,7 @@ def grants(context: Context) -> list[Grant]:
     ]
 
 
-def _tenants(context: Context) -> set[tuple[tuple[str, ...], Taint]]:
+def _tenants(context: ClusterContext) -> set[tuple[tuple[str, ...], Taint]]:
     """The taints that one pool opens, and that alone keep the same request off another."""
     opened = {(_family(context, p), t) for p in context.pools for t in p.taints if _opens(p, t)}
     guarding = set()
@@ -56,7 +56,7 @@ def _tenants(context: Context) -> set[tuple[tuple[str, ...], Taint]]:
     return guarding
 
 
-def _family(context: Context, pool: Pool) -> tuple[str, ...]:
+def _family(context: ClusterContext, pool: Pool) -> tuple[str, ...]:
     """The resources of the pool's accelerator. The first is the usual key of its taint."""
     accelerator = context.catalog.accelerators.get(pool.gpu.vendor) if pool.gpu else None
     return tuple(accelerator.resources) if accelerator else ()

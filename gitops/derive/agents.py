@@ -11,7 +11,7 @@ from gitops.model.taints import first_match
 from gitops.model.wording import listed, pools_named
 
 
-def judge_spread(verdict: Verdict, awaited: PoolNames = frozenset()) -> Verdict:
+def judge_agent(verdict: Verdict, awaited: PoolNames = frozenset()) -> Verdict:
     """`awaited` are the pools on which other agents wait for this one's labels."""
     context, coverage = verdict.context, verdict.coverage
     run_on = coverage.policy.run_on
@@ -52,7 +52,7 @@ def _by_scope(verdict: Verdict, scope: Scope, possible: PoolNames) -> tuple[Pool
     pod = coverage.pod
     usual = possible - context.control_plane
     usual -= context.unselected_windows(pod, coverage.reach.admitted)
-    if possible <= context.control_plane and possible != context.fleet.names:
+    if possible <= context.control_plane and possible != context.index.names:
         # It is made for the control plane, and would otherwise run nowhere without a word.
         return frozenset(), possible - coverage.reached
     if scope is Scope.KEEP:
@@ -60,7 +60,7 @@ def _by_scope(verdict: Verdict, scope: Scope, possible: PoolNames) -> tuple[Pool
     if scope is Scope.GPU:
         vendor = pod.workload.traits.vendor
         equipped = (
-            pool for pool in context.fleet if pool.gpu and vendor in (None, pool.gpu.vendor)
+            pool for pool in context.index if pool.gpu and vendor in (None, pool.gpu.vendor)
         )
         usual = usual.intersection(pool.name for pool in equipped)
     if coverage.policy.ruled or pod.selector.mentions(ARCH_LABEL):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from gitops.catalog.catalog import matches
 from gitops.derive.capacity import no_room
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.derive.judge import judge
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
@@ -20,7 +20,7 @@ from gitops.model.workloads import Role, Workload
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    context: Context
+    context: ClusterContext
     verdicts: tuple[Verdict, ...]
     pool_findings: tuple[Finding, ...]
     awaited: Mapping[str, PoolNames]
@@ -32,7 +32,7 @@ class Judgement:
         return judge(self.context, workload, awaited)
 
 
-def judge_cluster(context: Context, workloads: Sequence[Workload]) -> Judgement:
+def judge_cluster(context: ClusterContext, workloads: Sequence[Workload]) -> Judgement:
     verdicts = [judge(context, workload) for workload in workloads]
     labellers: dict[str, list[int]] = defaultdict(list)
     for position, workload in enumerate(workloads):
@@ -64,7 +64,7 @@ def _waits_for(labeller: str, verdict: Verdict) -> PoolNames:
     if verdict.workload.role is not Role.AGENT:
         return frozenset()
     context, coverage = verdict.context, verdict.coverage
-    answers = context.fleet.answers(coverage.pod.selector, without=labeller)
+    answers = context.index.answers(coverage.pod.selector, without=labeller)
     return frozenset(name for name in coverage.belongs - context.ignored if not answers[name])
 
 
@@ -92,7 +92,7 @@ def untainted(pools: Iterable[Pool]) -> Iterator[Finding]:
         yield _about(Code.UNTAINTED, message, [pool])
 
 
-def _never_cleared(context: Context, verdicts: Sequence[Verdict]) -> Iterator[Finding]:
+def _never_cleared(context: ClusterContext, verdicts: Sequence[Verdict]) -> Iterator[Finding]:
     clearers = [verdict.coverage for verdict in verdicts if verdict.coverage.policy.clears]
 
     def cleared(taint: Taint, pool: Pool) -> bool:
@@ -106,7 +106,7 @@ def _never_cleared(context: Context, verdicts: Sequence[Verdict]) -> Iterator[Fi
         )
 
     stuck: dict[Taint, list[Pool]] = defaultdict(list)
-    for pool in context.fleet:
+    for pool in context.index:
         for taint in pool.startup_taints:
             if taint.hard and not cleared(taint, pool):
                 stuck[taint].append(pool)

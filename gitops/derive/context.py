@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.coverage import Policy
-from gitops.model.placement import Addition, Fleet, Pod, PoolNames
+from gitops.model.placement import AddedToleration, Pod, PoolIndex, PoolNames
 from gitops.model.pools import Pool
 from gitops.model.rules import NamedPools, Rule, Scope
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL
@@ -16,7 +16,7 @@ from gitops.model.workloads import Role, RuntimeClass, Workload
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class ClusterContext:
     name: str | None
     pools: tuple[Pool, ...]
     rules: tuple[Rule, ...] = ()
@@ -26,8 +26,8 @@ class Context:
     catalog: Catalog = field(default_factory=built_in)
 
     @cached_property
-    def fleet(self) -> Fleet:
-        return Fleet(self.pools, self.catalog.resource_vendors)
+    def index(self) -> PoolIndex:
+        return PoolIndex(self.pools, self.catalog.resource_vendors)
 
     @cached_property
     def ignored(self) -> PoolNames:
@@ -92,18 +92,18 @@ class Context:
         gke = (pool for pool in self.pools if pool.provider == "gke")
         return frozenset(taint for pool in gke for taint in pool.taints if taint.key == ARCH_LABEL)
 
-    def _at_admission(self, workload: Workload) -> Iterator[Addition]:
+    def _at_admission(self, workload: Workload) -> Iterator[AddedToleration]:
         if self._tolerates_resources:
             for resource in sorted(workload.resources):
                 entry = Toleration(resource, EXISTS, "", NO_SCHEDULE)
-                yield Addition(entry, "the API server, for the resource that it requests")
+                yield AddedToleration(entry, "the API server, for the resource that it requests")
         for taint in sorted(self._gke_arm_taints):
             selected = workload.selector.requirements()
             if any(
                 (r.key, r.operator) == (ARCH_LABEL, "In") and taint.value in r.values
                 for r in selected
             ):
-                yield Addition(Toleration.equal(taint), "GKE, because it selects Arm")
+                yield AddedToleration(Toleration.equal(taint), "GKE, because it selects Arm")
 
 
 def _names(pools: Iterable[Pool]) -> PoolNames:

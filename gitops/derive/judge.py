@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 from glob import has_magic
 
-from gitops.derive.agents import judge_spread
-from gitops.derive.context import Context
+from gitops.derive.agents import judge_agent
+from gitops.derive.context import ClusterContext
 from gitops.derive.leaks import judge_leaks
 from gitops.derive.services import has_home, judge_home
 from gitops.derive.verdict import Verdict
@@ -17,10 +17,10 @@ from gitops.model.selectors import OS_LABEL, Requirement
 from gitops.model.workloads import Role, Workload
 
 
-def judge(context: Context, workload: Workload, awaited: PoolNames = frozenset()) -> Verdict:
+def judge(context: ClusterContext, workload: Workload, awaited: PoolNames = frozenset()) -> Verdict:
     """`awaited` are the pools on which other agents wait for this one's labels."""
     pod, policy = context.pod(workload), context.policy(workload)
-    verdict = Verdict(context, Coverage(pod, policy, context.fleet.reach(pod)))
+    verdict = Verdict(context, Coverage(pod, policy, context.index.reach(pod)))
     run_on = policy.run_on
     if run_on is Scope.IGNORE:
         return verdict
@@ -33,7 +33,7 @@ def judge(context: Context, workload: Workload, awaited: PoolNames = frozenset()
         message = f"Its rule{where} says runOn: {run_on}, which matches no pool. Correct the rule."
         verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))
     elif isinstance(run_on, NamedPools) and (unknown := _misnamed(context, run_on)):
-        way_out = suggest(unknown, context.fleet.names)
+        way_out = suggest(unknown, context.index.names)
         message = f'Its rule names "{unknown}", which is no pool. {way_out}'
         verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))
     elif not verdict.coverage.reach.admitted and not isinstance(run_on, NamedPools):
@@ -41,14 +41,14 @@ def judge(context: Context, workload: Workload, awaited: PoolNames = frozenset()
 
     if run_on is Scope.GENERAL:
         return judge_leaks(judge_home(verdict))
-    verdict = judge_spread(verdict, awaited)
+    verdict = judge_agent(verdict, awaited)
     return verdict if workload.role is Role.AGENT else judge_leaks(_with_home_check(verdict))
 
 
-def _misnamed(context: Context, choice: NamedPools) -> str | None:
+def _misnamed(context: ClusterContext, choice: NamedPools) -> str | None:
     """A name that no pool has. Where there are several clusters, it may be another's."""
     names = (glob for glob in choice.globs if not has_magic(glob) and context.name is None)
-    return next((name for name in names if name not in context.fleet.names), None)
+    return next((name for name in names if name not in context.index.names), None)
 
 
 def _with_home_check(verdict: Verdict) -> Verdict:
@@ -75,8 +75,8 @@ def _without_pool(verdict: Verdict) -> Verdict:
 def _for_absent_hardware(verdict: Verdict) -> bool:
     """Charts ship twins for Windows and for accelerators, which idle in a fleet without them."""
     context, pod = verdict.context, verdict.coverage.pod
-    vendors = {pool.gpu.vendor for pool in context.fleet if pool.gpu}
-    systems = {pool.os for pool in context.fleet}
+    vendors = {pool.gpu.vendor for pool in context.index if pool.gpu}
+    systems = {pool.os for pool in context.index}
 
     def asks_for_absent(requirement: Requirement) -> bool:
         if requirement.operator not in ("In", "Exists", "Gt"):

@@ -38,16 +38,16 @@ def judge_leaks(verdict: Verdict) -> Verdict:
 
 def _strays(verdict: Verdict) -> PoolNames:
     """The tainted dedicated pools that it can land on and has no business with."""
-    fleet, coverage, resources = verdict.context.fleet, verdict.coverage, verdict.workload.resources
-    if coverage.reach.admitted <= fleet.dedicated:
+    index, coverage, resources = verdict.context.index, verdict.coverage, verdict.workload.resources
+    if coverage.reach.admitted <= index.dedicated:
         return frozenset()
 
     def serves(pool: Pool) -> bool:
         # It lands only where its resources may be, so a catalogued one is this pool's.
         keys = {taint.key for taint in pool.taints}
-        return any(fleet.vendor_of(r) or r in keys or not pool.gpu for r in resources)
+        return any(index.vendor_of(r) or r in keys or not pool.gpu for r in resources)
 
-    pools = fleet.among((coverage.reach.lands & fleet.dedicated) - coverage.belongs)
+    pools = index.among((coverage.reach.lands & index.dedicated) - coverage.belongs)
     return frozenset(pool.name for pool in pools if pool.hard_taints and not serves(pool))
 
 
@@ -56,7 +56,7 @@ def _lands_with(verdict: Verdict, entries: list[Toleration]) -> PoolNames:
     workload = verdict.workload
     named = tuple(entry for entry in workload.tolerations if not entry.keyless)
     narrowed = replace(workload, declared=(*named, *entries), when_empty=(), appended=())
-    return verdict.context.fleet.reach(replace(verdict.coverage.pod, workload=narrowed)).lands
+    return verdict.context.index.reach(replace(verdict.coverage.pod, workload=narrowed)).lands
 
 
 def _obstacle(verdict: Verdict, strays: PoolNames, keyless: PoolNames) -> str | None:
@@ -81,11 +81,11 @@ def _obstacle(verdict: Verdict, strays: PoolNames, keyless: PoolNames) -> str | 
 
 
 def _taints_of(verdict: Verdict, pools: PoolNames) -> set[Taint]:
-    return {taint for name in pools for taint in verdict.context.fleet[name].hard_taints}
+    return {taint for name in pools for taint in verdict.context.index[name].hard_taints}
 
 
 def _leak(verdict: Verdict, severity: Severity, pools: PoolNames, cause: str) -> Finding:
-    costs = [pool.cost for pool in verdict.context.fleet.among(pools) if pool.cost]
+    costs = [pool.cost for pool in verdict.context.index.among(pools) if pool.cost]
     dearest = {cost.currency: cost for cost in sorted(costs, key=lambda cost: cost.hourly)}
     price = " or ".join(money(dearest[code].monthly, code) for code in sorted(dearest))
     bound = len(set(costs)) > 1 or any(cost.lowest is not None for cost in costs)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gitops.derive.narrowing import culprits, replacements
-from gitops.derive.spelling import Draft, in_order
-from gitops.derive.verdict import Member, Verdict
+from gitops.derive.spelling import ProposedList, in_order
+from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.edits import Add, Keep
 from gitops.model.slots import Slot
 from gitops.model.taints import Taint, Toleration
@@ -14,62 +14,62 @@ from gitops.model.workloads import Role
 
 
 @dataclass(frozen=True, slots=True)
-class Amendment:
+class ListChange:
     slot: Slot
     items: tuple[Keep | Add, ...]
     """The new list. `Keep` refers to the slot's entries, whether or not the file holds them."""
     added: tuple[Toleration, ...] = ()
     removed: tuple[Toleration, ...] = ()
     carried: tuple[Toleration, ...] = ()
-    covers: frozenset[Member] = field(default_factory=frozenset)
+    covers: frozenset[WorkloadKey] = field(default_factory=frozenset)
     """The workloads that it must give all that they need."""
-    closes: frozenset[Member] = field(default_factory=frozenset)
+    closes: frozenset[WorkloadKey] = field(default_factory=frozenset)
     """The services whose leak it must close."""
 
 
-def amendments(
+def list_changes(
     slot: Slot, wanting: Sequence[Verdict], reached: Sequence[Verdict]
-) -> Iterator[Amendment]:
+) -> Iterator[ListChange]:
     """The lists that would serve `wanting`, best first. The rest are for charts that mangle one."""
     leaking = [verdict for verdict in wanting if verdict.narrows]
     # An agent's coverage wins over a service's leak.
     shared = any(verdict.workload.role is Role.AGENT for verdict in reached)
-    draft = Draft(reached, () if shared else culprits(slot.tolerations, leaking))
-    in_place = replacements(draft) if draft.removed else []
+    proposed = ProposedList(reached, () if shared else culprits(slot.tolerations, leaking))
+    in_place = replacements(proposed) if proposed.removed else []
     needy = [verdict for verdict in wanting if verdict.needs]
-    if not needy and not draft.removed:
+    if not needy and not proposed.removed:
         return
     # A list of its own takes away what the operator supplied in place of an empty one.
     built_in = [e for v in reached if not v.workload.declared for e in v.workload.when_empty]
     built_in = [] if slot.entries else list(dict.fromkeys(built_in))
-    for added in _spellings(draft, needy):
-        yield Amendment(
+    for added in _spellings(proposed, needy):
+        yield ListChange(
             slot=slot,
-            items=tuple(_arranged(slot, built_in, added, draft.removed, in_place, needy)),
+            items=tuple(_arranged(slot, built_in, added, proposed.removed, in_place, needy)),
             added=(*in_place, *added),
-            removed=draft.removed,
-            carried=(*_carried(slot, draft.removed), *built_in),
-            covers=frozenset(verdict.member for verdict in needy),
-            closes=frozenset(verdict.member for verdict in leaking if draft.removed),
+            removed=proposed.removed,
+            carried=(*_carried(slot, proposed.removed), *built_in),
+            covers=frozenset(verdict.key for verdict in needy),
+            closes=frozenset(verdict.key for verdict in leaking if proposed.removed),
         )
 
 
-def pinned(slot: Slot) -> Amendment:
+def pinned(slot: Slot) -> ListChange:
     """Writes down the list that a slot inherits, so that a change to its fallback passes it by."""
-    return Amendment(slot, tuple(map(Keep, range(len(slot.entries)))), carried=slot.tolerations)
+    return ListChange(slot, tuple(map(Keep, range(len(slot.entries)))), carried=slot.tolerations)
 
 
-def pruned(slot: Slot, stale: Collection[int]) -> Amendment:
+def pruned(slot: Slot, stale: Collection[int]) -> ListChange:
     kept = tuple(Keep(index) for index in range(len(slot.entries)) if index not in stale)
-    return Amendment(slot, kept, removed=tuple(slot.tolerations[index] for index in sorted(stale)))
+    return ListChange(slot, kept, removed=tuple(slot.tolerations[index] for index in sorted(stale)))
 
 
 def usual_entries(verdict: Verdict) -> list[Toleration]:
     """What one workload would get if it had a slot to itself."""
-    return next(_spellings(Draft([verdict]), [verdict]))
+    return next(_spellings(ProposedList([verdict]), [verdict]))
 
 
-def _spellings(draft: Draft, needy: Sequence[Verdict]) -> Iterator[list[Toleration]]:
+def _spellings(proposed: ProposedList, needy: Sequence[Verdict]) -> Iterator[list[Toleration]]:
     needs = {taint for verdict in needy for taint in verdict.needs}
     by_key = {
         taint
@@ -86,7 +86,7 @@ def _spellings(draft: Draft, needy: Sequence[Verdict]) -> Iterator[list[Tolerati
             equal, exists = Toleration.equal(taint), Toleration.exists(taint)
             widen = exists not in present and (taint in wide or equal in present)
             forms[equal] = exists if widen else equal
-        return draft.widened(forms)
+        return proposed.widened(forms)
 
     seen: list[list[Toleration]] = []
     unquotable = {taint for taint in needs if not _survives_without_quotes(taint.value)}
@@ -97,7 +97,7 @@ def _spellings(draft: Draft, needy: Sequence[Verdict]) -> Iterator[list[Tolerati
 
 
 def _is_resource_key(verdict: Verdict, taint: Taint) -> bool:
-    resources, vendor_of = verdict.workload.resources, verdict.context.fleet.vendor_of
+    resources, vendor_of = verdict.workload.resources, verdict.context.index.vendor_of
     return taint.key in resources or (vendor_of(taint.key) or "") in map(vendor_of, resources)
 
 

@@ -22,7 +22,7 @@ def needed_by(verdict: Verdict, slot: Slot) -> frozenset[int]:
     marked = as_rendered((entries[index] for index in slot.marked), verdict.workload.declared)
     own = without(coverage.pod.tolerations, marked)
     keys = {entries[index].key for index in slot.marked}
-    pools = verdict.context.fleet.among(coverage.reach.admitted)
+    pools = verdict.context.index.among(coverage.reach.admitted)
     taints = {t for pool in pools for t in verdict.taints_met_on(pool) if t.key in keys}
     unmet = [taint for taint in taints if not verdict.passes(own, taint)]
     return frozenset(index for index in slot.marked if any(map(entries[index].tolerates, unmet)))
@@ -60,11 +60,11 @@ def hidden_default(holders: Sequence[Verdict], slot: Slot | None) -> Iterator[Fi
 
     def restored(verdict: Verdict) -> PoolNames:
         rest = without(verdict.workload.declared, slot.tolerations) if slot else []
-        return verdict.context.fleet.reach(verdict.coverage.pod.declaring((*default, *rest))).stays
+        return verdict.context.index.reach(verdict.coverage.pod.declaring((*default, *rest))).stays
 
-    regained = {verdict.member: restored(verdict) & verdict.coverage.gaps for verdict in agents}
-    agent = max(agents, key=lambda verdict: len(regained[verdict.member]))
-    pools = regained[agent.member]
+    regained = {verdict.key: restored(verdict) & verdict.coverage.gaps for verdict in agents}
+    agent = max(agents, key=lambda verdict: len(regained[verdict.key]))
+    pools = regained[agent.key]
     hidden = [entry for entry in default if not _has(agent.workload.tolerations, entry)]
     # A service that shares the list would be given the wide default too.
     lasting = all(v.workload.role is Role.AGENT or v.workload.hook for v in holders) and all(

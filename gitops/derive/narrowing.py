@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gitops.derive.spelling import Draft, in_order, without
+from gitops.derive.spelling import ProposedList, in_order, without
 from gitops.derive.verdict import Verdict
 from gitops.model.taints import EXISTS, NO_EXECUTE, NO_SCHEDULE, Toleration, first_match
 
@@ -23,36 +23,36 @@ def culprits(entries: Sequence[Toleration], leaking: Sequence[Verdict]) -> tuple
     opened = {
         taint
         for verdict in leaking
-        for pool in verdict.context.fleet.among(verdict.sheds)
+        for pool in verdict.context.index.among(verdict.sheds)
         for taint in pool.hard_taints
         if not first_match(_named(verdict), taint)
     }
     return tuple(e for e in entries if e.keyless and any(map(e.tolerates, opened)))
 
 
-def replacements(draft: Draft) -> list[Toleration]:
+def replacements(proposed: ProposedList) -> list[Toleration]:
     """What takes the place of the entries that the draft removes. Never more than they allowed."""
     forms: dict[Toleration, Toleration] = {}
     extras: list[Toleration] = []
-    for verdict in draft.members:
-        fleet, left = verdict.context.fleet, without(verdict.workload.tolerations, draft.removed)
-        for pool in fleet.among(verdict.coverage.reach.lands - verdict.sheds):
+    for verdict in proposed.members:
+        index, left = verdict.context.index, without(verdict.workload.tolerations, proposed.removed)
+        for pool in index.among(verdict.coverage.reach.lands - verdict.sheds):
             for taint in pool.hard_taints:
-                old = first_match(draft.removed, taint)
+                old = first_match(proposed.removed, taint)
                 if old and not first_match(left, taint):
                     narrow = replace(Toleration.equal(taint), seconds=old.seconds)
                     forms[narrow] = replace(Toleration.exists(taint), seconds=old.seconds)
-        starting = {taint.key for pool in fleet for taint in pool.startup_taints if taint.hard}
+        starting = {taint.key for pool in index for taint in pool.startup_taints if taint.hard}
         keys = starting.union(verdict.coverage.policy.clears)
         # These get no effect, because Cilium's taint comes in two.
         wished = (*_CUSTOMARY, *(Toleration(key, EXISTS) for key in keys))
-        allowed = (entry for wish in wished for entry in _within(wish, draft.removed))
+        allowed = (entry for wish in wished for entry in _within(wish, proposed.removed))
         extras += [entry for entry in allowed if not any(_spans(e, entry) for e in left)]
 
-    entries = draft.widened(forms)
-    unavoidable = draft.strays(entries)
+    entries = proposed.widened(forms)
+    unavoidable = proposed.strays(entries)
     for extra in in_order(extras):
-        if draft.strays([*entries, extra]) <= unavoidable:
+        if proposed.strays([*entries, extra]) <= unavoidable:
             entries.append(extra)
     entries = in_order(entries)
     return [e for e in entries if not any(_spans(wider, e) for wider in entries if wider != e)]

@@ -21,7 +21,7 @@ def judge_home(verdict: Verdict) -> Verdict:
     # Fargate takes a pod by its profile, whatever the pod tolerates.
     if has_home(verdict) or (reach.admitted and reach.admitted <= context.virtual):
         return verdict
-    options = context.fleet.among(reach.equipped & _open_to(verdict))
+    options = context.index.among(reach.equipped & _open_to(verdict))
     options.sort(key=cheapest_first)
     homes = _opened_by_right(verdict, options) or _picked_out(verdict, options)
     verdict = replace(verdict, needs=verdict.missing(homes)).covering(belongs=homes, gaps=homes)
@@ -47,7 +47,7 @@ def _opened_by_right(verdict: Verdict, options: list[Pool]) -> PoolNames:
 def _by_leave(verdict: Verdict, pool: Pool) -> frozenset[Taint]:
     """The taints in its way that may mark a tenant's pool."""
     context, keys = verdict.context, set(verdict.workload.resources)
-    if pool.gpu and pool.gpu.vendor in map(context.fleet.vendor_of, keys):
+    if pool.gpu and pool.gpu.vendor in map(context.index.vendor_of, keys):
         keys |= {*pool.gpu.opens, context.catalog.accelerators[pool.gpu.vendor].resources[0]}
     missing = verdict.missing([pool.name])
     return frozenset(t for t in missing if t.key not in keys and t not in pool.startup_taints)
@@ -57,14 +57,14 @@ def _picked_out(verdict: Verdict, options: list[Pool]) -> PoolNames:
     """The pool that its own selector singles out, unless that is a choice between tenants."""
     context, coverage = verdict.context, verdict.coverage
     admitted = coverage.reach.admitted - context.virtual
-    others = context.fleet.names - context.virtual - admitted
+    others = context.index.names - context.virtual - admitted
     if not admitted <= context.windows:
         others -= context.windows
     specific = any(not _says_nothing_of_pools(r) for r in coverage.pod.selector.requirements())
     if not options or not (others or (specific and len(admitted) == 1)):
         return frozenset()
     # Pools without its resource count too: a selector that admits them has picked nothing out.
-    pools = context.fleet.among(_open_to(verdict))
+    pools = context.index.among(_open_to(verdict))
     shared = frozenset.intersection(*(_by_leave(verdict, pool) for pool in pools))
     return frozenset([pool.name for pool in options if _by_leave(verdict, pool) == shared][:1])
 

@@ -4,28 +4,28 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from gitops.derive.verdict import Member, Verdict
+from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.taints import Toleration
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class ProposedList:
     """A list under revision, and everybody whom it reaches."""
 
     members: Sequence[Verdict]
     removed: tuple[Toleration, ...] = ()
 
-    def strays(self, entries: Iterable[Toleration]) -> set[tuple[Member, str]]:
+    def strays(self, entries: Iterable[Toleration]) -> set[tuple[WorkloadKey, str]]:
         """Who would land where they are not meant to, with these entries added."""
         added = tuple(entries)
-        strays: set[tuple[Member, str]] = set()
+        strays: set[tuple[WorkloadKey, str]] = set()
         for verdict in self.members:
             coverage, workload = verdict.coverage, verdict.workload
             kept = without(workload.declared or workload.when_empty, self.removed)
-            lands = verdict.context.fleet.reach(coverage.pod.declaring((*kept, *added))).lands
+            lands = verdict.context.index.reach(coverage.pod.declaring((*kept, *added))).lands
             shed = verdict.sheds if self.removed else frozenset()
             meant = (coverage.belongs - verdict.context.ignored) | (coverage.reach.lands - shed)
-            strays.update((verdict.member, pool) for pool in lands - meant)
+            strays.update((verdict.key, pool) for pool in lands - meant)
         return strays
 
     def widened(self, forms: Mapping[Toleration, Toleration]) -> list[Toleration]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
@@ -13,14 +13,14 @@ from gitops.model.pools import Pool
 from gitops.model.taints import Taint, Toleration, endures, first_match
 from gitops.model.workloads import Ref, Role, Workload
 
-Member = tuple[str | None, Ref]
+WorkloadKey = tuple[str | None, Ref]
 """A workload in one cluster."""
 _ROOM_FOR_MATCH = 64  # Of 80 columns, in a report.
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    context: Context
+    context: ClusterContext
     coverage: Coverage
     findings: tuple[Finding, ...] = ()
     needs: frozenset[Taint] = frozenset()
@@ -33,7 +33,7 @@ class Verdict:
         return self.coverage.workload
 
     @property
-    def member(self) -> Member:
+    def key(self) -> WorkloadKey:
         return self.context.name, self.workload.ref
 
     @property
@@ -47,7 +47,7 @@ class Verdict:
         return (bool(self.needs) or self.narrows) and not self.workload.refusals
 
     def covering(self, **sets: PoolNames) -> "Verdict":
-        sets = {field: self.context.fleet.shared(names) for field, names in sets.items()}
+        sets = {field: self.context.index.shared(names) for field, names in sets.items()}
         return replace(self, coverage=replace(self.coverage, **sets))  # type: ignore[arg-type]
 
     def finding(
@@ -90,7 +90,7 @@ class Verdict:
 
     def missing(self, names: Iterable[str]) -> frozenset[Taint]:
         """The taints that keep it off these pools."""
-        entries, pools = self.coverage.pod.tolerations, self.context.fleet.pools
+        entries, pools = self.coverage.pod.tolerations, self.context.index.pools
         taints = {taint for name in names for taint in self.taints_met_on(pools[name])}
         return frozenset(taint for taint in taints if not self.passes(entries, taint))
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from gitops.files.tree import Disk, Kind, Tree
+from gitops.files.tree import Disk, FileKind, Tree
 from gitops.model.errors import InputError, Place
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -36,7 +36,7 @@ class _Areas(Disk):
         super().__init__(Path(areas[0].anchor))
         self._areas = areas
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, FileKind]:
         self._admit(folder)
         return super().entries(folder)
 

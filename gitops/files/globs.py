@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError, Place, suggest
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
@@ -24,7 +24,7 @@ def find(
     give the files with these suffixes, and pass over hidden names and folders that `prune` picks.
     """
     pattern = pattern.replace("\\", "/")
-    if tree.kind(pattern) is Kind.FILE:
+    if tree.kind(pattern) is FileKind.FILE:
         return [tree.resolve(pattern)]
 
     def skip(name: str) -> bool:
@@ -32,11 +32,11 @@ def find(
             return True
         return prune(name) if _is_folder(tree, name, suffixes) else not _ends(name, suffixes)
 
-    literal = tree.kind(pattern) is Kind.FOLDER or not _WILDCARD.search(pattern)
+    literal = tree.kind(pattern) is FileKind.FOLDER or not _WILDCARD.search(pattern)
     matches = [pattern] if literal else _expand(tree, ".", pattern.split("/"), skip)
     files: list[str] = []
     for match in matches:
-        if (kind := tree.kind(match)) is Kind.FOLDER:
+        if (kind := tree.kind(match)) is FileKind.FOLDER:
             files += tree.walk(match, skip)
         elif kind is not None:
             files.append(match)
@@ -50,7 +50,7 @@ def find(
 def missing(tree: Tree, name: str) -> str:
     """Says that a path does not exist, and which one was probably meant."""
     folder, base = posixpath.split(name.rstrip("/"))
-    if tree.kind(folder or ".") is Kind.FOLDER:
+    if tree.kind(folder or ".") is FileKind.FOLDER:
         hint = suggest(base, tree.children(folder or "."))
         if hint.startswith("Did you mean"):
             return f"{name} does not exist. {hint}"
@@ -63,7 +63,7 @@ def _ends(name: str, suffixes: tuple[str, ...]) -> bool:
 
 def _is_folder(tree: Tree, name: str, suffixes: tuple[str, ...]) -> bool:
     try:
-        return tree.kind(name) is Kind.FOLDER
+        return tree.kind(name) is FileKind.FOLDER
     except InputError:
         # A README that links outside is nobody's input. A link without a suffix may be a folder.
         if posixpath.splitext(name)[1] and not _ends(name, suffixes):
@@ -78,14 +78,14 @@ def _expand(tree: Tree, at: str, steps: list[str], skip: Callable[[str], bool]) 
     step, *rest = steps
     if not _WILDCARD.search(step):
         yield from _expand(tree, join(at, step) if step else at, rest, skip)
-    elif tree.kind(at) is Kind.FOLDER and step == "**":
+    elif tree.kind(at) is FileKind.FOLDER and step == "**":
         folders = {at}
         for file in tree.walk(at, skip):
             while len(file := posixpath.dirname(file)) > len(at.removeprefix(".")):
                 folders.add(file)
         for folder in sorted(folders):
             yield from _expand(tree, folder, rest, skip)
-    elif tree.kind(at) is Kind.FOLDER:
+    elif tree.kind(at) is FileKind.FOLDER:
         for child in tree.children(at):
             if fnmatchcase(child, step) and not skip(join(at, child)):
                 yield from _expand(tree, join(at, child), rest, skip)

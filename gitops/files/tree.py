@@ -21,27 +21,27 @@ _MAX_LINKS = 40
 T = TypeVar("T")
 
 
-class Kind(Enum):
+class FileKind(Enum):
     FILE = "file"
     FOLDER = "folder"
     LINK = "link"
     OTHER = "other"
 
 
-_KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
+_KINDS = {stat.S_IFREG: FileKind.FILE, stat.S_IFDIR: FileKind.FOLDER, stat.S_IFLNK: FileKind.LINK}
 
 
-class Store(ABC):
+class FileStore(ABC):
     """Raw access by paths from the repository's root, which is "". It follows no link."""
 
     root: Path | None = None
     """Where the repository is on this machine, so that an absolute path can name a file in it."""
 
     @abstractmethod
-    def kind(self, path: str) -> Kind | None: ...
+    def kind(self, path: str) -> FileKind | None: ...
 
     @abstractmethod
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, FileKind]:
         """By name."""
 
     @abstractmethod
@@ -52,7 +52,7 @@ class Store(ABC):
         """The first `most` bytes of a file."""
 
 
-class Disk(Store):
+class Disk(FileStore):
     """It joins strings, because pathlib takes longer than the system calls do."""
 
     root: Path
@@ -60,14 +60,14 @@ class Disk(Store):
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
 
-    def kind(self, path: str) -> Kind | None:
+    def kind(self, path: str) -> FileKind | None:
         try:
             mode = os.lstat(f"{self.root}/{path}").st_mode
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
-        return _KINDS.get(stat.S_IFMT(mode), Kind.OTHER)
+        return _KINDS.get(stat.S_IFMT(mode), FileKind.OTHER)
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, FileKind]:
         with os.scandir(f"{self.root}/{folder}") as entries:
             return {entry.name: _kind_of(entry) for entry in entries}
 
@@ -79,22 +79,24 @@ class Disk(Store):
             return file.read(min(most, os.fstat(file.fileno()).st_size + 1))
 
 
-def _kind_of(entry: os.DirEntry[str]) -> Kind:
+def _kind_of(entry: os.DirEntry[str]) -> FileKind:
     if entry.is_symlink():
-        return Kind.LINK
-    return Kind.FILE if entry.is_file() else Kind.FOLDER if entry.is_dir() else Kind.OTHER
+        return FileKind.LINK
+    return (
+        FileKind.FILE if entry.is_file() else FileKind.FOLDER if entry.is_dir() else FileKind.OTHER
+    )
 
 
 class Tree:
     """A snapshot: each file is read once, so all who ask get the same bytes."""
 
-    def __init__(self, store: Store, prefix: str = "") -> None:
+    def __init__(self, store: FileStore, prefix: str = "") -> None:
         """`prefix` is the folder of `poolsync.yaml`, from the repository's root."""
         self.store = store
         self.prefix = prefix
         self.edits: Mapping[str, bytes] = {}
         self._contents: dict[str, bytes] = {}
-        self._kinds: dict[str, Kind | None] = {"": Kind.FOLDER}
+        self._kinds: dict[str, FileKind | None] = {"": FileKind.FOLDER}
         self._paths: dict[str, str] = {}
 
     @property
@@ -119,7 +121,7 @@ class Tree:
         """A resolved name as git spells it, from the repository's root."""
         return posixpath.normpath(posixpath.join(self.prefix, name))
 
-    def kind(self, name: str) -> Kind | None:
+    def kind(self, name: str) -> FileKind | None:
         """What the name leads to, so never a link."""
         return self._kind(self._follow(name))
 
@@ -128,8 +130,8 @@ class Tree:
         if self.edits and (edited := self.edits.get(self._name_of(path))) is not None:
             return edited
         if path not in self._contents:
-            if (kind := self._kind(path)) is not Kind.FILE:
-                what = {None: "does not exist", Kind.FOLDER: "is a folder"}.get(kind)
+            if (kind := self._kind(path)) is not FileKind.FILE:
+                what = {None: "does not exist", FileKind.FOLDER: "is a folder"}.get(kind)
                 raise InputError(f"{name} {what or 'is not a regular file'}. Name a file.")
             data = self._guarded(path, lambda: self.store.read(path, MAX_FILE_BYTES + 1))
             if len(data) > MAX_FILE_BYTES:
@@ -154,7 +156,7 @@ class Tree:
                 if skip(child):
                     continue
                 path = self._follow(child)
-                if self._kind(path) is not Kind.FOLDER:
+                if self._kind(path) is not FileKind.FOLDER:
                     yield child
                 elif path not in ancestors:
                     yield from below(child, ancestors | {path})
@@ -164,7 +166,7 @@ class Tree:
     def _name_of(self, path: str) -> str:
         return posixpath.relpath(f"/{path}", f"/{self.prefix}") if self.prefix else path or "."
 
-    def _kind(self, path: str) -> Kind | None:
+    def _kind(self, path: str) -> FileKind | None:
         if path not in self._kinds:
             self._kinds[path] = self._guarded(path, lambda: self.store.kind(path))
         return self._kinds[path]
@@ -174,7 +176,7 @@ class Tree:
             folder, _, last = name.rpartition("/")
             above = self._paths.get(folder) if last not in ("", ".", "..", ".git") else None
             path = None if above is None else join(above, last)
-            if path is None or self._kind(path) is Kind.LINK:
+            if path is None or self._kind(path) is FileKind.LINK:
                 path = self._step_through(name)
             self._paths[name] = path
         return path
@@ -190,7 +192,7 @@ class Tree:
                 raise self._outside(name, link)
             if step == "..":
                 reached.pop()
-            elif self._kind(path := "/".join([*reached, step])) is Kind.LINK:
+            elif self._kind(path := "/".join([*reached, step])) is FileKind.LINK:
                 link, links = path, links + 1
                 if links > _MAX_LINKS:
                     raise InputError("the link leads to itself.", Place(self._name_of(link)))

@@ -23,7 +23,7 @@ _TAINT_TAG: Final = re.compile(r"k8s\.io([/_])cluster-autoscaler\1node-template\
 _CAPACITIES: Final = {"ondemand": "on-demand", "regular": "on-demand", "capacityblock": "reserved"}
 
 
-class Draft:
+class PoolBuilder:
     """Readers add to it. What is wrong or unknown is kept, so that one run shows all of it."""
 
     def __init__(self, pool: Pool) -> None:
@@ -36,7 +36,9 @@ class Draft:
         """What tells it from a pool of the same name that the same files make elsewhere."""
 
     @classmethod
-    def named(cls, name: Field, fallback: str, format: str, provider: str | None = None) -> "Draft":
+    def named(
+        cls, name: Field, fallback: str, format: str, provider: str | None = None
+    ) -> "PoolBuilder":
         """A name keeps its placeholders, unless they are all that there is to it."""
         written = name.written
         chosen = written if re.search(r"\w", PLACEHOLDER.sub("", written)) else fallback
@@ -200,7 +202,7 @@ class Draft:
             self.warnings.append(Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about))
 
 
-Read = Iterator[Draft]
+Read = Iterator[PoolBuilder]
 """What a reader yields."""
 
 

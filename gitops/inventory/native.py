@@ -5,34 +5,34 @@ from dataclasses import dataclass
 from gitops.catalog.catalog import Catalog
 from gitops.config.pool_format import PoolFile
 from gitops.config.validation import validated
-from gitops.inventory.builder import Draft
+from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place, suggest
 from gitops.model.pools import Cost, Gpu, Pool
-from gitops.model.resources import Resources
+from gitops.model.resources import ResourceList
 from gitops.model.taints import Taint
 
 
 @dataclass(frozen=True, slots=True)
-class Declared:
+class DeclaredPool:
     pool: Pool
     states_os: bool
     states_taints: bool
     """Whether it has a list of taints, even an empty one."""
 
-    def add_to(self, draft: Draft) -> None:
-        own, imported = self.pool, draft.pool
+    def add_to(self, builder: PoolBuilder) -> None:
+        own, imported = self.pool, builder.pool
         for taint in own.taints:
             rivals = (t for t in imported.taints if (t.key, t.effect) == (taint.key, taint.effect))
             if (rival := next(rivals, taint)) != taint:
                 message = (
                     f"pool {own.name} has {rival} at {imported.place}, so it cannot have {taint}."
                 )
-                draft.errors.append(InputError(f"{message} Remove one.", own.place))
+                builder.errors.append(InputError(f"{message} Remove one.", own.place))
         for key, value in own.labels.items():
-            draft.label(key, value)
-        draft.set(
+            builder.label(key, value)
+        builder.set(
             **{fact: getattr(own, fact) for fact in _REPLACED if getattr(own, fact) is not None},
             taints=tuple(dict.fromkeys([*imported.taints, *own.taints])),
             startup_taints=tuple(dict.fromkeys([*imported.startup_taints, *own.startup_taints])),
@@ -40,10 +40,10 @@ class Declared:
             capacities=() if own.capacity else imported.capacities,
             gpu_unknown=imported.gpu_unknown and not own.instance_type,
             gpu_from_type=imported.gpu_from_type and not own.gpu,
-            os=own.os if self.states_os else draft.pool.os,
+            os=own.os if self.states_os else builder.pool.os,
         )
         if self.states_taints:
-            draft.doubts.clear()
+            builder.doubts.clear()
 
 
 _REPLACED = (
@@ -61,7 +61,7 @@ class _Object:
         return self._field.locate((*self._field.path, *path))
 
 
-def read_pool(source: Field, catalog: Catalog) -> Declared:
+def read_pool(source: Field, catalog: Catalog) -> DeclaredPool:
     document = _Object(source)
     fields = validated(PoolFile, document)
     spec = fields.spec
@@ -87,11 +87,11 @@ def read_pool(source: Field, catalog: Catalog) -> Declared:
         min_size=spec.size.min,
         max_size=spec.size.max,
         cost=Cost(cost.hourly, cost.currency.upper()) if cost else None,
-        allocatable=Resources(node.cpu, node.memory) if node else None,
+        allocatable=ResourceList(node.cpu, node.memory) if node else None,
         dedicated=spec.dedicated,
         place=document.place(("metadata", "name")),
     )
-    return Declared(pool, spec.os is not None, "taints" in spec.model_fields_set)
+    return DeclaredPool(pool, spec.os is not None, "taints" in spec.model_fields_set)
 
 
 def _distinct(taints: tuple[Taint, ...], document: _Object, key: str) -> tuple[Taint, ...]:

@@ -23,7 +23,7 @@ _MODEL_LABELS: Final = (
     "nvidia.com/gpu.product",
 )
 
-Node = Mapping[str, Any]
+NodeObject = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ def pool_name(labels: Mapping[str, str], catalog: Catalog) -> str | None:
     return labels[naming.key] if (naming := naming_label(labels, catalog)) else None
 
 
-def lasting_taints(node: Node, catalog: Catalog) -> tuple[Taint, ...]:
+def lasting_taints(node: NodeObject, catalog: Catalog) -> tuple[Taint, ...]:
     """A node's taints, sorted, without those of its start, its condition or its end."""
     taints = {
         Taint(as_text(entry.get("key")), as_text(entry.get("value")), as_text(entry.get("effect")))
@@ -56,7 +56,7 @@ def lasting_taints(node: Node, catalog: Catalog) -> tuple[Taint, ...]:
     return tuple(sorted(taint for taint in taints if _lasts(taint, catalog)))
 
 
-def group_nodes(nodes: Iterable[Node], catalog: Catalog) -> tuple[NodeGroup, ...]:
+def group_nodes(nodes: Iterable[NodeObject], catalog: Catalog) -> tuple[NodeGroup, ...]:
     """The pools of these nodes, sorted by name. It goes over them once and keeps none."""
     tallies: defaultdict[_Key, _Tally] = defaultdict(_Tally)
     for node in nodes:
@@ -100,7 +100,7 @@ def _key(labels: Mapping[str, str], taints: tuple[Taint, ...], catalog: Catalog)
     return _Key(name, f"{name}-{digest[:6]}")
 
 
-def _gpu(node: Node, labels: Mapping[str, str], catalog: Catalog) -> Gpu | None:
+def _gpu(node: NodeObject, labels: Mapping[str, str], catalog: Catalog) -> Gpu | None:
     for resource, amount in ((node.get("status") or {}).get("capacity") or {}).items():
         if (vendor := _vendor(resource, catalog)) and (count := as_text(amount)) != "0":
             model = next((labels[key] for key in _MODEL_LABELS if key in labels), None)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Final
 
 from gitops.catalog.catalog import Catalog, matches
-from gitops.catalog.entries import Addition
+from gitops.catalog.entries import ProviderDefault
 from gitops.catalog.machines import machine, only, shared_gpu
 from gitops.inventory.prices.lookup import Prices
 from gitops.model.pools import NATIVE, NODES, Gpu, Pool
@@ -137,7 +137,7 @@ def _with_provider(pool: Pool, catalog: Catalog) -> Pool:
     )
 
 
-def _additions(pool: Pool, catalog: Catalog) -> Iterator[tuple[Addition, dict[str, str]]]:
+def _additions(pool: Pool, catalog: Catalog) -> Iterator[tuple[ProviderDefault, dict[str, str]]]:
     """Those that apply, each with the facts that its text can name."""
     stated = {
         "name": None if pool.generated_name else pool.name,

@@ -8,15 +8,15 @@ from functools import cache
 from typing import Final, TextIO
 
 from gitops.catalog.catalog import Catalog, matches
-from gitops.config.settings import ClusterConfig, Mention
+from gitops.config.settings import ClusterConfig, ListedPath
 from gitops.files.globs import find
 from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Kind, Tree
-from gitops.inventory.builder import Draft
+from gitops.files.tree import FileKind, Tree
+from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.prices.lookup import Prices
 from gitops.inventory.provider_defaults import completed
-from gitops.inventory.readers import SUFFIXES, Gathering
+from gitops.inventory.readers import SUFFIXES, PoolReaders
 from gitops.inventory.texts import text_of
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unreadable
@@ -40,32 +40,34 @@ class Inventory:
 
 def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
     """The pools that can be read, and an `unreadable` finding for each mistake."""
-    gathered = Gathering(config.catalog)
-    errors = gathered.errors
+    readers = PoolReaders(config.catalog)
+    errors = readers.errors
     files, named = _files(tree, config.pools, errors)
-    gathered.read(tree, _texts(tree, files, errors), named)
-    drafts = _by_name(gathered)
-    if not drafts and not errors:
+    readers.read(tree, _texts(tree, files, errors), named)
+    builders = _by_name(readers)
+    if not builders and not errors:
         errors.append(_no_pools(config))
     prices = Prices.read(tree, config.prices, errors)
     findings = [finding for error in errors for finding in unreadable(error)]
     pools = []
-    for name, draft in sorted(drafts.items()):
+    for name, builder in sorted(builders.items()):
         findings += (
-            *_unread(name, draft),
-            *(replace(warning, pools=(name,)) for warning in draft.warnings),
-            *_misdeclared(draft.pool, config.catalog),
+            *_unread(name, builder),
+            *(replace(warning, pools=(name,)) for warning in builder.warnings),
+            *_misdeclared(builder.pool, config.catalog),
         )
-        pool = completed(draft.pool, config.catalog, config.dedicated_from, prices)
-        pools.append(replace(pool, name=name, taints_unknown=bool(draft.doubts or draft.errors)))
-    noticed = gathered.used | {finding.place.file for finding in findings if finding.place}
+        pool = completed(builder.pool, config.catalog, config.dedicated_from, prices)
+        pools.append(
+            replace(pool, name=name, taints_unknown=bool(builder.doubts or builder.errors))
+        )
+    noticed = readers.used | {finding.place.file for finding in findings if finding.place}
     passed_over = tuple(file for file in files if file not in noticed)
     read = frozenset([*files, *prices.files]) - {_STDIN_NAME}
     return Inventory(tuple(pools), tuple(findings), read, passed_over)
 
 
 def _files(
-    tree: Tree, mentions: tuple[Mention, ...], errors: list[InputError]
+    tree: Tree, mentions: tuple[ListedPath, ...], errors: list[InputError]
 ) -> tuple[list[str], set[str]]:
     """All of them, and those that are named outright. A path after `!` is left out."""
     files: list[str] = []
@@ -74,7 +76,7 @@ def _files(
         try:
             if mention.path.startswith("!"):
                 left_out.update(find(tree, mention.path[1:], SUFFIXES))
-            elif mention.path == STDIN or tree.kind(mention.path) is Kind.FILE:
+            elif mention.path == STDIN or tree.kind(mention.path) is FileKind.FILE:
                 files.append(_STDIN_NAME if mention.path == STDIN else tree.resolve(mention.path))
                 named.add(files[-1])
             elif not mention.optional or tree.kind(mention.path):
@@ -108,44 +110,44 @@ def _piped(stdin: TextIO | None) -> bytes:
     return data
 
 
-def _by_name(gathered: Gathering) -> dict[str, Draft]:
-    namesakes: defaultdict[str, list[Draft]] = defaultdict(list)
-    for draft in gathered.imported:
+def _by_name(readers: PoolReaders) -> dict[str, PoolBuilder]:
+    namesakes: defaultdict[str, list[PoolBuilder]] = defaultdict(list)
+    for builder in readers.imported:
         if (
-            draft.doubts
-            or draft.errors
-            or draft.pool not in (d.pool for d in namesakes[draft.pool.name])
+            builder.doubts
+            or builder.errors
+            or builder.pool not in (d.pool for d in namesakes[builder.pool.name])
         ):
-            namesakes[draft.pool.name].append(draft)
-    drafts: dict[str, Draft] = {}
+            namesakes[builder.pool.name].append(builder)
+    builders: dict[str, PoolBuilder] = {}
     for name, those in namesakes.items():
         owners = _owners(those)
-        for owner, draft in zip(owners, those, strict=True):
+        for owner, builder in zip(owners, those, strict=True):
             full_name = f"{owner}/{name}" if len(set(owners)) > 1 else name
-            if (first := drafts.setdefault(full_name, draft)) is not draft:
-                gathered.errors.append(_twice(draft.pool, first.pool))
+            if (first := builders.setdefault(full_name, builder)) is not builder:
+                readers.errors.append(_twice(builder.pool, first.pool))
     seen: dict[str, Pool] = {}
-    for declared in gathered.declared:
+    for declared in readers.declared:
         pool = declared.pool
         if (earlier := seen.setdefault(pool.name, pool)) is not pool:
-            gathered.errors.append(_twice(pool, earlier))
-        elif pool.name in drafts:
-            declared.add_to(drafts[pool.name])
+            readers.errors.append(_twice(pool, earlier))
+        elif pool.name in builders:
+            declared.add_to(builders[pool.name])
         elif pool.name in namesakes:
-            choices = listed(name for name in drafts if name.endswith(f"/{pool.name}"))
+            choices = listed(name for name in builders if name.endswith(f"/{pool.name}"))
             message = f"the pools {choices} share this name. Use the full name of one."
-            gathered.errors.append(InputError(message, pool.place))
+            readers.errors.append(InputError(message, pool.place))
         else:
-            drafts[pool.name] = Draft(pool)
-    return drafts
+            builders[pool.name] = PoolBuilder(pool)
+    return builders
 
 
-def _owners(namesakes: list[Draft]) -> list[str]:
+def _owners(namesakes: list[PoolBuilder]) -> list[str]:
     """Karpenter and the cloud each have their own names, and both like "default"."""
-    makers = [draft.maker for draft in namesakes if draft.maker]
+    makers = [builder.maker for builder in namesakes if builder.maker]
     if len(set(makers)) == len(namesakes):
         return makers
-    pools = (draft.pool for draft in namesakes)
+    pools = (builder.pool for builder in namesakes)
     return [p.format if p.format == "karpenter" else p.provider or p.format for p in pools]
 
 
@@ -156,13 +158,13 @@ def _twice(pool: Pool, first: Pool) -> InputError:
     return InputError(f"pool {pool.name} is also at {first.place}. {way_out}", pool.place)
 
 
-def _unread(name: str, draft: Draft) -> Iterator[Finding]:
-    for error in draft.errors:
+def _unread(name: str, builder: PoolBuilder) -> Iterator[Finding]:
+    for error in builder.errors:
         yield from (replace(finding, pools=(name,)) for finding in unreadable(error))
-    for doubt in draft.doubts[:1]:
+    for doubt in builder.doubts[:1]:
         way_out = "List them all in a Pool of the same name, which adds to this one"
         if (
-            draft.pool.format == "terraform"
+            builder.pool.format == "terraform"
             and doubt.message.startswith("var.")
             and not doubt.message.endswith("encrypted")
         ):

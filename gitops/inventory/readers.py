@@ -10,10 +10,10 @@ from typing import Final
 from gitops import terraform
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree
-from gitops.inventory.builder import Draft
+from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, cluster_api, eks, eksctl, gke, karpenter, kops, node_list
-from gitops.inventory.native import Declared, read_pool
+from gitops.inventory.native import DeclaredPool, read_pool
 from gitops.inventory.recognition import format_of, is_hcl, nearest_kind
 from gitops.inventory.texts import documents, members
 from gitops.inventory.unsupported import POOL_WORDS, may_be_pool
@@ -33,13 +33,13 @@ _TEMPLATES: Final = (".tpl", ".tftpl", ".tmpl", ".j2")
 SUFFIXES: Final = (".yaml", ".yml", ".json", *terraform.SUFFIXES, *_TEMPLATES, *_PROGRAMS)
 
 
-def _read_terraform_json(document: Field) -> Iterator[Draft | Field]:
+def _read_terraform_json(document: Field) -> Iterator[PoolBuilder | Field]:
     from gitops.inventory.formats.terraform import plans
 
     return plans.read(document)
 
 
-_ALONE: Final[dict[str, Callable[[Field], Iterator[Draft | Field]]]] = {
+_ALONE: Final[dict[str, Callable[[Field], Iterator[PoolBuilder | Field]]]] = {
     "aws": eks.read_cli,
     "az": aks.read_cli,
     "config-connector": gke.read_config_connector,
@@ -48,18 +48,20 @@ _ALONE: Final[dict[str, Callable[[Field], Iterator[Draft | Field]]]] = {
     "karpenter": karpenter.read,
     "terraform-json": _read_terraform_json,
 }
-_TOGETHER: Final[dict[str, Callable[[Sequence[Field]], Callable[[Field], Iterator[Draft]]]]] = {
+_TOGETHER: Final[
+    dict[str, Callable[[Sequence[Field]], Callable[[Field], Iterator[PoolBuilder]]]]
+] = {
     "cluster-api": cluster_api.reader,
     "kops": kops.reader,
 }
 """Formats whose objects refer to each other, across files too."""
 
 
-class Gathering:
+class PoolReaders:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.imported: list[Draft] = []
-        self.declared: list[Declared] = []
+        self.imported: list[PoolBuilder] = []
+        self.declared: list[DeclaredPool] = []
         self.errors: list[InputError] = []
         self.used: set[str] = set()
         """The files that were read for pools, or for values that pools are made from."""
@@ -89,15 +91,15 @@ class Gathering:
     ) -> set[str]:
         """Gives the other files that it read. A fleet without Terraform is spared the import."""
         from gitops.inventory.formats.terraform import configuration
-        from gitops.terraform.files import Sources
+        from gitops.terraform.files import ModuleFiles
 
-        sources = Sources(tree, texts)
+        sources = ModuleFiles(tree, texts)
         for found in configuration.read(sources, hcl, named):
             self._take(found)
         return sources.data_files
 
-    def _take(self, found: Draft | Field | InputError, *, vouched: bool = False) -> None:
-        if isinstance(found, Draft):
+    def _take(self, found: PoolBuilder | Field | InputError, *, vouched: bool = False) -> None:
+        if isinstance(found, PoolBuilder):
             self.imported.append(found)
         elif isinstance(found, InputError):
             self.errors.append(found)

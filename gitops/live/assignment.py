@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from gitops.catalog.catalog import Catalog, built_in
-from gitops.inventory.nodes import Node, group_nodes, lasting_taints, naming_label
+from gitops.inventory.nodes import NodeObject, group_nodes, lasting_taints, naming_label
 from gitops.inventory.provider_defaults import TYPE_LABEL, completed
 from gitops.model.live import LiveNode
 from gitops.model.pools import Pool
@@ -20,7 +20,7 @@ _KUBELET_LABELS = (OS_LABEL, ARCH_LABEL, TYPE_LABEL, "kubernetes.io/instance-typ
 
 
 @dataclass(frozen=True, slots=True)
-class Alike:
+class NodeShape:
     """Nodes with the same hard taints, and the same values for the labels that pools declare."""
 
     labels: Mapping[str, str]
@@ -29,16 +29,16 @@ class Alike:
 
 
 @dataclass(frozen=True, slots=True)
-class Census:
-    members: Mapping[str, Sequence[Alike]]
+class NodeAssignment:
+    members: Mapping[str, Sequence[NodeShape]]
     """By the name of their pool."""
-    strangers: Sequence[LiveNode]
+    unassigned: Sequence[LiveNode]
 
     def sizes(self) -> dict[str, int]:
-        return {name: sum(len(a.nodes) for a in alike) for name, alike in self.members.items()}
+        return {name: sum(len(a.nodes) for a in shape) for name, shape in self.members.items()}
 
 
-def read_node(raw: Node) -> LiveNode:
+def read_node(raw: NodeObject) -> LiveNode:
     """Nodes of one pool share nearly all of this, so thousands take a few megabytes."""
     labels = raw["metadata"].get("labels") or {}
     capacity = (raw.get("status") or {}).get("capacity") or {}
@@ -56,40 +56,42 @@ def pools_of(nodes: Iterable[LiveNode], catalog: Catalog) -> list[tuple[Pool, tu
     return [(completed(group.pool, catalog), group.nodes) for group in groups]
 
 
-def take_census(nodes: Iterable[LiveNode], pools: Sequence[Pool], catalog: Catalog) -> Census:
+def assign_nodes(
+    nodes: Iterable[LiveNode], pools: Sequence[Pool], catalog: Catalog
+) -> NodeAssignment:
     telling = {key for pool in pools for key in pool.labels}
     telling.update(label.key for label in catalog.providers.pool_name_labels)
     shapes = defaultdict(list)
     for node in nodes:
         shapes[tuple(pair for pair in node.labels if pair[0] in telling), node.taints].append(node)
-    members: dict[str, list[Alike]] = defaultdict(list)
-    strangers: list[LiveNode] = []
+    members: dict[str, list[NodeShape]] = defaultdict(list)
+    unassigned: list[LiveNode] = []
     by_name = {pool.name: pool for pool in pools}
     for (labels, taints), those in shapes.items():
-        alike = Alike(dict(labels), frozenset(taint for taint in taints if taint.hard), those)
-        if pool := _pool_of(alike, by_name, catalog):
-            members[pool.name].append(alike)
+        shape = NodeShape(dict(labels), frozenset(taint for taint in taints if taint.hard), those)
+        if pool := _pool_of(shape, by_name, catalog):
+            members[pool.name].append(shape)
         else:
-            strangers += those
-    return Census(dict(members), strangers)
+            unassigned += those
+    return NodeAssignment(dict(members), unassigned)
 
 
-def differing_taints(alike: Alike, pool: Pool) -> tuple[frozenset[Taint], frozenset[Taint]]:
+def differing_taints(shape: NodeShape, pool: Pool) -> tuple[frozenset[Taint], frozenset[Taint]]:
     """The hard taints that only the nodes have, and those that only their pool has."""
     declared = frozenset(pool.hard_taints)
-    extra = alike.taints - declared - set(pool.startup_taints)
-    return extra, declared - alike.taints - pool.conditional_taints
+    extra = shape.taints - declared - set(pool.startup_taints)
+    return extra, declared - shape.taints - pool.conditional_taints
 
 
-def _pool_of(alike: Alike, pools: Mapping[str, Pool], catalog: Catalog) -> Pool | None:
-    if naming := naming_label(alike.labels, catalog):
-        name = alike.labels[naming.key]
+def _pool_of(shape: NodeShape, pools: Mapping[str, Pool], catalog: Catalog) -> Pool | None:
+    if naming := naming_label(shape.labels, catalog):
+        name = shape.labels[naming.key]
         if pool := pools.get(f"{naming.platform}/{name}") or pools.get(name):
             return pool
         namesakes = [pool for pool in pools.values() if _may_be_called(pool, name)]
         if namesakes:
-            return max(namesakes, key=lambda p: (len(p.name.rpartition("/")[2]), _fit(alike, p)))
-    fits = ((_fit(alike, pool, named=bool(naming)), pool) for pool in pools.values())
+            return max(namesakes, key=lambda p: (len(p.name.rpartition("/")[2]), _fit(shape, p)))
+    fits = ((_fit(shape, pool, named=bool(naming)), pool) for pool in pools.values())
     fit, best = max(fits, key=lambda pair: pair[0], default=((), None))
     return best if fit else None
 
@@ -99,22 +101,22 @@ def _may_be_called(pool: Pool, name: str) -> bool:
     return own == name or (pool.generated_name and name.startswith(own))
 
 
-def _fit(alike: Alike, pool: Pool, *, named: bool = False) -> tuple[int, ...]:
+def _fit(shape: NodeShape, pool: Pool, *, named: bool = False) -> tuple[int, ...]:
     """How well nodes fit a pool by their labels and taints. Empty if they do not."""
     own = [key for key in pool.labels if key.removeprefix("beta.") not in _KUBELET_LABELS]
-    agreeing = {key for key, value in pool.labels.items() if alike.labels.get(key) == value}
-    if any(key in alike.labels and key not in agreeing for key in (*own, OS_LABEL)):
+    agreeing = {key for key, value in pool.labels.items() if shape.labels.get(key) == value}
+    if any(key in shape.labels and key not in agreeing for key in (*own, OS_LABEL)):
         return ()
     labelled = bool(own) and agreeing.issuperset(own)
-    tainted_alike = not any(differing_taints(alike, pool))
+    tainted_alike = not any(differing_taints(shape, pool))
     # That neither has a taint is too little to outweigh a name of their own.
-    if not labelled and not (tainted_alike and (alike.taints or not named)):
+    if not labelled and not (tainted_alike and (shape.taints or not named)):
         return ()
     missing = len(pool.labels) - len(agreeing)
     return labelled, tainted_alike, len(agreeing), -missing
 
 
-def _as_object(node: LiveNode) -> Node:
+def _as_object(node: LiveNode) -> NodeObject:
     taints = [{"key": t.key, "value": t.value, "effect": t.effect} for t in node.taints]
     return {
         "metadata": {"name": node.name, "labels": dict(node.labels)},

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from gitops.catalog.catalog import built_in
 from gitops.derive.cluster import judge_cluster
-from gitops.derive.context import Context
-from gitops.live.assignment import pools_of, take_census
+from gitops.derive.context import ClusterContext
+from gitops.live.assignment import assign_nodes, pools_of
 from gitops.live.pool_drift import pool_drift
 from gitops.live.rules.counterparts import Counterparts
 from gitops.live.rules.drift import audit_findings
-from gitops.live.rules.pair import Case, with_traits
+from gitops.live.rules.pair import LivePair, with_traits
 from gitops.live.step import unreadable_workloads
 from gitops.model.errors import InputError
 from gitops.model.findings import Code, Finding, in_order
@@ -32,31 +32,31 @@ def audit(snapshot: Snapshot) -> Plan:
     pools = tuple(
         _on_hosts(pool, [*nodes, *map(hosts.__getitem__, nodes)]) for pool, nodes in groups
     )
-    context = Context(None, pools, runtime_classes=snapshot.runtime_classes, catalog=catalog)
+    context = ClusterContext(None, pools, runtime_classes=snapshot.runtime_classes, catalog=catalog)
     resources = Counterparts(snapshot.resources, catalog)
     lives = [live for live in snapshot.workloads if live.judged]
     models = [found.workload if found else None for found in map(resources.of, lives)]
-    workloads = [with_traits(context, *pair) for pair in zip(lives, models, strict=True)]
+    workloads = [with_traits(context, *both) for both in zip(lives, models, strict=True)]
     judgement = judge_cluster(context, workloads)
-    cases = [
-        Case(live, verdict, resource=model)
+    pairs = [
+        LivePair(live, verdict, resource=model)
         for live, verdict, model in zip(lives, judgement.verdicts, models, strict=True)
     ]
-    rows = tuple(case.verdict.coverage for case in cases)
+    rows = tuple(pair.verdict.coverage for pair in pairs)
     findings = in_order(
         [
             *snapshot.problems,
             *unreadable_workloads(snapshot),
             *judgement.pool_findings,
-            *pool_drift(context, take_census(snapshot.nodes, pools, catalog), (), rows),
-            *(finding for case in cases for finding in _findings(case)),
+            *pool_drift(context, assign_nodes(snapshot.nodes, pools, catalog), (), rows),
+            *(finding for pair in pairs for finding in _findings(pair)),
         ]
     )
     live = Live(
         context=snapshot.context,
         nodes={pool.name: len(nodes) for pool, nodes in groups},
         node_count=len(snapshot.nodes),
-        sightings=tuple(case.sighting for case in cases),
+        sightings=tuple(pair.sighting for pair in pairs),
         audit=True,
     )
     return Plan((ClusterPlan(None, pools, rows, rows),), findings, remaining=findings, live=live)
@@ -67,9 +67,9 @@ def _on_hosts(pool: Pool, names: Iterable[str]) -> Pool:
     return replace(pool, open_labels=((NODE_NAME, Label(frozenset(names))), *pool.open_labels))
 
 
-def _findings(case: Case) -> Iterator[Finding]:
+def _findings(pair: LivePair) -> Iterator[Finding]:
     # A pool without nodes cannot be seen, and may be the home of a service that seems to lack one.
-    unseen_home = not case.live.pods or not case.verdict.coverage.reach.equipped
-    for finding in audit_findings(case):
+    unseen_home = not pair.live.pods or not pair.verdict.coverage.reach.equipped
+    for finding in audit_findings(pair):
         if not (finding.code is Code.UNSCHEDULABLE and unseen_home):
-            yield replace(finding, owner=case.owner)
+            yield replace(finding, owner=pair.owner)

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.cluster.errors import ForbiddenError
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.derive.judge import judge
-from gitops.live.assignment import take_census
+from gitops.live.assignment import assign_nodes
 from gitops.live.objects import read_pod
 from gitops.model.errors import InputError
 from gitops.model.findings import in_order, unreadable
@@ -23,16 +23,18 @@ _PER_NODE = (DAEMON_SET, "Node")
 """A static pod is owned by its node."""
 
 
-def with_idle_nodes(plan: Plan, client: Client, snapshot: Snapshot, context: Context) -> Plan:
+def with_idle_nodes(
+    plan: Plan, client: Client, snapshot: Snapshot, context: ClusterContext
+) -> Plan:
     if plan.live is None:
         return plan
-    census = take_census(snapshot.nodes, context.pools, context.catalog)
+    assignment = assign_nodes(snapshot.nodes, context.pools, context.catalog)
     pool_of = {
         node.name: pool
-        for pool, members in census.members.items()
-        if pool in context.fleet.dedicated
-        for alike in members
-        for node in alike.nodes
+        for pool, members in assignment.members.items()
+        if pool in context.index.dedicated
+        for shape in members
+        for node in shape.nodes
     }
     pods = client.items(resource_path("v1", "pods"), _UNFINISHED) if pool_of else ()
     try:
@@ -49,7 +51,7 @@ def with_idle_nodes(plan: Plan, client: Client, snapshot: Snapshot, context: Con
 class _Leaks:
     """The pools that a pod leaks to: by the verdict on its workload, or else by its own spec."""
 
-    def __init__(self, plan: Plan, context: Context) -> None:
+    def __init__(self, plan: Plan, context: ClusterContext) -> None:
         self._context = context
         rows = [(row.workload.ref, row) for cluster in plan.clusters for row in cluster.coverage]
         rows += [(s.live.ref, s.coverage) for s in plan.live.sightings] if plan.live else []

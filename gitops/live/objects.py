@@ -8,9 +8,9 @@ from typing import Any
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.errors import InputError
 from gitops.model.live import DAEMON_SET, FIELD_MANAGER, LIVE, OPT_OUT, LiveWorkload, PatchRecord
-from gitops.model.owners import Controller, Owner, OwnerKind
+from gitops.model.owners import ControllerRef, Owner, OwnerKind
 from gitops.model.workloads import Ref, Role, RuntimeClass, Traits, Workload
-from gitops.sources.podspec.workloads import Objects
+from gitops.sources.podspec.workloads import WorkloadCollector
 from gitops.yamledit.documents import parse_text
 
 Raw = Mapping[str, Any]
@@ -81,7 +81,7 @@ def owner_of(metadata: Raw, kind: str) -> Owner:
     managers = _managers(metadata)
     for reference in metadata.get("ownerReferences") or ():
         if reference.get("controller"):
-            by = Controller(reference["apiVersion"], reference["kind"], reference["name"])
+            by = ControllerRef(reference["apiVersion"], reference["kind"], reference["name"])
             return Owner(OwnerKind.OPERATOR, f"{by.kind} {by.name}", by)
     if labels.get("addonmanager.kubernetes.io/mode") == "Reconcile":
         return Owner(OwnerKind.ADDON_MANAGER)
@@ -133,7 +133,7 @@ def _workloads(body: Raw, catalog: Catalog) -> tuple[Workload, ...]:
     return tuple(replace(site.workload, place=None, refusals=()) for site in sites)
 
 
-def _objects(body: Raw, catalog: Catalog) -> Objects:
-    objects = Objects(LIVE, catalog)
+def _objects(body: Raw, catalog: Catalog) -> WorkloadCollector:
+    objects = WorkloadCollector(LIVE, catalog)
     objects.add(parse_text(json.dumps(body, ensure_ascii=False), LIVE)[0])
     return objects

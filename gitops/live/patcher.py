@@ -8,7 +8,7 @@ from dataclasses import replace
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
 from gitops.cluster.client import Client, Object, resource_path
-from gitops.cluster.errors import ClusterError, ConflictError, NotFoundError, UnreachableError
+from gitops.cluster.errors import ApiUnreachableError, ClusterError, ConflictError, NotFoundError
 from gitops.live.objects import read_workload
 from gitops.model.live import (
     FIELD_MANAGER,
@@ -32,7 +32,9 @@ _again_on_conflict = retry(
 
 
 class Patcher:
-    """A refusal is a result. Only an `UnreachableError` is raised, since no later patch would do.
+    """Writes patches, and waits for their rollouts.
+
+    A refusal is a result. Only an `ApiUnreachableError` is raised, since no later patch would do.
 
     Setting `stop` ends the wait for a rollout, and no further patch is begun. `ledger` is told of
     each patch, for the live step to be given next time.
@@ -104,7 +106,7 @@ class Patcher:
                 return self._add(patch, dry_run)
             self._disown(patch, dry_run)
             return PatchResult(patch, PatchState.ACCEPTED if dry_run else PatchState.HEALED)
-        except UnreachableError:
+        except ApiUnreachableError:
             raise
         except (ConflictError, NotFoundError):
             return PatchResult(patch, PatchState.CHANGED)

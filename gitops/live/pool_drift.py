@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from gitops.derive.context import Context
-from gitops.live.assignment import Alike, Census, differing_taints, pools_of
+from gitops.derive.context import ClusterContext
+from gitops.live.assignment import NodeAssignment, NodeShape, differing_taints, pools_of
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.pools import Pool
@@ -15,19 +15,19 @@ from gitops.model.taints import Taint, endures
 from gitops.model.wording import counted, listed
 from gitops.model.workloads import Role
 
-Stranger = tuple[Pool, tuple[str, ...]]
+UndeclaredPool = tuple[Pool, tuple[str, ...]]
 
 
-def strangers_of(context: Context, census: Census) -> list[Stranger]:
+def undeclared_pools(context: ClusterContext, assignment: NodeAssignment) -> list[UndeclaredPool]:
     """Hardly anybody declares the control plane or virtual nodes, and no agent misses them."""
-    found = pools_of(census.strangers, context.catalog)
+    found = pools_of(assignment.unassigned, context.catalog)
     return [(pool, nodes) for pool, nodes in found if not pool.virtual and not pool.control_plane]
 
 
-def with_seen_labels(pool: Pool, members: Sequence[Alike], keys: Collection[str]) -> Pool:
+def with_seen_labels(pool: Pool, members: Sequence[NodeShape], keys: Collection[str]) -> Pool:
     """A pool, with those of `keys` that all its nodes have though it does not declare them."""
     unknown = {key for key in keys if pool.label(key) is None}
-    nodes = [node for alike in members for node in alike.nodes] if unknown else []
+    nodes = [node for shape in members for node in shape.nodes] if unknown else []
     shared = {pair for node in nodes[:1] for pair in node.labels if pair[0] in unknown}
     for node in nodes if shared else ():
         shared.intersection_update(node.labels)
@@ -35,26 +35,29 @@ def with_seen_labels(pool: Pool, members: Sequence[Alike], keys: Collection[str]
 
 
 def pool_drift(
-    context: Context, census: Census, selected: Collection[str], rows: Sequence[Coverage]
+    context: ClusterContext,
+    assignment: NodeAssignment,
+    selected: Collection[str],
+    rows: Sequence[Coverage],
 ) -> Iterator[Finding]:
     """`selected` are the keys that some workload selects by. Other labels may be missing."""
-    sizes = census.sizes()
+    sizes = assignment.sizes()
     naming = {label.key for label in context.catalog.providers.pool_name_labels}
-    for name, members in sorted(census.members.items()):
-        pool = context.fleet[name]
+    for name, members in sorted(assignment.members.items()):
+        pool = context.index[name]
         differences: dict[tuple[str, ...], list[str]] = defaultdict(list)
         extras: set[Taint] = set()
         amiss: set[Taint] = set()
-        for alike in members:
+        for shape in members:
             extra, missing = (
                 sorted(taint for taint in taints if taint.key not in context.ignore_taints)
-                for taints in differing_taints(alike, pool)
+                for taints in differing_taints(shape, pool)
             )
             said = [f"the undeclared taint {taint}" for taint in extra]
             said += [f"no taint {taint}" for taint in missing]
-            said += _label_differences(alike, pool, selected, naming)
+            said += _label_differences(shape, pool, selected, naming)
             if said:
-                differences[tuple(said)] += (node.name for node in alike.nodes)
+                differences[tuple(said)] += (node.name for node in shape.nodes)
             extras.update(extra)
             amiss.update(extra, missing)
         if not differences:
@@ -73,8 +76,10 @@ def pool_drift(
         yield Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, (name,), taints, pool.place)
 
 
-def unknown_pools(strangers: Iterable[Stranger], rows: Sequence[Coverage]) -> Iterator[Finding]:
-    for pool, nodes in strangers:
+def unknown_pools(
+    unassigned: Iterable[UndeclaredPool], rows: Sequence[Coverage]
+) -> Iterator[Finding]:
+    for pool, nodes in unassigned:
         scopes = (Scope.ALL, Scope.GPU) if pool.gpu else (Scope.ALL,)
         meant = (
             row
@@ -101,10 +106,10 @@ def unknown_pools(strangers: Iterable[Stranger], rows: Sequence[Coverage]) -> It
 
 
 def _label_differences(
-    alike: Alike, pool: Pool, selected: Collection[str], naming: Collection[str]
+    shape: NodeShape, pool: Pool, selected: Collection[str], naming: Collection[str]
 ) -> Iterator[str]:
     for key, value in pool.labels.items():
-        found = alike.labels.get(key)
+        found = shape.labels.get(key)
         if found is None and key in selected:
             yield f"no label {key}={value}"
         elif found not in (None, value) and key not in naming and not key.startswith("beta."):

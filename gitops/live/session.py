@@ -8,7 +8,7 @@ from gitops.catalog.catalog import built_in
 from gitops.cli.terminal import say
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import ClusterError
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.files.tree import Tree
 from gitops.live.audit import audit
 from gitops.live.idle import with_idle_nodes
@@ -22,7 +22,7 @@ from gitops.model.plan import Plan
 from gitops.model.taints import Taint
 
 
-class Visit:
+class LiveSession:
     def __init__(self, kubeconfig: Path | None, context: str | None, mode: PatchMode) -> None:
         self._client = connect(kubeconfig, context)
         self._mode = mode
@@ -45,7 +45,9 @@ class Visit:
     def with_idle_nodes(self, plan: Plan) -> Plan:
         if plan.live is None:
             return plan
-        context = self._step.declared if self._step else Context(None, plan.clusters[0].pools)
+        context = (
+            self._step.declared if self._step else ClusterContext(None, plan.clusters[0].pools)
+        )
         return with_idle_nodes(plan, self._client, self._snapshot, context)
 
     def rehearse(self, plan: Plan) -> Plan:

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 
 from gitops.config.load import load_config
 from gitops.config.settings import ClusterConfig
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.files.tree import Tree
-from gitops.live.assignment import Census, take_census
+from gitops.live.assignment import NodeAssignment, assign_nodes
 from gitops.live.pool_drift import (
-    Stranger,
+    UndeclaredPool,
     pool_drift,
-    strangers_of,
+    undeclared_pools,
     unknown_pools,
     with_seen_labels,
 )
 from gitops.live.rules.counterparts import Counterparts
 from gitops.live.rules.drift import with_obstacle
-from gitops.live.rules.pair import Case, Described
-from gitops.live.rules.result import Ruling, rule_on
+from gitops.live.rules.pair import InGit, LivePair
+from gitops.live.rules.result import LiveResult, judge_live
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, in_order
 from gitops.model.live import DAEMON_SET, Ledger, Live, LiveWorkload, Snapshot
@@ -46,9 +46,9 @@ class _Nodes:
     """What follows from the nodes, kept for as long as they stay the same."""
 
     basis: object
-    census: Census
-    strangers: Sequence[Stranger]
-    context: Context
+    assignment: NodeAssignment
+    unassigned: Sequence[UndeclaredPool]
+    context: ClusterContext
 
 
 class LiveStep:
@@ -59,7 +59,7 @@ class LiveStep:
         self.config = config
         found = (cluster for cluster in plan.clusters if cluster.name == config.name)
         self._cluster = cluster = next(found, ClusterPlan(config.name))
-        self.declared = Context(
+        self.declared = ClusterContext(
             name=config.name,
             pools=cluster.pools,
             rules=config.rules,
@@ -72,7 +72,7 @@ class LiveStep:
         lasting = (row.workload for row in cluster.coverage if not row.workload.hook)
         self._in_git = Counterparts(lasting, config.catalog)
         self._nodes: _Nodes | None = None
-        self._rulings: dict[object, Ruling] = {}
+        self._results: dict[object, LiveResult] = {}
 
     def against(self, snapshot: Snapshot, mode: PatchMode, ledger: Ledger | None = None) -> Plan:
         """The plan with `live`. What `remaining` says holds once its patches are made too."""
@@ -90,26 +90,26 @@ class LiveStep:
             return plan
         selected = _selected_keys(live.workload for live in snapshot.workloads)
         nodes = self._survey_nodes(snapshot, selected)
-        rulings = self._judge(nodes.context, snapshot, mode, ledger)
-        cases = [ruling.case for ruling in rulings]
+        results = self._judge(nodes.context, snapshot, mode, ledger)
+        pairs = [result.pair for result in results]
 
-        rows = [case.verdict.coverage for case in cases]
+        rows = [pair.verdict.coverage for pair in pairs]
         general = [
             *snapshot.problems,
             *unreadable_workloads(snapshot),
-            *pool_drift(self.declared, nodes.census, selected, rows),
-            *unknown_pools(nodes.strangers, rows),
+            *pool_drift(self.declared, nodes.assignment, selected, rows),
+            *unknown_pools(nodes.unassigned, rows),
         ]
-        now = [*general, *(finding for ruling in rulings for finding in ruling.now)]
-        then = [*general, *(finding for ruling in rulings for finding in ruling.once_edited)]
+        now = [*general, *(finding for result in results for finding in result.now)]
+        then = [*general, *(finding for result in results for finding in result.once_edited)]
         then = [finding for finding in then if not (patching and finding.fixable)]
-        described = {case.in_git for case in cases}
+        described = {pair.in_git for pair in pairs}
         live = Live(
             context=snapshot.context,
-            nodes=nodes.census.sizes(),
+            nodes=nodes.assignment.sizes(),
             node_count=len(snapshot.nodes),
-            sightings=tuple(case.sighting for case in cases),
-            patches=tuple(r.decision.patch for r in rulings if r.decision.patch),
+            sightings=tuple(pair.sighting for pair in pairs),
+            patches=tuple(r.decision.patch for r in results if r.decision.patch),
             absent=tuple(
                 ref
                 for ref, row in sorted(self._before.items())
@@ -118,9 +118,9 @@ class LiveStep:
         )
         return replace(
             plan,
-            findings=self._merged(plan.findings, now, rulings),
-            remaining=self._merged(plan.remaining, then, rulings),
-            edits=_counting_pods(plan.edits, self.config.name, cases),
+            findings=self._merged(plan.findings, now, results),
+            remaining=self._merged(plan.remaining, then, results),
+            edits=_counting_pods(plan.edits, self.config.name, pairs),
             live=live,
         )
 
@@ -129,35 +129,35 @@ class LiveStep:
         if last and last.basis == basis:
             return last
         declared = self.declared
-        census = take_census(snapshot.nodes, declared.pools, declared.catalog)
+        assignment = assign_nodes(snapshot.nodes, declared.pools, declared.catalog)
         pools = tuple(
-            with_seen_labels(pool, census.members.get(pool.name, ()), selected)
+            with_seen_labels(pool, assignment.members.get(pool.name, ()), selected)
             for pool in declared.pools
         )
         context = replace(declared, pools=pools, runtime_classes=snapshot.runtime_classes)
         if last and (last.context.pools, last.context.runtime_classes) == (pools, basis[1]):
             context = last.context
         else:
-            self._rulings = {}
-        self._nodes = _Nodes(basis, census, strangers_of(declared, census), context)
+            self._results = {}
+        self._nodes = _Nodes(basis, assignment, undeclared_pools(declared, assignment), context)
         return self._nodes
 
     def _judge(
-        self, context: Context, snapshot: Snapshot, mode: PatchMode, ledger: Ledger
-    ) -> list[Ruling]:
+        self, context: ClusterContext, snapshot: Snapshot, mode: PatchMode, ledger: Ledger
+    ) -> list[LiveResult]:
         resources = Counterparts(snapshot.resources, context.catalog)
-        known, self._rulings = self._rulings, {}
-        rulings = []
+        known, self._results = self._results, {}
+        results = []
         for live, git in self._described(snapshot):
             resource = made_from.workload if (made_from := resources.of(live)) else None
             key = (live, git, resource, mode, ledger.get(live.key))
-            self._rulings[key] = known.pop(key) if key in known else rule_on(context, *key)
-            rulings.append(self._rulings[key].counting(live))
+            self._results[key] = known.pop(key) if key in known else judge_live(context, *key)
+            results.append(self._results[key].counting(live))
         if known:
-            context.fleet.forget()
-        return rulings
+            context.index.forget()
+        return results
 
-    def _described(self, snapshot: Snapshot) -> Iterator[tuple[LiveWorkload, Described | None]]:
+    def _described(self, snapshot: Snapshot) -> Iterator[tuple[LiveWorkload, InGit | None]]:
         """Every DaemonSet, and the services that git holds."""
         found = [(live, self._in_git.of(live)) for live in snapshot.workloads if live.judged]
         placed = {match.workload.ref for _, match in found if match and match.certain}
@@ -165,7 +165,7 @@ class LiveStep:
             # A namesake elsewhere is not the object that was found where git puts it.
             if match and (match.certain or match.workload.ref not in placed):
                 ref = match.workload.ref
-                yield live, Described(match, self._before[ref], self._after[ref])
+                yield live, InGit(match, self._before[ref], self._after[ref])
             elif live.ref.kind == DAEMON_SET:
                 yield live, None
 
@@ -173,10 +173,10 @@ class LiveStep:
         self,
         in_git: Iterable[Finding],
         live: Iterable[Finding],
-        rulings: Sequence[Ruling],
+        results: Sequence[LiveResult],
     ) -> tuple[Finding, ...]:
-        owners = {r.case.verdict.workload.ref: r.case.owner for r in rulings}
-        decisions = {r.case.verdict.workload.ref: r.decision for r in rulings}
+        owners = {r.pair.verdict.workload.ref: r.pair.owner for r in results}
+        decisions = {r.pair.verdict.workload.ref: r.decision for r in results}
         # A gap that no edit can close is the one that a patch is wanted for most.
         explained = (
             with_obstacle(f, decisions[f.workload])
@@ -204,13 +204,13 @@ def _selected_keys(workloads: Iterable[Workload]) -> frozenset[str]:
 
 
 def _counting_pods(
-    edits: Iterable[Edit], cluster: str | None, cases: Iterable[Case]
+    edits: Iterable[Edit], cluster: str | None, pairs: Iterable[LivePair]
 ) -> tuple[Edit, ...]:
     pods: Counter[Ref | None] = Counter()
-    for case in cases:
+    for pair in pairs:
         # A patch may have brought the list there already.
-        same = case.git and case.git.after.workload.tolerations == case.live.workload.declared
-        pods[case.in_git] += 0 if same else case.live.restarts
+        same = pair.git and pair.git.after.workload.tolerations == pair.live.workload.declared
+        pods[pair.in_git] += 0 if same else pair.live.restarts
     return tuple(
         replace(
             edit,

@@ -163,7 +163,7 @@ class PatchResult:
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ObservedWorkload:
     """A live workload, judged."""
 
     live: LiveWorkload
@@ -188,7 +188,7 @@ class Live:
     nodes: Mapping[str, int] = field(default_factory=dict, hash=False)
     """How many each pool has."""
     node_count: int = 0
-    sightings: tuple[Sighting, ...] = ()
+    sightings: tuple[ObservedWorkload, ...] = ()
     patches: tuple[Patch, ...] = ()
     results: tuple[PatchResult, ...] = ()
     """Once the patches were tried, in earnest or as a dry run."""

@@ -29,7 +29,7 @@ class PatchMode(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Controller:
+class ControllerRef:
     """A controlling ownerReference. It is in the object's namespace, or in none."""
 
     api_version: str
@@ -42,7 +42,7 @@ class Owner:
     kind: OwnerKind = OwnerKind.NONE
     name: str = ""
     """What it applies the object from, such as `HelmRelease flux-system/logs`."""
-    controller: Controller | None = None
+    controller: ControllerRef | None = None
 
     @property
     def is_addon(self) -> bool:

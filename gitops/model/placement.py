@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from gitops.model.pools import Pool
-from gitops.model.resources import Resources
+from gitops.model.resources import ResourceList
 from gitops.model.selectors import Answer, Label, Selector
 from gitops.model.taints import (
     EXISTS,
@@ -37,7 +37,7 @@ _HOST_NETWORK_ENTRY = _condition("network-unavailable", NO_SCHEDULE)
 
 
 @dataclass(frozen=True, slots=True)
-class Addition:
+class AddedToleration:
     """An entry that no file holds, and who adds it to the pod."""
 
     entry: Toleration
@@ -50,31 +50,31 @@ class Pod:
 
     workload: Workload
     selector: Selector
-    additions: tuple[Addition, ...] = ()
-    overhead: Resources | None = None
+    additions: tuple[AddedToleration, ...] = ()
+    overhead: ResourceList | None = None
 
     @classmethod
     def of(
         cls,
         workload: Workload,
         runtime_class: RuntimeClass | None = None,
-        at_admission: Iterable[Addition] = (),
+        at_admission: Iterable[AddedToleration] = (),
     ) -> "Pod":
         selector = workload.selector
         additions = list(at_admission)
         if runtime_class:
             selector = selector.narrowed(runtime_class.selector)
             by = f"RuntimeClass {runtime_class.name}"
-            additions += [Addition(entry, by) for entry in runtime_class.tolerations]
+            additions += [AddedToleration(entry, by) for entry in runtime_class.tolerations]
         if workload.daemon:
             # The controller chooses nodes from the template, so admission comes too late to help.
             entries = [*_DAEMON_ENTRIES, *([_HOST_NETWORK_ENTRY] if workload.host_network else [])]
-            additions = [Addition(entry, "the DaemonSet controller") for entry in entries]
+            additions = [AddedToleration(entry, "the DaemonSet controller") for entry in entries]
         overhead = (runtime_class.overhead if runtime_class else None) or workload.overhead
         return cls(workload, selector, tuple(additions), overhead)
 
     @property
-    def requests(self) -> Resources | None:
+    def requests(self) -> ResourceList | None:
         own = self.workload.requests
         return own + self.overhead if own and self.overhead else own
 
@@ -109,7 +109,7 @@ class Reach:
     """Those of `equipped` where no answer was maybe."""
 
 
-class Fleet:
+class PoolIndex:
     """The pools of one cluster. Alike selectors and lists are judged once."""
 
     def __init__(self, pools: Iterable[Pool], resources: Mapping[str, str] | None = None) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Final
 
 from gitops.model.errors import Place
-from gitops.model.resources import Resources
+from gitops.model.resources import ResourceList
 from gitops.model.selectors import Label
 from gitops.model.taints import Taint
 
@@ -92,7 +92,7 @@ class Pool:
     cost: Cost | None = None
     unpriced: str | None = field(default=None, compare=False)
     """Why the price lists give it no `cost`."""
-    allocatable: Resources | None = None
+    allocatable: ResourceList | None = None
     """What one node has for pods."""
     dedicated: bool | None = None
     place: Place | None = field(default=None, compare=False)

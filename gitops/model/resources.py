@@ -27,16 +27,16 @@ def quantity(text: str, scale: int = 1) -> int | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Resources:
+class ResourceList:
     cpu: int = 0
     """In thousandths of a core."""
     memory: int = 0
     """In bytes."""
 
-    def __add__(self, other: "Resources") -> "Resources":
-        return Resources(self.cpu + other.cpu, self.memory + other.memory)
+    def __add__(self, other: "ResourceList") -> "ResourceList":
+        return ResourceList(self.cpu + other.cpu, self.memory + other.memory)
 
-    def share_of(self, node: "Resources") -> Decimal:
+    def share_of(self, node: "ResourceList") -> Decimal:
         """A node is full once either runs out, so the scarcer counts."""
         return max(Decimal(self.cpu) / node.cpu, Decimal(self.memory) / node.memory)
 

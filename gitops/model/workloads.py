@@ -5,7 +5,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from gitops.model.errors import Place
-from gitops.model.resources import Resources
+from gitops.model.resources import ResourceList
 from gitops.model.rules import Match, Scope
 from gitops.model.selectors import Selector, Term
 from gitops.model.taints import Toleration
@@ -63,9 +63,9 @@ class Workload:
     selector: Selector = field(default_factory=Selector)
     resources: frozenset[str] = frozenset()
     """The extended resources that it requests."""
-    requests: Resources | None = None
+    requests: ResourceList | None = None
     """Of one pod, without its overhead. None where an operator or a placeholder decides them."""
-    overhead: Resources | None = None
+    overhead: ResourceList | None = None
     replicas: int | None = None
     """The most pods that it runs at once, if it says."""
     daemon: bool = False
@@ -106,4 +106,4 @@ class RuntimeClass:
     name: str
     selector: Term = ()
     tolerations: tuple[Toleration, ...] = ()
-    overhead: Resources | None = None
+    overhead: ResourceList | None = None

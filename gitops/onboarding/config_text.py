@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gitops.model.wording import listed, printable
-from gitops.onboarding.proposal import Proposal, Release, Section
+from gitops.onboarding.proposal import ConfigSection, ProposedConfig, ProposedRelease
 from gitops.yamledit.emit import scalar
 
 _HEAD = """\
@@ -20,7 +20,7 @@ _TAIL = """
 """
 
 
-def config_text(proposal: Proposal) -> str:
+def config_text(proposal: ProposedConfig) -> str:
     lines = ["", *_section(proposal.shared, "")]
     if not any(section.pools for section in proposal.sections):
         lines += ["# No pools were found. `poolsync init --live` drafts them from a cluster."]
@@ -38,7 +38,7 @@ def config_text(proposal: Proposal) -> str:
     return _HEAD + "".join(f"{line}\n" for line in lines) + _TAIL
 
 
-def _section(section: Section, margin: str) -> Iterator[str]:
+def _section(section: ConfigSection, margin: str) -> Iterator[str]:
     lists = {
         "pools": [
             _item(path, f"{one.format}: {listed(one.names)}" if path == one.paths[-1] else "")
@@ -62,7 +62,7 @@ def _remark(text: str) -> str:
     return f"  # {printable(text)}" if text else ""
 
 
-def _release(release: Release) -> Iterator[str]:
+def _release(release: ProposedRelease) -> Iterator[str]:
     yield f"- name: {scalar(release.name)}{_remark(release.stands_for or '')}"
     for key in ("namespace", "chart", "repo", "version"):
         if value := getattr(release, key):

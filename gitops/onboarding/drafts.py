@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from gitops.catalog.catalog import Catalog, matches
-from gitops.inventory.nodes import Node, NodeGroup, group_nodes
-from gitops.live.assignment import read_node, take_census
+from gitops.inventory.nodes import NodeGroup, NodeObject, group_nodes
+from gitops.live.assignment import assign_nodes, read_node
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, printable
 from gitops.yamledit.emit import dump
@@ -29,10 +29,12 @@ class PoolDraft:
 
 
 def draft_pools(
-    nodes: Iterable[Node], known: Sequence[Pool], folder: str, catalog: Catalog
+    nodes: Iterable[NodeObject], known: Sequence[Pool], folder: str, catalog: Catalog
 ) -> list[PoolDraft]:
     nodes = list(nodes)
-    strangers = {node.name for node in take_census(map(read_node, nodes), known, catalog).strangers}
+    strangers = {
+        node.name for node in assign_nodes(map(read_node, nodes), known, catalog).unassigned
+    }
     groups = group_nodes((n for n in nodes if n["metadata"]["name"] in strangers), catalog)
     return [_draft(group, folder) for group in groups]
 

@@ -7,12 +7,12 @@ from typing import Any, Final
 
 from gitops.catalog.catalog import built_in
 from gitops.model.errors import InputError
-from gitops.onboarding.proposal import Reason, WayIn
+from gitops.onboarding.proposal import EntryPoint, SkipReason
 from gitops.onboarding.references import References
 from gitops.onboarding.scan import Scan, folder_of, is_below
-from gitops.sources.discovery.entry_points import Entry, entry_files
+from gitops.sources.discovery.entry_points import EntryKind, entry_files
 
-_DEPLOYERS: Final = (Entry.FLUX, Entry.ARGO)
+_DEPLOYERS: Final = (EntryKind.FLUX, EntryKind.ARGO)
 _FROM_ELSEWHERE: Final = re.compile(r"\bhelmCharts:|://|git@|github\.com/")
 _QUOTING: Final = frozenset(("ConfigMap", "CustomResourceDefinition", "ClusterPolicy", "Policy"))
 """They speak of containers, and run none."""
@@ -39,22 +39,26 @@ def roots(found: Scan, references: References, taken: Collection[str]) -> dict[s
     }
     managed = {_top(path) for paths in deployed.values() for path in paths}
     tops = {folder_of(file) for file, paths in deployed.items() if paths}
-    built = [folder_of(f) for f, entry in found.entries.items() if entry is Entry.KUSTOMIZATION]
+    built = [folder_of(f) for f, entry in found.entries.items() if entry is EntryKind.KUSTOMIZATION]
     for file in list(kept):
         entry, reason = found.entries[file], None
-        if entry is not Entry.HELMFILE and found.objects(file) is None:
-            reason = Reason.NOT_YAML
-        elif entry is Entry.COMPONENT or (
+        if entry is not EntryKind.HELMFILE and found.objects(file) is None:
+            reason = SkipReason.NOT_YAML
+        elif entry is EntryKind.COMPONENT or (
             not deployed[file]
             and (
-                (_top(file) in managed and entry is not Entry.ARGO and folder_of(file) not in tops)
-                or (entry is not Entry.KUSTOMIZATION and folder_of(file) in built)
+                (
+                    _top(file) in managed
+                    and entry is not EntryKind.ARGO
+                    and folder_of(file) not in tops
+                )
+                or (entry is not EntryKind.KUSTOMIZATION and folder_of(file) in built)
             )
         ):
-            reason = Reason.UNDEPLOYED
+            reason = SkipReason.UNDEPLOYED
         if reason and _runs(found, kept.pop(file)):
             found.passed_over[file] = reason
-    flux = any(found.entries.get(f) is Entry.FLUX for files in kept.values() for f in files)
+    flux = any(found.entries.get(f) is EntryKind.FLUX for files in kept.values() for f in files)
     wanted = {"RuntimeClass", *(_FLUX_INPUTS if flux else ())}
     return {
         file: files
@@ -64,7 +68,9 @@ def roots(found: Scan, references: References, taken: Collection[str]) -> dict[s
     }
 
 
-def ways_in(found: Scan, files: dict[str, set[str]], others: Collection[str]) -> list[WayIn]:
+def entry_points(
+    found: Scan, files: dict[str, set[str]], others: Collection[str]
+) -> list[EntryPoint]:
     """`others` are the roots of other clusters, which no folder here may take in."""
     reached: set[str] = set().union(*files.values())
 
@@ -82,7 +88,7 @@ def ways_in(found: Scan, files: dict[str, set[str]], others: Collection[str]) ->
         )
 
     return [
-        WayIn(path, tuple(sorted({found.entries[file].value for file in group})))
+        EntryPoint(path, tuple(sorted({found.entries[file].value for file in group})))
         for path, group in gathered(files, is_clean).items()
     ]
 
@@ -119,7 +125,7 @@ def _top(path: str) -> str:
 
 
 def _is_idle(found: Scan, file: str) -> bool:
-    return found.entries.get(file) is Entry.MANIFEST and not _runs(found, [file])
+    return found.entries.get(file) is EntryKind.MANIFEST and not _runs(found, [file])
 
 
 def _runs(found: Scan, files: Iterable[str]) -> bool:
@@ -129,9 +135,9 @@ def _runs(found: Scan, files: Iterable[str]) -> bool:
 
 def _may_run(found: Scan, file: str) -> bool:
     entry, text = found.entries.get(file), found.text(file)
-    if entry in (Entry.KUSTOMIZATION, Entry.COMPONENT):
+    if entry in (EntryKind.KUSTOMIZATION, EntryKind.COMPONENT):
         return bool(_FROM_ELSEWHERE.search(text))
-    if entry is not Entry.MANIFEST:
+    if entry is not EntryKind.MANIFEST:
         return entry is not None
     kinds = set(re.findall(r"""(?m)^kind: *["']?(\w+)""", text) or _KINDS.findall(text))
     if kinds & {"DaemonSet", "Deployment"}:

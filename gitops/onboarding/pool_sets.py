@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Final
 
-from gitops.config.settings import ClusterConfig, Mention
+from gitops.config.settings import ClusterConfig, ListedPath
 from gitops.files.tree import join
 from gitops.inventory.read import Inventory, read_inventory
 from gitops.model.findings import Code
@@ -50,7 +50,7 @@ def by_folder(found: Scan, sets: list[PoolSet]) -> list[PoolSet]:
 
 
 def inventory(found: Scan, paths: Iterable[str]) -> Inventory:
-    return read_inventory(found.tree, ClusterConfig(pools=tuple(map(Mention, paths))))
+    return read_inventory(found.tree, ClusterConfig(pools=tuple(map(ListedPath, paths))))
 
 
 def _read(found: Scan, paths: tuple[str, ...], format: str, home: str) -> PoolSet:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
-class Reason(StrEnum):
+class SkipReason(StrEnum):
     ASIDE = "examples, tests, docs or vendored code"
     UNDEPLOYED = "nothing here deploys it. If something else does, add it under manifests"
     NOT_YAML = "a template, or not valid YAML. Render it, and add the result under manifests"
@@ -32,7 +32,7 @@ class PoolSet:
 
 
 @dataclass(frozen=True, slots=True)
-class WayIn:
+class EntryPoint:
     """A path under `manifests`."""
 
     path: str
@@ -40,7 +40,7 @@ class WayIn:
 
 
 @dataclass(frozen=True, slots=True)
-class Release:
+class ProposedRelease:
     name: str
     chart: str
     values: tuple[str, ...]
@@ -52,13 +52,13 @@ class Release:
 
 
 @dataclass(slots=True)
-class Section:
+class ConfigSection:
     """The top level of the config, or one cluster."""
 
     name: str | None = None
     pools: list[PoolSet] = field(default_factory=list)
-    manifests: list[WayIn] = field(default_factory=list)
-    releases: list[Release] = field(default_factory=list)
+    manifests: list[EntryPoint] = field(default_factory=list)
+    releases: list[ProposedRelease] = field(default_factory=list)
 
     @property
     def deploys(self) -> bool:
@@ -66,11 +66,11 @@ class Section:
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
-    shared: Section
-    clusters: tuple[Section, ...]
-    passed_over: dict[str, Reason]
+class ProposedConfig:
+    shared: ConfigSection
+    clusters: tuple[ConfigSection, ...]
+    passed_over: dict[str, SkipReason]
 
     @property
-    def sections(self) -> tuple[Section, ...]:
+    def sections(self) -> tuple[ConfigSection, ...]:
         return (self.shared, *self.clusters)

@@ -4,15 +4,15 @@ from collections import defaultdict
 
 from gitops.files.tree import Tree
 from gitops.onboarding.clusters import cluster_of, named_by_folders, named_by_rivals
-from gitops.onboarding.entry_points import roots, ways_in
+from gitops.onboarding.entry_points import entry_points, roots
 from gitops.onboarding.pool_sets import by_folder, pool_sets
-from gitops.onboarding.proposal import PoolSet, Proposal, Reason, Section
+from gitops.onboarding.proposal import ConfigSection, PoolSet, ProposedConfig, SkipReason
 from gitops.onboarding.references import References
 from gitops.onboarding.releases import local_releases, templated_releases
 from gitops.onboarding.scan import Scan, scan
 
 
-def propose(tree: Tree) -> Proposal:
+def propose(tree: Tree) -> ProposedConfig:
     found = scan(tree)
     references = References(found)
     templated = list(templated_releases(found))
@@ -26,7 +26,7 @@ def propose(tree: Tree) -> Proposal:
     }
     rivals = named_by_rivals(sets, [one for one in sets if owners[one]])
     names = sorted({*names, *rivals.values()})
-    sections = {name: Section(name) for name in (None, *names)}
+    sections = {name: ConfigSection(name) for name in (None, *names)}
 
     for one in sets:
         sections[owners[one] or rivals.get(one) or cluster_of(one.home, names)].pools.append(one)
@@ -34,7 +34,7 @@ def propose(tree: Tree) -> Proposal:
     for file, reach in starts.items():
         theirs[cluster_of(file, names)][file] = reach
     for name, files in theirs.items():
-        sections[name].manifests = ways_in(found, files, starts.keys() - files.keys())
+        sections[name].manifests = entry_points(found, files, starts.keys() - files.keys())
     for release in templated:
         sections[cluster_of(str(release.stands_for), names)].releases.append(release)
     for name, release in local_releases(found, used, names):
@@ -43,7 +43,7 @@ def propose(tree: Tree) -> Proposal:
         section.pools = by_folder(found, section.pools)
     shared = sections.pop(None)
     clusters = _judgeable(found, shared, list(sections.values()))
-    return Proposal(shared, clusters, dict(sorted(found.passed_over.items())))
+    return ProposedConfig(shared, clusters, dict(sorted(found.passed_over.items())))
 
 
 def _deployer(one: PoolSet, starts: dict[str, set[str]], names: list[str]) -> str | None:
@@ -52,7 +52,9 @@ def _deployer(one: PoolSet, starts: dict[str, set[str]], names: list[str]) -> st
     return clusters.pop() if len(clusters) == 1 else None
 
 
-def _judgeable(found: Scan, shared: Section, clusters: list[Section]) -> tuple[Section, ...]:
+def _judgeable(
+    found: Scan, shared: ConfigSection, clusters: list[ConfigSection]
+) -> tuple[ConfigSection, ...]:
     """A cluster needs pools and workloads. If none has the one, it is for the user to add."""
     any_pools = any(section.pools for section in clusters)
     any_workloads = any(section.deploys for section in clusters)
@@ -62,9 +64,9 @@ def _judgeable(found: Scan, shared: Section, clusters: list[Section]) -> tuple[S
             paths = [way.path for way in cluster.manifests]
             values = (file for release in cluster.releases for file in release.values)
             paths += [file for file in values if cluster_of(file, [str(cluster.name)])]
-            found.passed_over |= dict.fromkeys(paths, Reason.NO_POOLS)
+            found.passed_over |= dict.fromkeys(paths, SkipReason.NO_POOLS)
         elif any_workloads and not (cluster.deploys or shared.deploys):
-            found.passed_over |= {one.home: Reason.NO_WORKLOADS for one in cluster.pools}
+            found.passed_over |= {one.home: SkipReason.NO_WORKLOADS for one in cluster.pools}
         elif cluster.pools or cluster.deploys:
             kept.append(cluster)
     return tuple(kept)

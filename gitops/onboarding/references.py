@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final
 
-from gitops.files.tree import Kind, join
+from gitops.files.tree import FileKind, join
 from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.scan import Scan, folder_of, is_below
-from gitops.sources.discovery.entry_points import Entry, entry_files
+from gitops.sources.discovery.entry_points import EntryKind, entry_files
 
 _PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}")
-_BESIDE: Final = (Entry.KUSTOMIZATION, Entry.COMPONENT, Entry.HELMFILE)
+_BESIDE: Final = (EntryKind.KUSTOMIZATION, EntryKind.COMPONENT, EntryKind.HELMFILE)
 """Their paths start at their own folder, and those of Flux and Argo CD at the repository's."""
 _PATH_KEYS: Final = (
     *("resources", "bases", "components", "patches", "patchesStrategicMerge", "path", "files"),
@@ -50,7 +50,9 @@ class References:
 
     def _paths(self, file: str) -> Iterator[str]:
         entry = self._scan.entries.get(file)
-        for body in self._scan.objects(file) or () if entry not in (None, Entry.MANIFEST) else ():
+        for body in (
+            self._scan.objects(file) or () if entry not in (None, EntryKind.MANIFEST) else ()
+        ):
             if entry in _BESIDE:
                 named = [text.rpartition("=")[2] for text in _strings(body, "")]
                 named += [f"charts/{_get(c, 'name')}" for c in _list(body.get("helmCharts"))]
@@ -93,7 +95,7 @@ class References:
         try:
             charts = [c for c in self._scan.charts if _names(pattern, c)]
             yield from charts
-            if tree.kind(pattern) is Kind.FILE or pattern not in charts:
+            if tree.kind(pattern) is FileKind.FILE or pattern not in charts:
                 yield from entry_files(tree, pattern)
         except InputError:
             return  # It is not here. If it is deployed, `diff` says so.

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Final
 
-from gitops.files.tree import Kind, join
+from gitops.files.tree import FileKind, join
 from gitops.onboarding.clusters import cluster_of, words
-from gitops.onboarding.proposal import Reason, Release
+from gitops.onboarding.proposal import ProposedRelease, SkipReason
 from gitops.onboarding.scan import Scan, folder_of
 
 _FIRST: Final = frozenset(("common", "base", "default", "defaults", "shared", "global"))
@@ -18,7 +18,7 @@ _FILLED_IN: Final = re.compile(r"\s*\$\{\w+\}\s*")
 
 def local_releases(
     found: Scan, used: Collection[str], clusters: Sequence[str]
-) -> Iterator[tuple[str | None, Release]]:
+) -> Iterator[tuple[str | None, ProposedRelease]]:
     """The charts that nothing refers to, each with its cluster if its values differ by cluster."""
     parts = {part for chart in found.charts for part in _local_dependencies(found, chart)}
     charts = [c for c in found.charts if c not in used and c not in parts and _installs(found, c)]
@@ -31,30 +31,30 @@ def local_releases(
                 continue
             extra = _further_words(file, chart, name, cluster, alone=len(found.charts) == 1)
             if extra or (extra is not None and found.objects(file) is None):
-                found.passed_over[file] = Reason.LONE_VALUES
+                found.passed_over[file] = SkipReason.LONE_VALUES
             elif extra is not None and (folder_of(file) == chart or _is_loose(found, file)):
                 layers.setdefault(cluster, []).append(file)
         shared = layers.pop(None, [])
         if _are_alternatives(shared):
-            found.passed_over |= dict.fromkeys(shared, Reason.LONE_VALUES)
+            found.passed_over |= dict.fromkeys(shared, SkipReason.LONE_VALUES)
             shared = []
         for cluster, files in list(layers.items()):
             if not shared and all(_FIRST.intersection(words(posixpath.basename(f))) for f in files):
                 # It is common to releases whose own files were not found.
-                found.passed_over |= dict.fromkeys(layers.pop(cluster), Reason.LONE_VALUES)
+                found.passed_over |= dict.fromkeys(layers.pop(cluster), SkipReason.LONE_VALUES)
                 continue
-            yield cluster, Release(name, chart, _in_order(shared, files))
+            yield cluster, ProposedRelease(name, chart, _in_order(shared, files))
         if layers:
             continue
         if shared:
-            yield None, Release(name, chart, _in_order(shared, []))
+            yield None, ProposedRelease(name, chart, _in_order(shared, []))
         elif _has_agent(found, chart):
-            yield None, Release(name, chart, (own,) if found.text(own) else ())
+            yield None, ProposedRelease(name, chart, (own,) if found.text(own) else ())
         else:
-            found.passed_over[f"{chart}/"] = Reason.LONE_CHART
+            found.passed_over[f"{chart}/"] = SkipReason.LONE_CHART
 
 
-def templated_releases(found: Scan) -> Iterator[Release]:
+def templated_releases(found: Scan) -> Iterator[ProposedRelease]:
     """Applications whose values are one `${placeholder}`, which Terraform fills from a file."""
     for file in found.entries:
         match found.objects(file) if "${" in found.text(file) else None:
@@ -63,7 +63,7 @@ def templated_releases(found: Scan) -> Iterator[Release]:
                     yield release
 
 
-def _templated(found: Scan, file: str, name: str, spec: dict[str, Any]) -> Release | None:
+def _templated(found: Scan, file: str, name: str, spec: dict[str, Any]) -> ProposedRelease | None:
     match spec.get("sources") or [spec.get("source")], spec.get("destination"):
         case [{"repoURL": str(repo), "chart": str(chart), "helm": dict(helm)} as source], dict(to):
             values = helm.get("valuesObject") or helm.get("values")
@@ -77,9 +77,9 @@ def _templated(found: Scan, file: str, name: str, spec: dict[str, Any]) -> Relea
                 return None
             namespace = None if "${" in str(to.get("namespace")) else to.get("namespace")
             if repo.startswith(("https://", "http://")):
-                return Release(name, chart, (paired,), namespace, repo, version, file)
+                return ProposedRelease(name, chart, (paired,), namespace, repo, version, file)
             chart = f"oci://{repo.removeprefix('oci://').rstrip('/')}/{chart}"
-            return Release(name, chart, (paired,), namespace, None, version, file)
+            return ProposedRelease(name, chart, (paired,), namespace, None, version, file)
     return None
 
 
@@ -144,5 +144,5 @@ def _local_dependencies(found: Scan, chart: str) -> list[str]:
 
 def _has_agent(found: Scan, chart: str) -> bool:
     folder = join(chart, "templates")
-    names = found.tree.children(folder) if found.tree.kind(folder) is Kind.FOLDER else []
+    names = found.tree.children(folder) if found.tree.kind(folder) is FileKind.FOLDER else []
     return any("kind: DaemonSet" in found.text(join(folder, name)) for name in names)

@@ -9,13 +9,13 @@ from typing import Any, Final
 
 from gitops.files.globs import YAML_SUFFIXES
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import FileKind, Tree, join
 from gitops.inventory.recognition import pool_format
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
-from gitops.onboarding.proposal import Reason
+from gitops.onboarding.proposal import SkipReason
 from gitops.repo.git import Git, configured_timeout
-from gitops.sources.discovery.entry_points import Entry, entry_kind
+from gitops.sources.discovery.entry_points import EntryKind, entry_kind
 from gitops.terraform import VARIABLE_SUFFIXES
 from gitops.yamledit.documents import parse
 
@@ -34,14 +34,14 @@ class Scan:
     tree: Tree
     remotes: frozenset[str] = frozenset()
     charts: list[str] = field(default_factory=list)
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, EntryKind] = field(default_factory=dict)
     pools: dict[str, str] = field(default_factory=dict)
     """Each file's format."""
     terraform: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     """YAML that is no Kubernetes object, and so may be a chart's values."""
-    passed_over: dict[str, Reason] = field(default_factory=dict)
+    passed_over: dict[str, SkipReason] = field(default_factory=dict)
     _objects: dict[str, list[Any] | None] = field(default_factory=dict)
 
     def text(self, file: str) -> str:
@@ -72,7 +72,7 @@ def scan(tree: Tree) -> Scan:
         try:
             _sort(found, file)
         except InputError:
-            found.passed_over[file] = Reason.UNOPENED
+            found.passed_over[file] = SkipReason.UNOPENED
     return found
 
 
@@ -97,14 +97,14 @@ def _files(found: Scan, folder: str, ignored: set[str]) -> Iterator[str]:
             # What a link leads to is met under its own name.
             if path in ignored or tree.resolve(path) != path:
                 continue
-            if tree.kind(path) is Kind.FILE:
+            if tree.kind(path) is FileKind.FILE:
                 yield path
             elif _is_aside(folder, name):
-                found.passed_over[f"{path}/"] = Reason.ASIDE
-            elif tree.kind(path) is Kind.FOLDER:
+                found.passed_over[f"{path}/"] = SkipReason.ASIDE
+            elif tree.kind(path) is FileKind.FOLDER:
                 yield from _files(found, path, ignored)
         except InputError:
-            found.passed_over[path] = Reason.UNOPENED
+            found.passed_over[path] = SkipReason.UNOPENED
 
 
 def _is_aside(folder: str, name: str) -> bool:
@@ -121,17 +121,17 @@ def _sort(found: Scan, file: str) -> None:
         if format := pool_format(tree.read(file), file):
             found.pools[file] = format
         if re.search(rb'(?m)^resource\s+"helm_release"', tree.read(file)):
-            found.passed_over[file] = Reason.TERRAFORM_RELEASE
+            found.passed_over[file] = SkipReason.TERRAFORM_RELEASE
     elif file.endswith(".jsonnet"):
         printed = any(tree.kind(file.removesuffix(".jsonnet") + s) for s in YAML_SUFFIXES)
         if not printed and _PROGRAM.search(file.encode() + tree.read(file)):
-            found.passed_over[file] = Reason.PROGRAM
+            found.passed_over[file] = SkipReason.PROGRAM
     elif file.endswith((*YAML_SUFFIXES, ".gotmpl", "Kustomization")):
         data = tree.read(file)
         if format := pool_format(data, file):
             found.pools[file] = format
         entry = entry_kind(file, data)
-        if entry is Entry.MANIFEST and not _OBJECT.search(data):
+        if entry is EntryKind.MANIFEST and not _OBJECT.search(data):
             entry = None  # Values may hold whole objects.
         if entry:
             found.entries[file] = entry

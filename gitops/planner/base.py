@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gitops.config.load import load_config
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Kind, Store, Tree
+from gitops.files.tree import FileKind, FileStore, Tree
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding
 from gitops.model.plan import Plan
@@ -81,17 +81,17 @@ def _configured(base: Tree, head: Tree) -> Tree:
     return Tree(lent, base.prefix)
 
 
-class _WithFile(Store):
+class _WithFile(FileStore):
     """Another store, and one file that it does not list."""
 
-    def __init__(self, store: Store, path: str, contents: bytes) -> None:
+    def __init__(self, store: FileStore, path: str, contents: bytes) -> None:
         self.root = store.root
         self._store, self._path, self._contents = store, path, contents
 
-    def kind(self, path: str) -> Kind | None:
-        return Kind.FILE if path == self._path else self._store.kind(path)
+    def kind(self, path: str) -> FileKind | None:
+        return FileKind.FILE if path == self._path else self._store.kind(path)
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, FileKind]:
         return self._store.entries(folder)
 
     def target(self, link: str) -> str:

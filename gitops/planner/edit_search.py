@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gitops.derive.list_changes import Amendment, amendments, pinned
-from gitops.derive.verdict import Member, Verdict
+from gitops.derive.list_changes import ListChange, list_changes, pinned
+from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.edits import Address
 from gitops.model.slots import Slot
-from gitops.planner.evaluation import Survey
-from gitops.planner.slot_index import Offers
-from gitops.planner.staging import Trial, Workbench
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.slot_index import SlotIndex
+from gitops.planner.staging import StagedEdits, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,17 +22,17 @@ class _Job:
     """The workloads whose first choice is the same slot."""
 
     wanting: tuple[Verdict, ...]
-    first: Amendment
+    first: ListChange
 
 
-class Mending:
+class EditSearch:
     """One pass. It amends an address at most once; what that leaves undone is for the next."""
 
-    def __init__(self, survey: Survey, wanting: Sequence[Verdict]) -> None:
-        survey.probe(wanting)
-        self.bench = Workbench(survey)
-        self.offers = Offers(survey)
-        self.objections: dict[Member, str] = {}
+    def __init__(self, evaluation: Evaluation, wanting: Sequence[Verdict]) -> None:
+        evaluation.probe(wanting)
+        self.staged = StagedEdits(evaluation)
+        self.index = SlotIndex(evaluation)
+        self.objections: dict[WorkloadKey, str] = {}
         """Why the best choice of a workload was turned down."""
         self._taken: set[Address] = set()
         self._settle(self._jobs(wanting))
@@ -45,7 +45,7 @@ class Mending:
                 groups[best.slot.address].append(verdict)
                 slots.setdefault(best.slot.address, best.slot)
         return [
-            _Job(tuple(group), next(self._amendments(slots[address], group)))
+            _Job(tuple(group), next(self._changes(slots[address], group)))
             for address, group in groups.items()
         ]
 
@@ -57,7 +57,7 @@ class Mending:
                 for verdict in job.wanting:
                     self._search([verdict])
         elif jobs:
-            trial = self.bench.attempt([job.first for job in jobs])
+            trial = self.staged.attempt([job.first for job in jobs])
             if trial.objection or trial.spilled:
                 self._settle(jobs[: len(jobs) // 2])
                 self._settle(jobs[len(jobs) // 2 :])
@@ -68,15 +68,15 @@ class Mending:
         """Takes the first choice that harms nobody, or else the first that is proved."""
         second_best: Trial | None = None
         proved: set[Address] = set()
-        for amendment in self._choices(wanting):
-            if amendment.slot.address in proved:
+        for change in self._choices(wanting):
+            if change.slot.address in proved:
                 continue
-            trial = self.bench.attempt([amendment])
+            trial = self.staged.attempt([change])
             if trial.objection:
                 for verdict in wanting:
-                    self.objections.setdefault(verdict.member, trial.objection)
+                    self.objections.setdefault(verdict.key, trial.objection)
                 continue
-            proved.add(amendment.slot.address)
+            proved.add(change.slot.address)
             trial = self._shielded(trial) if trial.spilled else trial
             if not trial.spilled:
                 return self._accept(trial)
@@ -85,25 +85,25 @@ class Mending:
 
     def _shielded(self, trial: Trial) -> Trial:
         """Gives each bystander that has a value of its own the list that it inherited."""
-        edited = {amendment.slot.address for amendment in trial.amendments}
-        served = {ref for amendment in trial.amendments for _, ref in amendment.covers}
-        pins: dict[Address, Amendment] = {}
-        for member in sorted(trial.spilled, key=lambda member: (member[0] or "", member[1])):
-            for slot in self._writable([self.bench.survey.verdicts[member]]):
+        edited = {change.slot.address for change in trial.changes}
+        served = {ref for change in trial.changes for _, ref in change.covers}
+        pins: dict[Address, ListChange] = {}
+        for key in sorted(trial.spilled, key=lambda key: (key[0] or "", key[1])):
+            for slot in self._writable([self.staged.evaluation.verdicts[key]]):
                 unset = not (slot.written and slot.entries)
                 if unset and served.isdisjoint(slot.reaches) and slot.address not in edited:
                     pins.setdefault(slot.address, pinned(slot))
                     break
-        shielded = self.bench.attempt([*trial.amendments, *pins.values()]) if pins else trial
+        shielded = self.staged.attempt([*trial.changes, *pins.values()]) if pins else trial
         return shielded if not shielded.objection and shielded.spilled < trial.spilled else trial
 
-    def _choices(self, wanting: Sequence[Verdict]) -> Iterator[Amendment]:
+    def _choices(self, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
         for slot in self._writable(wanting):
-            yield from self._amendments(slot, wanting)
+            yield from self._changes(slot, wanting)
 
     def _writable(self, wanting: Sequence[Verdict]) -> list[Slot]:
         """The slots that reach all of these, and that are still free."""
-        first, *others = (self.offers.to(verdict) for verdict in wanting)
+        first, *others = (self.index.to(verdict) for verdict in wanting)
         shared = [{slot.address for slot in slots} for slots in others]
         return [
             slot
@@ -113,11 +113,11 @@ class Mending:
             and all(slot.address in addresses for addresses in shared)
         ]
 
-    def _amendments(self, slot: Slot, wanting: Sequence[Verdict]) -> Iterator[Amendment]:
-        offer = self.offers.at(slot)
-        return amendments(offer.slot, wanting, offer.reached)
+    def _changes(self, slot: Slot, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
+        shared_slot = self.index.at(slot)
+        return list_changes(shared_slot.slot, wanting, shared_slot.reached)
 
     def _accept(self, trial: Trial) -> bool:
-        self.bench.accept(trial)
-        self._taken.update(amendment.slot.address for amendment in trial.amendments)
+        self.staged.accept(trial)
+        self._taken.update(change.slot.address for change in trial.changes)
         return True

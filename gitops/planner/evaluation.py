@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from gitops.config.settings import ClusterConfig
 from gitops.derive.cluster import Judgement, judge_cluster
-from gitops.derive.context import Context
-from gitops.derive.verdict import Member, Verdict
+from gitops.derive.context import ClusterContext
+from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.files.tree import Tree
 from gitops.inventory.read import Inventory
 from gitops.model.findings import Finding
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Cluster:
+class ClusterInputs:
     config: ClusterConfig
     inventory: Inventory
     discovered: Discovered
@@ -34,13 +34,13 @@ class Cluster:
         return self.config.name
 
 
-class Survey:
+class Evaluation:
     def __init__(
         self,
         tree: Tree,
-        clusters: Sequence[Cluster],
+        clusters: Sequence[ClusterInputs],
         progress: Progress,
-        contexts: Mapping[str | None, Context] | None = None,
+        contexts: Mapping[str | None, ClusterContext] | None = None,
     ) -> None:
         """`contexts` are those of an earlier survey, which remember what they have matched."""
         self.tree = tree
@@ -60,12 +60,12 @@ class Survey:
             for file in reading.inputs:
                 self._readers[file].append(source)
         self.judgements = {cluster.name: self._judge(cluster) for cluster in clusters}
-        self.verdicts = {v.member: v for j in self.judgements.values() for v in j.verdicts}
+        self.verdicts = {v.key: v for j in self.judgements.values() for v in j.verdicts}
         self._slots: dict[Source, tuple[Slot, ...]] = {}
 
-    def at(self, tree: Tree) -> "Survey":
+    def at(self, tree: Tree) -> "Evaluation":
         contexts = {name: judgement.context for name, judgement in self.judgements.items()}
-        return Survey(tree, self.clusters, self._progress, contexts)
+        return Evaluation(tree, self.clusters, self._progress, contexts)
 
     def ask(
         self, task: str, sources: Iterable[Source], question: Callable[[Source], T]
@@ -96,7 +96,7 @@ class Survey:
         refs = sorted(refs)
         return [self.verdicts[name, ref] for name in self._clusters_of[source] for ref in refs]
 
-    def verdicts_again(self, source: Source, reading: Reading) -> dict[Member, Verdict]:
+    def verdicts_again(self, source: Source, reading: Reading) -> dict[WorkloadKey, Verdict]:
         """On another reading of one source."""
         return {
             (name, workload.ref): self.judgements[name].again(workload)
@@ -116,7 +116,7 @@ class Survey:
             self._slots[source] = source.slots(self.tree, ())
         return self._slots[source]
 
-    def problems(self, cluster: Cluster) -> list[Finding]:
+    def problems(self, cluster: ClusterInputs) -> list[Finding]:
         """What could not be read in one cluster, and what is amiss with its pools."""
         readings = (self.readings[source] for source in cluster.discovered.sources)
         found = [*cluster.inventory.findings, *cluster.discovered.problems]
@@ -124,10 +124,10 @@ class Survey:
         found += self.judgements[cluster.name].pool_findings
         return [replace(finding, cluster=cluster.name) for finding in found]
 
-    def _judge(self, cluster: Cluster) -> Judgement:
+    def _judge(self, cluster: ClusterInputs) -> Judgement:
         config = cluster.config
         readings = [self.readings[source] for source in cluster.discovered.sources]
-        context = Context(
+        context = ClusterContext(
             name=config.name,
             pools=cluster.inventory.pools,
             rules=config.rules,

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gitops.derive.list_changes import Amendment
+from gitops.derive.list_changes import ListChange
 from gitops.model.edits import INSIDE, Add, Address, Keep, KeyPath, ListEdit
 from gitops.yamledit.changes import entry
 from gitops.yamledit.emit import dump
 
 
-def grafted(amendments: Sequence[Amendment]) -> Iterator[ListEdit]:
+def grafted(changes: Sequence[ListChange]) -> Iterator[ListEdit]:
     """One edit for each list of patches, however many workloads gain a patch in it."""
     lists: dict[tuple[Address, int], list[Add]] = defaultdict(list)
-    for amendment in sorted(amendments, key=lambda a: str(a.slot.address.path)):
-        if graft := amendment.slot.graft:
-            old = amendment.slot.entries
-            entries = [old[i.index] if isinstance(i, Keep) else entry(i) for i in amendment.items]
+    for change in sorted(changes, key=lambda a: str(a.slot.address.path)):
+        if graft := change.slot.graft:
+            old = change.slot.entries
+            entries = [old[i.index] if isinstance(i, Keep) else entry(i) for i in change.items]
             lists[graft.patches, graft.length].append(Add(_filled(graft.item, graft.hole, entries)))
     for (address, length), added in lists.items():
         yield ListEdit(address, (*map(Keep, range(length)), *added))

@@ -7,19 +7,19 @@ from dataclasses import replace
 
 from gitops.config.load import load_config
 from gitops.config.settings import ClusterConfig, Config
-from gitops.derive.verdict import Member, Verdict
+from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.files.tree import Tree
 from gitops.inventory.read import Inventory, read_inventory
 from gitops.model.errors import InputError, Place, suggest
 from gitops.model.findings import Code, Finding, in_order, unreadable
 from gitops.model.plan import Change, ClusterPlan, Edit, Plan
-from gitops.planner.changes import changes
-from gitops.planner.edit_search import Mending
-from gitops.planner.evaluation import Cluster, Survey
+from gitops.planner.changes import describe
+from gitops.planner.edit_search import EditSearch
+from gitops.planner.evaluation import ClusterInputs, Evaluation
 from gitops.planner.options import Options
 from gitops.planner.prune import WrittenLists
-from gitops.planner.staging import Workbench
-from gitops.planner.unfixable import obstacles
+from gitops.planner.staging import StagedEdits
+from gitops.planner.unfixable import unfixable
 from gitops.render.renderer import open_renderer
 from gitops.sources.discovery.discover import Discovery
 
@@ -41,8 +41,8 @@ def make_plan(tree: Tree, options: Options | None = None) -> Plan:
             return Plan.refused(problems, tree.prefix)
         options.memo.begin_plan()
         discovery = Discovery(tree, renderer, options.memo)
-        clusters = [Cluster(c, inventory, discovery.of(c)) for c, inventory in inventories]
-        plan = _Planning(Survey(tree, clusters, options.progress), options).plan()
+        clusters = [ClusterInputs(c, inventory, discovery.of(c)) for c, inventory in inventories]
+        plan = _Planning(Evaluation(tree, clusters, options.progress), options).plan()
     return replace(
         plan,
         inputs=plan.inputs.union([config.file] if config.file else []),
@@ -70,11 +70,11 @@ def _unreadable_pools(inventories: Sequence[tuple[ClusterConfig, Inventory]]) ->
 
 
 class _Planning:
-    def __init__(self, survey: Survey, options: Options) -> None:
+    def __init__(self, evaluation: Evaluation, options: Options) -> None:
         self._options = options
-        self._first = self._last = survey
+        self._first = self._last = evaluation
         self._changes: dict[str, list[Change]] = defaultdict(list)
-        self._mended_at: dict[Member, Place] = {}
+        self._mended_at: dict[WorkloadKey, Place] = {}
 
     def plan(self) -> Plan:
         first, written = self._first, self._written(self._first)
@@ -82,7 +82,7 @@ class _Planning:
             self._adopt(written.prune(self._options.cluster))
         objections = self._mend()
         last = self._last
-        stuck = list(obstacles(last, self._verdicts(last), objections))
+        stuck = list(unfixable(last, self._verdicts(last), objections))
         found = self._findings(first, written)
         remaining = found if last is first else self._findings(last, self._written(last))
         left = set(map(_identity, remaining))
@@ -102,18 +102,18 @@ class _Planning:
             prefix=first.tree.prefix,
         )
 
-    def _written(self, survey: Survey) -> WrittenLists:
-        return WrittenLists(survey, self._options.carried)
+    def _written(self, evaluation: Evaluation) -> WrittenLists:
+        return WrittenLists(evaluation, self._options.carried)
 
-    def _mend(self) -> dict[Member, str]:
+    def _mend(self) -> dict[WorkloadKey, str]:
         """Goes on until a pass changes nothing, so that a second plan has no edit.
 
         It ends, because every accepted edit gives a workload something and takes from none.
         """
         while wanting := self._wanting():
-            mending = Mending(self._last, wanting)
-            if not self._adopt(mending.bench):
-                return mending.objections
+            search = EditSearch(self._last, wanting)
+            if not self._adopt(search.staged):
+                return search.objections
         return {}
 
     def _wanting(self) -> list[Verdict]:
@@ -122,26 +122,30 @@ class _Planning:
             verdicts = [replace(verdict, sheds=frozenset()) for verdict in verdicts]
         return [verdict for verdict in verdicts if verdict.wants_edit]
 
-    def _adopt(self, bench: Workbench) -> bool:
-        for file, change in changes(bench):
-            self._changes[file].append(change)
-        for file, accepted in bench.accepted.items():
-            for amendment in accepted if file not in self._last.tree.edits else ():
-                for member in amendment.covers | amendment.closes:
-                    self._mended_at.setdefault(member, amendment.slot.place)
-        if bench.accepted:
-            self._last = self._last.at(bench.tree)
-        return bool(bench.accepted)
+    def _adopt(self, staged: StagedEdits) -> bool:
+        for file, described in describe(staged):
+            self._changes[file].append(described)
+        for file, accepted in staged.accepted.items():
+            for change in accepted if file not in self._last.tree.edits else ():
+                for key in change.covers | change.closes:
+                    self._mended_at.setdefault(key, change.slot.place)
+        if staged.accepted:
+            self._last = self._last.at(staged.tree)
+        return bool(staged.accepted)
 
     def _chosen(self, cluster: str | None) -> bool:
         return self._options.cluster in (None, cluster) or cluster is None
 
-    def _verdicts(self, survey: Survey) -> list[Verdict]:
-        return [v for v in survey.verdicts.values() if self._chosen(v.context.name)]
+    def _verdicts(self, evaluation: Evaluation) -> list[Verdict]:
+        return [v for v in evaluation.verdicts.values() if self._chosen(v.context.name)]
 
-    def _findings(self, survey: Survey, written: WrittenLists) -> list[Finding]:
-        found = [finding for cluster in survey.clusters for finding in survey.problems(cluster)]
-        found += [finding for verdict in survey.verdicts.values() for finding in verdict.findings]
+    def _findings(self, evaluation: Evaluation, written: WrittenLists) -> list[Finding]:
+        found = [
+            finding for cluster in evaluation.clusters for finding in evaluation.problems(cluster)
+        ]
+        found += [
+            finding for verdict in evaluation.verdicts.values() for finding in verdict.findings
+        ]
         return [f for f in (*found, *written.findings()) if self._chosen(f.cluster)]
 
     def _with_fate(self, finding: Finding, left: set[object]) -> Finding:
@@ -153,8 +157,10 @@ class _Planning:
             place = self._mended_at.get((finding.cluster, finding.workload), place)
         return replace(finding, fixable=True, place=place)
 
-    def _cluster_plan(self, cluster: Cluster) -> ClusterPlan:
-        before, after = (survey.judgements[cluster.name] for survey in (self._first, self._last))
+    def _cluster_plan(self, cluster: ClusterInputs) -> ClusterPlan:
+        before, after = (
+            evaluation.judgements[cluster.name] for evaluation in (self._first, self._last)
+        )
         readings = (self._first.readings[source] for source in cluster.discovered.sources)
         return ClusterPlan(
             name=cluster.name,

@@ -7,7 +7,7 @@ from glob import has_magic
 from pathlib import Path
 
 from gitops.config.load import load_config
-from gitops.config.settings import Mention
+from gitops.config.settings import ListedPath
 from gitops.derive.cluster import untainted
 from gitops.files.elsewhere import reaching
 from gitops.files.tree import Tree
@@ -51,11 +51,11 @@ def pools_are_piped(tree: Tree) -> bool:
     return any(mention.path == STDIN for cluster in clusters for mention in cluster.pools)
 
 
-def _mention(typed: str, start: Path, tree: Tree) -> Mention:
+def _mention(typed: str, start: Path, tree: Tree) -> ListedPath:
     if typed in (STDIN, "/dev/stdin"):
-        return Mention(STDIN)
+        return ListedPath(STDIN)
     if (start / typed).is_fifo():
         raise InputError(f"{typed} is a pipe. Send it to standard input, and name that as -.")
     sign, path = ("!", typed[1:]) if typed.startswith("!") else ("", typed)
     as_typed = Path(path).is_absolute() and not has_magic(path)
-    return Mention(sign + (path if as_typed else os.path.relpath(start / path, tree.folder)))
+    return ListedPath(sign + (path if as_typed else os.path.relpath(start / path, tree.folder)))

@@ -12,9 +12,9 @@ from gitops.model.edits import Address
 from gitops.model.findings import Finding
 from gitops.model.slots import Slot
 from gitops.model.taints import Taint
-from gitops.planner.evaluation import Survey
-from gitops.planner.slot_index import Offers
-from gitops.planner.staging import Workbench
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.slot_index import SlotIndex
+from gitops.planner.staging import StagedEdits
 from gitops.sources.source import Source
 
 
@@ -26,14 +26,14 @@ class Stale:
 
 
 class WrittenLists:
-    def __init__(self, survey: Survey, carried: frozenset[Taint] = frozenset()) -> None:
-        self._survey = survey
+    def __init__(self, evaluation: Evaluation, carried: frozenset[Taint] = frozenset()) -> None:
+        self._evaluation = evaluation
         self._carried = carried
         self._views: dict[Address, list[tuple[Source, Slot]]] = defaultdict(list)
-        for source, reading in survey.readings.items():
+        for source, reading in evaluation.readings.items():
             for slot in reading.lists:
                 self._views[slot.address].append((source, slot))
-        failed = (r for r in survey.readings.values() if r.problems and not r.workloads)
+        failed = (r for r in evaluation.readings.values() if r.problems and not r.workloads)
         self._unknown = {file for reading in failed for file in reading.inputs}
         self.stale = list(self._stale())
 
@@ -48,13 +48,13 @@ class WrittenLists:
                 yield dead_value(slot, dead)
         yield from self._hidden_defaults()
 
-    def prune(self, cluster: str | None) -> Workbench:
-        bench = Workbench(self._survey)
+    def prune(self, cluster: str | None) -> StagedEdits:
+        staged = StagedEdits(self._evaluation)
 
         def remove(lists: Sequence[Stale]) -> None:
-            trial = bench.attempt([pruned(found.slot, found.indexes) for found in lists])
+            trial = staged.attempt([pruned(found.slot, found.indexes) for found in lists])
             if not trial.objection:
-                bench.accept(trial)
+                staged.accept(trial)
             elif len(lists) > 1:
                 remove(lists[: len(lists) // 2])
                 remove(lists[len(lists) // 2 :])
@@ -67,23 +67,27 @@ class WrittenLists:
                 and (cluster is None or any(v.context.name == cluster for v in found.holders))
             ]
         )
-        return bench
+        return staged
 
     def _stale(self) -> Iterator[Stale]:
         for address, views in self._views.items():
             slot = views[0][1]
             if not slot.marked or address.file in self._unknown:
                 continue
-            holders = [v for s, view in views for v in self._survey.verdicts_on(s, view.reaches)]
-            needs = {verdict.member: needed_by(verdict, slot) for verdict in holders}
+            holders = [
+                v for s, view in views for v in self._evaluation.verdicts_on(s, view.reaches)
+            ]
+            needs = {verdict.key: needed_by(verdict, slot) for verdict in holders}
             differ = len({(ref.source, need) for (_, ref), need in needs.items()}) > len(views)
             if differ and self._has_look_alike(views):
                 # Workloads with equal entries may get them from two lists. Only a probe can tell.
-                reached = {v.member for v in Offers(self._survey).at(slot).reached} or needs.keys()
-                holders = [verdict for verdict in holders if verdict.member in reached]
+                reached = {
+                    v.key for v in SlotIndex(self._evaluation).at(slot).reached
+                } or needs.keys()
+                holders = [verdict for verdict in holders if verdict.key in reached]
             entries = slot.tolerations
             in_use = (i for i in slot.marked if any(map(entries[i].tolerates, self._carried)))
-            if unneeded := slot.marked.difference(in_use, *(needs[v.member] for v in holders)):
+            if unneeded := slot.marked.difference(in_use, *(needs[v.key] for v in holders)):
                 yield Stale(slot, unneeded, tuple(holders))
 
     def _has_look_alike(self, views: Sequence[tuple[Source, Slot]]) -> bool:
@@ -91,20 +95,20 @@ class WrittenLists:
         return any(
             other.address != slot.address and other.reaches & slot.reaches
             for source, slot in views
-            for other in self._survey.readings[source].lists
+            for other in self._evaluation.readings[source].lists
         )
 
     def _hidden_defaults(self) -> Iterator[Finding]:
-        survey = self._survey
-        for verdict in survey.verdicts.values():
+        evaluation = self._evaluation
+        for verdict in evaluation.verdicts.values():
             if verdict.workload.when_empty:
                 yield from hidden_default([verdict], None)
-        for source, reading in survey.readings.items():
+        for source, reading in evaluation.readings.items():
             for slot in (slot for slot in reading.lists if slot.hides):
                 # A workload that holds a longer list with the same entries has that one instead.
                 longer = (
                     s.reaches for s in reading.lists if {*s.tolerations} > {*slot.tolerations}
                 )
-                holders = survey.verdicts_on(source, slot.reaches.difference(*longer))
+                holders = evaluation.verdicts_on(source, slot.reaches.difference(*longer))
                 for _, in_cluster in groupby(holders, lambda verdict: verdict.context.name):
                     yield from hidden_default(list(in_cluster), slot)

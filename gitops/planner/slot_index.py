@@ -7,27 +7,27 @@ from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
-from gitops.planner.evaluation import Survey
+from gitops.planner.evaluation import Evaluation
 from gitops.sources.source import Source
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class SharedSlot:
     slot: Slot
     reached: tuple[Verdict, ...]
 
 
-class Offers:
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+class SlotIndex:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation = evaluation
         self._index: dict[Source, dict[Ref | Address, list[Slot]]] = {}
 
     def to(self, verdict: Verdict) -> list[Slot]:
         """The slots of one workload: first that which disturbs the fewest others."""
-        source, cluster = self._survey.source_of(verdict), verdict.context.name
+        source, cluster = self._evaluation.source_of(verdict), verdict.context.name
 
         def disturbance(slot: Slot) -> tuple[int, bool, int, int, int, str]:
-            peers = (self._survey.verdicts[cluster, ref] for ref in slot.reaches)
+            peers = (self._evaluation.verdicts[cluster, ref] for ref in slot.reaches)
             unlike = sum((p.needs, p.narrows) != (verdict.needs, verdict.narrows) for p in peers)
             begun = bool(slot.written and slot.entries)
             return (
@@ -41,20 +41,20 @@ class Offers:
 
         return sorted(self._of(source)[verdict.workload.ref], key=disturbance)
 
-    def at(self, slot: Slot) -> Offer:
+    def at(self, slot: Slot) -> SharedSlot:
         """The same place, seen from every release and cluster that reads its file."""
         entries, reached = list(slot.entries), []
-        for source in self._survey.readers([slot.address.file]):
+        for source in self._evaluation.readers([slot.address.file]):
             for twin in self._of(source)[slot.address]:
-                reached += self._survey.verdicts_on(source, twin.reaches)
+                reached += self._evaluation.verdicts_on(source, twin.reaches)
                 if not slot.written and twin.encoding is slot.encoding:
                     entries += [entry for entry in twin.entries if entry not in entries]
-        return Offer(replace(slot, entries=tuple(entries)), tuple(reached))
+        return SharedSlot(replace(slot, entries=tuple(entries)), tuple(reached))
 
     def _of(self, source: Source) -> dict[Ref | Address, list[Slot]]:
         if source not in self._index:
             index = self._index[source] = defaultdict(list)
-            for slot in self._survey.slots(source):
+            for slot in self._evaluation.slots(source):
                 index[slot.address].append(slot)
                 for ref in slot.reaches:
                     index[ref].append(slot)

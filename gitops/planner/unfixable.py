@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gitops.derive.list_changes import amendments, usual_entries
-from gitops.derive.verdict import Member, Verdict
+from gitops.derive.list_changes import list_changes, usual_entries
+from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.edits import Keep
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
@@ -13,54 +13,56 @@ from gitops.model.slots import Encoding, Slot, delimited
 from gitops.model.taints import Toleration
 from gitops.model.wording import listed, pools_named
 from gitops.model.workloads import Role
-from gitops.planner.evaluation import Survey
-from gitops.planner.slot_index import Offers
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.slot_index import SlotIndex
 from gitops.yamledit.emit import dump
 
 
-def obstacles(
-    survey: Survey, verdicts: list[Verdict], objections: Mapping[Member, str]
+def unfixable(
+    evaluation: Evaluation, verdicts: list[Verdict], objections: Mapping[WorkloadKey, str]
 ) -> Iterator[Finding]:
     """`no-path` and `shared-path`, for a survey in which all that can be mended has been."""
-    stuck = [v for v in verdicts if v.wants_edit or _homeless(v) or _may_share(survey, v)]
-    survey.probe(stuck)
-    offers = Offers(survey)
+    stuck = [v for v in verdicts if v.wants_edit or _homeless(v) or _may_share(evaluation, v)]
+    evaluation.probe(stuck)
+    index = SlotIndex(evaluation)
     for verdict in stuck:
-        shared = list(_shared_paths(offers, verdict))
+        shared = list(_shared_paths(index, verdict))
         yield from shared
         if verdict.wants_edit and (verdict.needs or not any(f.is_error for f in shared)):
-            yield _no_path(survey, offers, verdict, objections.get(verdict.member))
-        elif (homeless := _homeless(verdict)) and all(s.obstacle for s in offers.to(verdict)):
+            yield _no_path(evaluation, index, verdict, objections.get(verdict.key))
+        elif (homeless := _homeless(verdict)) and all(s.obstacle for s in index.to(verdict)):
             # The rule that it is told to write would not be enough.
             cheapest = frozenset(homeless.pools[:1])
             ruled = verdict.covering(belongs=cheapest, gaps=cheapest)
-            yield _no_path(survey, offers, replace(ruled, needs=verdict.missing(cheapest)), None)
+            yield _no_path(evaluation, index, replace(ruled, needs=verdict.missing(cheapest)), None)
 
 
 def _homeless(verdict: Verdict) -> Finding | None:
     return next((f for f in verdict.findings if f.code is Code.UNSCHEDULABLE and f.pools), None)
 
 
-def _may_share(survey: Survey, verdict: Verdict) -> bool:
+def _may_share(evaluation: Evaluation, verdict: Verdict) -> bool:
     """Whether it leaks by an entry that an agent has too. This spares most leaks a probe."""
     if not verdict.coverage.leaks or verdict.workload.role is Role.AGENT:
         return False
-    files = survey.readings[survey.source_of(verdict)].inputs
-    neighbours = (w for s in survey.readers(files) if s.slow for w in survey.readings[s].workloads)
+    files = evaluation.readings[evaluation.source_of(verdict)].inputs
+    neighbours = (
+        w for s in evaluation.readers(files) if s.slow for w in evaluation.readings[s].workloads
+    )
     entries = set(verdict.workload.declared)
     return any(w.role is Role.AGENT and entries.intersection(w.declared) for w in neighbours)
 
 
-def _shared_paths(offers: Offers, verdict: Verdict) -> Iterator[Finding]:
+def _shared_paths(index: SlotIndex, verdict: Verdict) -> Iterator[Finding]:
     for leak in (finding for finding in verdict.findings if finding.code is Code.LEAK):
         feeding = [
-            offers.at(slot)
-            for slot in offers.to(verdict)
+            index.at(slot)
+            for slot in index.to(verdict)
             if any(entry.tolerates(taint) for entry in slot.tolerations for taint in leak.taints)
         ]
         agents = [
-            sorted({v.workload.ref for v in offer.reached if v.workload.role is Role.AGENT})
-            for offer in feeding
+            sorted({v.workload.ref for v in shared_slot.reached if v.workload.role is Role.AGENT})
+            for shared_slot in feeding
         ]
         if feeding and all(agents):
             slot = feeding[0].slot
@@ -72,27 +74,27 @@ def _shared_paths(offers: Offers, verdict: Verdict) -> Iterator[Finding]:
             yield replace(leak, code=Code.SHARED_PATH, message=message, place=slot.place)
 
 
-def _no_path(survey: Survey, offers: Offers, verdict: Verdict, objection: str | None) -> Finding:
+def _no_path(
+    evaluation: Evaluation, index: SlotIndex, verdict: Verdict, objection: str | None
+) -> Finding:
     workload, coverage = verdict.workload, verdict.coverage
     choices = (
-        (offer.slot, amendment)
-        for offer in map(offers.at, offers.to(verdict))
-        for amendment in amendments(offer.slot, [verdict], offer.reached)
+        (shared_slot.slot, change)
+        for shared_slot in map(index.at, index.to(verdict))
+        for change in list_changes(shared_slot.slot, [verdict], shared_slot.reached)
     )
-    slot, amendment = next(choices, (None, None))
+    slot, change = next(choices, (None, None))
     place, snippet = workload.place, None
-    if slot and amendment:
+    if slot and change:
         message = (
             f"{slot.obstacle} The list that it needs:"
             if slot.obstacle
             else f"An edit of {slot.label} was turned down: {objection}. The list that was tried:"
         )
-        entries = [
-            slot.entries[i.index] if isinstance(i, Keep) else i.value for i in amendment.items
-        ]
+        entries = [slot.entries[i.index] if isinstance(i, Keep) else i.value for i in change.items]
         place, snippet = slot.place, _as_values(slot, entries)
     else:
-        if workload.template in survey.readings[survey.source_of(verdict)].inputs:
+        if workload.template in evaluation.readings[evaluation.source_of(verdict)].inputs:
             place = Place(str(workload.template))
         where = f" in {workload.template}" if workload.template else ""
         if verdict.needs:

@@ -16,7 +16,7 @@ from textwrap import shorten
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.render.lookups import with_secrets_found
-from gitops.render.process import InterruptedRunError, Ran, bare_environment, run
+from gitops.render.process import InterruptedRunError, ProcessResult, bare_environment, run
 
 _OLDEST = (3, 16)
 _HOW_TO_GET = (
@@ -173,7 +173,7 @@ class Helm:
                 self._copies[chart.digest] = chart.write(self.scratch / "charts" / chart.digest)
             return self._copies[chart.digest]
 
-    def _complaint(self, ran: Ran) -> str:
+    def _complaint(self, ran: ProcessResult) -> str:
         if "out of memory" in ran.stderr or "cannot allocate memory" in ran.stderr:
             return "it ran out of memory"
         text = re.sub(rf"{re.escape(str(self.scratch))}(/charts/\w+)?/?", "", ran.stderr)

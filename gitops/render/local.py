@@ -8,22 +8,22 @@ from urllib.parse import unquote, urlsplit
 
 from gitops.catalog.catalog import matches
 from gitops.files.globs import missing
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError, Place
 from gitops.render.chart import MAX_CHART_BYTES, SCHEMA, Chart, too_large
 from gitops.render.mirrors import Mirrors
-from gitops.render.pull import Puller, Remote
+from gitops.render.pull import ChartRef, Puller
 
 
 def chart_at(
     tree: Tree,
-    reference: str | Remote,
+    reference: str | ChartRef,
     puller: Puller,
     mirrors: Mirrors,
     above: tuple[str, ...] = (),
 ) -> Chart:
     """A folder, a packaged chart, or a repository's. `above` are the charts that depend on it."""
-    if isinstance(reference, Remote):
+    if isinstance(reference, ChartRef):
         if (copy := mirrors.chart(tree, reference)) is None:
             return puller.chart(reference)
         if tree.kind(copy) is None:
@@ -33,7 +33,7 @@ def chart_at(
     name, kind = tree.resolve(path), tree.kind(path)
     if kind is None:
         raise InputError(f"chart {missing(tree, path)} A chart from a repository needs `repo`.")
-    if kind is not Kind.FOLDER:
+    if kind is not FileKind.FOLDER:
         return Chart.unpacked(tree.read(name), name, frozenset([name]))
     if tree.kind(join(name, "Chart.yaml")) is None:
         raise InputError(f"{path} holds no Chart.yaml. Name the chart's own folder.")
@@ -105,12 +105,12 @@ def _ignore_rules(tree: Tree, folder: str) -> Callable[[str], bool]:
         base = posixpath.basename(name)
         if matches(base, anything):
             return base != ".helmignore"
-        return matches(base, folders) and tree.kind(join(folder, name)) is Kind.FOLDER
+        return matches(base, folders) and tree.kind(join(folder, name)) is FileKind.FOLDER
 
     return ignored
 
 
-def _dependency(chart: Chart, dependency: dict[str, Any], puller: Puller) -> str | Remote:
+def _dependency(chart: Chart, dependency: dict[str, Any], puller: Puller) -> str | ChartRef:
     name, repository = str(dependency.get("name")), str(dependency.get("repository") or "")
     if not repository:
         raise InputError(f"dependency {name} is not in charts/ and names no repository. Add one.")
@@ -121,4 +121,4 @@ def _dependency(chart: Chart, dependency: dict[str, Any], puller: Puller) -> str
     lock = chart.mapping("Chart.lock") or chart.mapping("requirements.lock")
     locked = (d for d in lock.get("dependencies") or () if isinstance(d, dict))
     version = next((d for d in locked if d.get("name") == name), dependency).get("version")
-    return Remote(repository, name, str(version) if version else None)
+    return ChartRef(repository, name, str(version) if version else None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gitops.files.tree import Tree, join
 from gitops.model.urls import identity
-from gitops.render.pull import Remote
+from gitops.render.pull import ChartRef
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +18,7 @@ class Mirrors:
         known = {_key(reference): path for reference, path in self.paths}
         return known.get(f"{identity(url)}@{version}".lower()) or known.get(identity(url))
 
-    def chart(self, tree: Tree, remote: Remote) -> str | None:
+    def chart(self, tree: Tree, remote: ChartRef) -> str | None:
         """By the chart's URL, by its name alone, or in a folder for its repository or for all."""
         name = remote.name.partition("@")[0]
         for reference in (f"{remote.repository.rstrip('/')}/{name}", name):
@@ -35,7 +35,7 @@ def _key(reference: str) -> str:
     return f"{identity(url)}@{version.lower()}" if pinned else identity(reference)
 
 
-def _within(folder: str, name: str, remote: Remote) -> Iterator[str]:
+def _within(folder: str, name: str, remote: ChartRef) -> Iterator[str]:
     yield join(folder, f"{name}-{remote.version}.tgz")
     yield join(folder, name)
     yield join(folder, f"{name}.tgz")

@@ -19,7 +19,7 @@ class InterruptedRunError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Ran:
+class ProcessResult:
     ok: bool
     stdout: str
     stderr: str
@@ -31,7 +31,9 @@ def bare_environment() -> dict[str, str]:
     return {name: os.environ[name] for name in kept if name in os.environ}
 
 
-def run(command: Sequence[str], *, folder: Path, env: Mapping[str, str], timeout: float) -> Ran:
+def run(
+    command: Sequence[str], *, folder: Path, env: Mapping[str, str], timeout: float
+) -> ProcessResult:
     name = " ".join([Path(command[0]).name, *command[1:2]])
     pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     try:
@@ -51,7 +53,9 @@ def run(command: Sequence[str], *, folder: Path, env: Mapping[str, str], timeout
             process.kill()
     if process.returncode < 0:
         raise InterruptedRunError(f"{name} was killed by signal {-process.returncode}.")
-    return Ran(process.returncode == 0, *(b.decode(errors="replace") for b in (stdout, stderr)))
+    return ProcessResult(
+        process.returncode == 0, *(b.decode(errors="replace") for b in (stdout, stderr))
+    )
 
 
 def _limit_memory(pid: int) -> None:

@@ -31,7 +31,7 @@ _NETWORK_SETTINGS = re.compile(r"(?i)(https?|no)_proxy|SSL_CERT_(FILE|DIR)|(AWS|
 
 
 @dataclass(frozen=True, slots=True)
-class Remote:
+class ChartRef:
     """A chart's name in a repository, which is an `https://` or `oci://` URL."""
 
     repository: str
@@ -39,7 +39,7 @@ class Remote:
     version: str | None = None
 
     @classmethod
-    def of_reference(cls, reference: str, version: str | None = None) -> "Remote":
+    def of_reference(cls, reference: str, version: str | None = None) -> "ChartRef":
         """`oci://host/path/name`, with or without `:version` or `@digest`."""
         repository, _, name = reference.rstrip("/").rpartition("/")
         if "@" not in name and ":" in name:
@@ -61,10 +61,10 @@ class Puller:
         self._helm = helm
         self._cache = Cache(cache, MAX_PULLED_BYTES)
         self._hosts = hosts
-        self._charts: dict[Remote, Chart] = {}
-        self._locks: dict[Remote, threading.Lock] = defaultdict(threading.Lock)
+        self._charts: dict[ChartRef, Chart] = {}
+        self._locks: dict[ChartRef, threading.Lock] = defaultdict(threading.Lock)
 
-    def chart(self, remote: Remote) -> Chart:
+    def chart(self, remote: ChartRef) -> Chart:
         with self._locks[remote]:
             if remote not in self._charts:
                 self._check_host(remote.repository, remote)
@@ -78,7 +78,7 @@ class Puller:
                 return str(entry.get("url"))
         raise InputError(f"chart repository {alias} is not known. Run `helm repo add {alias} URL`.")
 
-    def _check_host(self, url: str, remote: Remote) -> None:
+    def _check_host(self, url: str, remote: ChartRef) -> None:
         try:
             parts = urlsplit(url)
         except ValueError:
@@ -92,7 +92,7 @@ class Puller:
                 f"allow. Add --chart-host {parts.hostname}, or name a local copy under mirrors."
             )
 
-    def _archive(self, remote: Remote) -> bytes:
+    def _archive(self, remote: ChartRef) -> bytes:
         # What a range of versions means may change, so its key does too.
         period = None if remote.pinned else time.time() // _RANGE_LIFETIME_SECONDS
         # What one run's hosts let through, by an index's link, another's may not.
@@ -103,7 +103,7 @@ class Puller:
             self._cache.trim()
         return archive
 
-    def _pulled(self, remote: Remote) -> bytes:
+    def _pulled(self, remote: ChartRef) -> bytes:
         with tempfile.TemporaryDirectory(dir=self._helm.scratch) as folder:
             try:
                 self._pull(remote, Path(folder))
@@ -116,7 +116,7 @@ class Puller:
                 ) from None
             return next(Path(folder, "out").iterdir()).read_bytes()
 
-    def _pull(self, remote: Remote, folder: Path) -> None:
+    def _pull(self, remote: ChartRef, folder: Path) -> None:
         (folder / "out").mkdir()
         env = {
             name: value for name, value in os.environ.items() if _NETWORK_SETTINGS.fullmatch(name)
@@ -135,7 +135,7 @@ class Puller:
             reference = f"source/{remote.name}"
         self._helm.run(["pull", *flags, "--", reference], folder, env, _PATIENCE)
 
-    def _fetch_index(self, remote: Remote, folder: Path, env: dict[str, str]) -> None:
+    def _fetch_index(self, remote: ChartRef, folder: Path, env: dict[str, str]) -> None:
         url = remote.repository.rstrip("/")
         known = (e for e in _users_repositories() if str(e.get("url")).rstrip("/") == url)
         entry = {**next(known, {}), "name": "source", "url": url}
@@ -151,7 +151,7 @@ class Puller:
                 self._check_host(address, remote)
 
 
-def _addresses(index: bytes, remote: Remote) -> Iterator[str]:
+def _addresses(index: bytes, remote: ChartRef) -> Iterator[str]:
     """Where an index has the versions that may be meant. Helm passes over an empty entry."""
     wanted = (remote.version or "").removeprefix("v")
     for release in filter(None, parse(index, "index.yaml")[0].get(("entries", remote.name)) or ()):

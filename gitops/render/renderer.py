@@ -20,7 +20,7 @@ from gitops.render.helm import Helm
 from gitops.render.kustomize import Kustomize
 from gitops.render.local import chart_at, refuse_outside_schemas
 from gitops.render.mirrors import Mirrors
-from gitops.render.pull import Puller, Remote
+from gitops.render.pull import ChartRef, Puller
 
 MAX_FACT_BYTES: Final = 64 * 2**20
 
@@ -54,13 +54,13 @@ class Renderer:
         self._charts: dict[Hashable, Chart] = {}
         self._reading = threading.Lock()
 
-    def chart(self, tree: Tree, reference: str | Remote, mirrors: Mirrors | None = None) -> Chart:
+    def chart(self, tree: Tree, reference: str | ChartRef, mirrors: Mirrors | None = None) -> Chart:
         """A chart by its path in the tree, or from a repository."""
         key = (tree.store, tree.prefix, reference, mirrors)
         chart = self._charts.get(key)
         if chart is None or not chart.inputs.isdisjoint(tree.edits):
             # Threads that each read many small files spend their time handing over the GIL.
-            with nullcontext() if isinstance(reference, Remote) else self._reading:
+            with nullcontext() if isinstance(reference, ChartRef) else self._reading:
                 chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
             if self.schema_files(chart):
                 refuse_outside_schemas(tree, chart)

@@ -7,7 +7,7 @@ class GitError(PoolsyncError):
     """Git refused or failed. Unless a subclass says otherwise, trying again will not help."""
 
 
-class UnreachableError(GitError):
+class RemoteUnreachableError(GitError):
     """The remote did not answer, or not in time. It may later."""
 
 

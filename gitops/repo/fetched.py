@@ -12,7 +12,7 @@ from typing import Final
 
 from gitops.model.versions import highest, is_range
 from gitops.repo.errors import GitError
-from gitops.repo.git import Git, Result, configured_timeout
+from gitops.repo.git import Git, GitResult, configured_timeout
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.scrub import login_in
@@ -115,7 +115,7 @@ def _beyond_the_bound(cache: Path) -> Iterator[Path]:
 
 
 def _fetch(repository: Repository, url: str, ref: str) -> str:
-    def call(*arguments: str) -> Result:
+    def call(*arguments: str) -> GitResult:
         result = repository.git.attempt(*arguments, env=_PROTOCOLS, secrets=login_in(url))
         if not result.ok:
             said = result.said.partition("\n")[0]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final, cast
 
-from gitops.repo.errors import GitError, UnreachableError
+from gitops.repo.errors import GitError, RemoteUnreachableError
 from gitops.repo.scrub import scrub
 
 TIMEOUT_VARIABLE: Final = "POOLSYNC_GIT_TIMEOUT"
@@ -28,7 +28,7 @@ _MOST_LINES = 40
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class GitResult:
     status: int
     output: bytes
     said: str
@@ -55,7 +55,7 @@ class Git:
 
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
-    ) -> Result:
+    ) -> GitResult:
         """Runs a command that is expected to succeed."""
         result = self.attempt(*arguments, stdin=stdin, env=env)
         if not result.ok:
@@ -68,7 +68,7 @@ class Git:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
         secrets: Iterable[str] = (),
-    ) -> Result:
+    ) -> GitResult:
         """Runs a command whose failure is an answer."""
         if not os.access(self.folder, os.X_OK):
             # GitPython would fall back to the current folder, and so to another repository.
@@ -96,7 +96,7 @@ class Git:
                 output, said = process.communicate(stdin, self.timeout)
             except subprocess.TimeoutExpired:
                 _end(process)
-                raise UnreachableError(
+                raise RemoteUnreachableError(
                     f"git {arguments[0]} did not finish within {self.timeout:g} s and was stopped. "
                     f"Check the remote and the network, or raise {TIMEOUT_VARIABLE}."
                 ) from None
@@ -108,7 +108,7 @@ class Git:
                 raise
         lines = scrub(said.decode(errors="replace"), secrets).splitlines()
         kept = [line.rstrip() for line in lines if line.strip() and not line.startswith("hint:")]
-        return Result(process.returncode, output, "\n".join(kept))
+        return GitResult(process.returncode, output, "\n".join(kept))
 
 
 def configured_timeout() -> float:

@@ -10,9 +10,9 @@ from gitops.repo.errors import (
     GitError,
     OutrunError,
     RefusedPushError,
-    UnreachableError,
+    RemoteUnreachableError,
 )
-from gitops.repo.git import Result, quoted
+from gitops.repo.git import GitResult, quoted
 from gitops.repo.repository import Repository
 from gitops.repo.scrub import login_in, scrub
 
@@ -117,7 +117,7 @@ class Remote:
             raise GitError(f"the pre-push hook refused the push to {branch}.{quoted(said)}")
         raise self._failure(f"push {branch} to", said)
 
-    def _call(self, verb: str, options: Sequence[str], refspec: str) -> Result:
+    def _call(self, verb: str, options: Sequence[str], refspec: str) -> GitResult:
         target = self.url or self.name
         if target.startswith("-"):
             raise GitError(f'"{self}" looks like an option. Give the URL of a repository.')
@@ -140,4 +140,4 @@ class Remote:
             )
         if _ABSENT.search(said):
             return GitError(f"{what}. Check its URL, and your access to it.{quoted(said)}")
-        return UnreachableError(f"{what}. Check its URL and the network.{quoted(said)}")
+        return RemoteUnreachableError(f"{what}. Check its URL and the network.{quoted(said)}")

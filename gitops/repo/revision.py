@@ -9,26 +9,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitops.files.limits import MAX_FILE_BYTES
-from gitops.files.tree import Kind, Store
+from gitops.files.tree import FileKind, FileStore
 from gitops.repo.blobs import Blobs
 from gitops.repo.git import Git
 
 _SUBMODULE = "160000"
-_KINDS = {"040000": Kind.FOLDER, _SUBMODULE: Kind.FOLDER, "120000": Kind.LINK}
+_KINDS = {"040000": FileKind.FOLDER, _SUBMODULE: FileKind.FOLDER, "120000": FileKind.LINK}
 # A process for each file is slow, so a read also brings the files near it.
 _NEARBY_FILES = 1000
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
     @property
-    def kind(self) -> Kind:
-        return _KINDS.get(self.mode, Kind.FILE)
+    def kind(self) -> FileKind:
+        return _KINDS.get(self.mode, FileKind.FILE)
 
 
-class Revision(Store):
+class Revision(FileStore):
     """It keeps no process open, so there is nothing to close, and threads may share it."""
 
     def __init__(
@@ -38,7 +38,7 @@ class Revision(Store):
         self.root = root
         self._git = git
         self._lock = threading.Lock()
-        self._entries: dict[str, Entry] = {"": Entry("040000", commit)}
+        self._entries: dict[str, TreeEntry] = {"": TreeEntry("040000", commit)}
         self._children: dict[str, list[str]] = defaultdict(list)
         self._blobs = blobs or Blobs(git)
         self._submodules: dict[str, Revision] = {}
@@ -46,7 +46,7 @@ class Revision(Store):
         for row in git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit).fields:
             about, path = row.split("\t", 1)
             mode, _, object_id = about.split()
-            self._entries[path] = Entry(mode, object_id)
+            self._entries[path] = TreeEntry(mode, object_id)
             self._children[posixpath.dirname(path)].append(path)
         for folder in sorted(self._children, key=len, reverse=True):
             self._sizes[folder] += len(self._children[folder])
@@ -57,17 +57,17 @@ class Revision(Store):
         """Another commit of the repository. The files that the two share are read once."""
         return Revision(self._git, commit, self.root, self._blobs)
 
-    def entry(self, path: str) -> Entry | None:
+    def entry(self, path: str) -> TreeEntry | None:
         """What this commit itself records at a path, so nothing within a submodule."""
         return self._entries.get(path)
 
-    def kind(self, path: str) -> Kind | None:
+    def kind(self, path: str) -> FileKind | None:
         if entry := self._entries.get(path):
             return entry.kind
         inner = self._within_submodule(path)
         return inner[0].kind(inner[1]) if inner else None
 
-    def entries(self, folder: str) -> Mapping[str, Kind]:
+    def entries(self, folder: str) -> Mapping[str, FileKind]:
         if inner := self._within_submodule(folder):
             return inner[0].entries(inner[1])
         paths = self._children.get(folder, ())
@@ -92,7 +92,7 @@ class Revision(Store):
             for below in paths:
                 paths += self._children.get(below, ())
         entries = (self._entries[near] for near in paths)
-        return {e.id for e in entries if e.kind is not Kind.FOLDER}
+        return {e.id for e in entries if e.kind is not FileKind.FOLDER}
 
     def _within_submodule(self, path: str) -> tuple["Revision", str] | None:
         top = path

@@ -8,14 +8,14 @@ from gitops.model.wording import counted
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report.cost.change import cost_lines, cost_summary
-from gitops.report.terminal import BAD, DOUBTFUL, GOOD, STRONG, Page
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, STRONG, TerminalPage
 from gitops.report.text import edits_text, findings_text, next_step
 
 _MOST_LINES = 20
 
 
 def change_text(
-    page: Page,
+    page: TerminalPage,
     plan: Plan,
     comparison: Comparison,
     options: str = "",
@@ -58,7 +58,7 @@ def change_text(
         next_step(page, f"poolsync sync{options}{flag}", f"{verb} the edits")
 
 
-def _list(page: Page, title: str, lines: Iterable[str]) -> None:
+def _list(page: TerminalPage, title: str, lines: Iterable[str]) -> None:
     if not (items := list(lines)):
         return
     page.gap()

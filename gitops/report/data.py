@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from gitops.model.findings import Finding
 from gitops.model.plan import Change, Edit, Plan
-from gitops.model.resources import MILLI, Resources
+from gitops.model.resources import MILLI, ResourceList
 from gitops.model.workloads import Ref
 from gitops.report.live import live_data, owner_data
 from gitops.report.patch import shown_diff
@@ -50,7 +50,7 @@ def workload_data(cluster: str | None, ref: Ref | None) -> Data:
     return {"cluster": cluster, **{field: getattr(ref, field, None) or None for field in fields}}
 
 
-def resources_data(resources: Resources | None) -> Data | None:
+def resources_data(resources: ResourceList | None) -> Data | None:
     return {"cpu": resources.cpu / MILLI, "memory": resources.memory} if resources else None
 
 

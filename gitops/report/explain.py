@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.errors import InputError, suggest
 from gitops.model.findings import Code
-from gitops.model.live import Sighting
+from gitops.model.live import ObservedWorkload
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.taints import Toleration
@@ -18,7 +18,7 @@ from gitops.report.data import Data, workload_data
 from gitops.report.live import facts_of, owner_data, sightings
 from gitops.report.matrix import SHORT_KINDS
 from gitops.report.reasons import Reason, belonging, reasons
-from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, TerminalPage
 from gitops.report.text import findings_text
 
 _MOST_GROUPS = 12
@@ -40,7 +40,7 @@ class Subject:
     cluster: ClusterPlan
     coverage: Coverage
     pools: tuple[Pool, ...]
-    sighting: Sighting | None = None
+    sighting: ObservedWorkload | None = None
 
 
 def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
@@ -97,7 +97,7 @@ def explain_data(subject: Subject) -> Data:
     }
 
 
-def explain_text(page: Page, plan: Plan, chosen: list[Subject]) -> None:
+def explain_text(page: TerminalPage, plan: Plan, chosen: list[Subject]) -> None:
     for subject in chosen:
         _workload(page, subject)
         _pools(page, subject)
@@ -144,7 +144,7 @@ def facts(subject: Subject) -> dict[str, str]:
     return {heading: fact for heading, fact in known.items() if fact}
 
 
-def _workload(page: Page, subject: Subject) -> None:
+def _workload(page: TerminalPage, subject: Subject) -> None:
     workload = subject.coverage.workload
     page.gap()
     where = f" in {subject.cluster.name}" if subject.cluster.name else ""
@@ -163,7 +163,7 @@ def _workload(page: Page, subject: Subject) -> None:
         page.line(("No tolerations", QUIET), indent=2)
 
 
-def _pools(page: Page, subject: Subject) -> None:
+def _pools(page: TerminalPage, subject: Subject) -> None:
     alike: dict[tuple[Cell, tuple[Reason, ...]], list[str]] = defaultdict(list)
     for pool in subject.pools:
         why = tuple(reasons(subject.coverage, pool))

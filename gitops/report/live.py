@@ -6,13 +6,13 @@ from typing import Any
 
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding
-from gitops.model.live import LIVE, Live, Patch, PatchResult, PatchState, Sighting
+from gitops.model.live import LIVE, Live, ObservedWorkload, Patch, PatchResult, PatchState
 from gitops.model.owners import Owner, OwnerKind
 from gitops.model.plan import Plan
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, listed, pools_named
 from gitops.model.workloads import Ref, Role
-from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, TerminalPage
 
 _MOST_POOLS = 30
 _FATES = {
@@ -35,7 +35,7 @@ def as_live(plan: Plan) -> Plan:
     return replace(plan, clusters=tuple(replace(c, coverage=rows) for c in plan.clusters))
 
 
-def sightings(plan: Plan) -> dict[Ref, Sighting]:
+def sightings(plan: Plan) -> dict[Ref, ObservedWorkload]:
     return {s.coverage.workload.ref: s for s in plan.live.sightings} if plan.live else {}
 
 
@@ -74,7 +74,7 @@ def not_in_git(plan: Plan) -> int:
     return sum(sighting.in_git is None for sighting in seen)
 
 
-def facts_of(sighting: Sighting) -> dict[str, str]:
+def facts_of(sighting: ObservedWorkload) -> dict[str, str]:
     """For `explain`, by their headings."""
     ref = sighting.in_git
     return {
@@ -85,12 +85,12 @@ def facts_of(sighting: Sighting) -> dict[str, str]:
     }
 
 
-def owner_text(page: Page, owner: Owner | None) -> None:
+def owner_text(page: TerminalPage, owner: Owner | None) -> None:
     if owner and owner.kind is not OwnerKind.NONE:
         page.paragraph(f"owned by {owner}", QUIET, indent=2)
 
 
-def cluster_text(page: Page, plan: Plan) -> None:
+def cluster_text(page: TerminalPage, plan: Plan) -> None:
     """Which cluster this is. In an audit, also the pools that were made of its nodes."""
     if (live := plan.live) is None:
         return
@@ -115,7 +115,7 @@ def cluster_text(page: Page, plan: Plan) -> None:
     page.gap()
 
 
-def patches_text(page: Page, plan: Plan) -> None:
+def patches_text(page: TerminalPage, plan: Plan) -> None:
     for patch, result in _tried(plan.live) if plan.live else ():
         done = result is not None and (result.state.written or result.state is PatchState.HEALED)
         page.gap()
@@ -151,7 +151,7 @@ def patches_made(plan: Plan) -> str:
     return f"Patched {counted(made, 'DaemonSet')}." if made else ""
 
 
-def absent_text(page: Page, plan: Plan) -> None:
+def absent_text(page: TerminalPage, plan: Plan) -> None:
     if plan.live and plan.live.absent:
         page.paragraph(f"In git and not in the cluster: {listed(plan.live.absent)}.", DOUBTFUL)
 

@@ -8,14 +8,14 @@ from typing import Final
 
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.findings import Code
-from gitops.model.live import Sighting
+from gitops.model.live import ObservedWorkload
 from gitops.model.owners import OwnerKind
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.wording import counted, listed
 from gitops.model.workloads import Ref
 from gitops.report import live
 from gitops.report.data import Data, workload_data
-from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Span, TerminalPage
 from gitops.report.text import findings_text, next_step
 
 SHORT_KINDS: Final = {"daemonset": "ds", "deployment": "deploy", "statefulset": "sts"}
@@ -79,7 +79,7 @@ def matrix_data(plan: Plan) -> list[Data]:
     ]
 
 
-def matrix_text(page: Page, plan: Plan, options: str = "") -> None:
+def matrix_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     live.cluster_text(page, plan)
     seen = live.sightings(plan)
     for cluster in plan.clusters:
@@ -115,7 +115,9 @@ def matrix_text(page: Page, plan: Plan, options: str = "") -> None:
         next_step(page, f"poolsync explain {cell}{options}", "says why")
 
 
-def _cluster(page: Page, cluster: ClusterPlan, seen: Mapping[Ref, Sighting]) -> None:
+def _cluster(
+    page: TerminalPage, cluster: ClusterPlan, seen: Mapping[Ref, ObservedWorkload]
+) -> None:
     rows = rows_of(cluster)
     columns = columns_of(cluster, rows)
     labels = [_label(row.workload.ref, page.width // 2) for row in rows]

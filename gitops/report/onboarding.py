@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from gitops.model.wording import counted, listed
-from gitops.onboarding.proposal import Proposal, Reason, Section
+from gitops.onboarding.proposal import ConfigSection, ProposedConfig, SkipReason
 from gitops.report.data import Data
-from gitops.report.terminal import COMMAND, GOOD, QUIET, STRONG, Page
+from gitops.report.terminal import COMMAND, GOOD, QUIET, STRONG, TerminalPage
 
 _MOST = 5
 
 
-def proposal_data(proposal: Proposal | None) -> Data:
+def proposal_data(proposal: ProposedConfig | None) -> Data:
     sections = [s for s in proposal.sections if s.pools or s.deploys] if proposal else []
     passed_over = proposal.passed_over if proposal else {}
     return {
@@ -23,7 +23,7 @@ def proposal_data(proposal: Proposal | None) -> Data:
     }
 
 
-def proposal_text(page: Page, proposal: Proposal) -> None:
+def proposal_text(page: TerminalPage, proposal: ProposedConfig) -> None:
     for section in (proposal.shared, *proposal.clusters[:_MOST]):
         if section.pools or section.deploys:
             page.line((f"Cluster {section.name}" if section.name else "Found", STRONG))
@@ -33,7 +33,7 @@ def proposal_text(page: Page, proposal: Proposal) -> None:
     if proposal.passed_over:
         page.gap()
         page.line(("Passed over", STRONG))
-    for reason in Reason:
+    for reason in SkipReason:
         if paths := [path for path, why in proposal.passed_over.items() if why is reason]:
             page.paragraph(f"{reason[0].upper()}{reason[1:]}:", indent=2)
             for path in paths[:_MOST]:
@@ -43,7 +43,7 @@ def proposal_text(page: Page, proposal: Proposal) -> None:
     page.gap()
 
 
-def outcome_text(page: Page, written: Sequence[str], advice: str, command: str) -> None:
+def outcome_text(page: TerminalPage, written: Sequence[str], advice: str, command: str) -> None:
     if written:
         page.paragraph(f"Wrote {listed(written, 8)}.", GOOD)
     if advice:
@@ -51,7 +51,7 @@ def outcome_text(page: Page, written: Sequence[str], advice: str, command: str) 
     page.line("Next: ", (command, COMMAND))
 
 
-def _section_text(page: Page, section: Section) -> None:
+def _section_text(page: TerminalPage, section: ConfigSection) -> None:
     rows = {
         "pools": [f"{one.home} ({one.format}): {listed(one.names)}" for one in section.pools],
         "manifests": [f"{way.path} ({', '.join(way.kinds)})" for way in section.manifests],
@@ -63,7 +63,7 @@ def _section_text(page: Page, section: Section) -> None:
             page.paragraph(line.removesuffix(": "), indent=2, label=f"{'' if number else label:11}")
 
 
-def _section_data(section: Section) -> Data:
+def _section_data(section: ConfigSection) -> Data:
     fields = ("name", "namespace", "chart", "repo", "version", "values")
     return {
         "cluster": section.name,

@@ -8,7 +8,7 @@ from gitops.model.selectors import ARCH_LABEL
 from gitops.model.taints import Taint
 from gitops.model.wording import counted
 from gitops.report.data import Data, resources_data
-from gitops.report.terminal import QUIET, STRONG, Page
+from gitops.report.terminal import QUIET, STRONG, TerminalPage
 from gitops.report.text import findings_text
 
 
@@ -16,7 +16,7 @@ def pools_data(plan: Plan) -> list[Data]:
     return [{"cluster": c.name, **_pool_data(pool)} for c in plan.clusters for pool in c.pools]
 
 
-def pools_text(page: Page, plan: Plan) -> None:
+def pools_text(page: TerminalPage, plan: Plan) -> None:
     for cluster in plan.clusters:
         for pool in cluster.pools:
             page.gap()
@@ -128,6 +128,6 @@ def _taint(pool: Pool, taint: Taint) -> str:
     return f"{taint} ({pool.provider or 'the provider'} {verb} it)"
 
 
-def _rows(page: Page, heading: str, rows: list[str]) -> None:
+def _rows(page: TerminalPage, heading: str, rows: list[str]) -> None:
     for number, row in enumerate(rows):
         page.paragraph(row, indent=2, label=(f"{'' if number else heading:<9}", QUIET))

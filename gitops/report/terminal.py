@@ -16,7 +16,7 @@ STRONG: Final = "bold"
 COMMAND: Final = "cyan"
 
 
-class Page:
+class TerminalPage:
     def __init__(self, width: int = 80) -> None:
         self.width = width
         self.lines: list[list[tuple[str, str]]] = []

@@ -9,13 +9,13 @@ from gitops.model.plan import Change, Edit, Outcome, Plan
 from gitops.model.wording import counted, listed, pools_named
 from gitops.report import live
 from gitops.report.patch import shown_hunks
-from gitops.report.terminal import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Page, Span
+from gitops.report.terminal import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Span, TerminalPage
 
 _DIFF_STYLES = {"+": GOOD, "-": "red", "@": COMMAND}
 _MOST_OUTCOMES = 8
 
 
-def check_text(page: Page, plan: Plan, options: str = "") -> None:
+def check_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     """`options` are those that a suggested command must repeat."""
     live.cluster_text(page, plan)
     findings_text(page, plan.findings)
@@ -25,7 +25,7 @@ def check_text(page: Page, plan: Plan, options: str = "") -> None:
     _further_steps(page, plan, plan.findings, options)
 
 
-def diff_text(page: Page, plan: Plan, options: str = "") -> None:
+def diff_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     live.cluster_text(page, plan)
     findings_text(page, plan.findings)
     edits_text(page, plan)
@@ -36,7 +36,7 @@ def diff_text(page: Page, plan: Plan, options: str = "") -> None:
     _further_steps(page, plan, plan.findings, options)
 
 
-def sync_text(page: Page, plan: Plan, options: str = "", committed: str = "") -> None:
+def sync_text(page: TerminalPage, plan: Plan, options: str = "", committed: str = "") -> None:
     """`committed` says where the edits went, if they were not just written."""
     live.cluster_text(page, plan)
     for edit in plan.edits:
@@ -51,7 +51,7 @@ def sync_text(page: Page, plan: Plan, options: str = "", committed: str = "") ->
     _further_steps(page, replace(plan, edits=()), plan.remaining, options)
 
 
-def findings_text(page: Page, findings: Iterable[Finding]) -> None:
+def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
     """Grouped by workload. What holds in several clusters alike is said once."""
     clusters: dict[Finding, list[str]] = {}
     for finding in findings:
@@ -73,7 +73,7 @@ def findings_text(page: Page, findings: Iterable[Finding]) -> None:
             _finding(page, *alike, indent=2 if ref or names else 0)
 
 
-def edits_text(page: Page, plan: Plan) -> None:
+def edits_text(page: TerminalPage, plan: Plan) -> None:
     """Each edit with its diff, and the findings that they would cause."""
     for edit in plan.edits:
         edit_text(page, edit)
@@ -86,7 +86,7 @@ def edits_text(page: Page, plan: Plan) -> None:
         findings_text(page, caused)
 
 
-def edit_text(page: Page, edit: Edit, verb: str = "Edit") -> None:
+def edit_text(page: TerminalPage, edit: Edit, verb: str = "Edit") -> None:
     page.gap()
     page.line((f"{verb} {edit.file}", STRONG))
     for change in edit.changes:
@@ -97,11 +97,11 @@ def edit_text(page: Page, edit: Edit, verb: str = "Edit") -> None:
             page.paragraph(f"It changes {counted(len(rest), 'more workload')}.", indent=4)
 
 
-def next_step(page: Page, command: str, does: str) -> None:
+def next_step(page: TerminalPage, command: str, does: str) -> None:
     page.line(("Next: ", STRONG), (command, COMMAND), (f"  # {does}", QUIET))
 
 
-def _finding(page: Page, finding: Finding, *alike: Finding, indent: int) -> None:
+def _finding(page: TerminalPage, finding: Finding, *alike: Finding, indent: int) -> None:
     """`alike` differ only in their place, as a missing Helm does for each release."""
     style = BAD if finding.is_error else DOUBTFUL
     head: list[Span] = [(f"{finding.severity} {finding.code}", style)]
@@ -166,7 +166,7 @@ def _edits_forecast(plan: Plan) -> str:
 
 
 def _summary(
-    page: Page, plan: Plan, findings: Sequence[Finding], after: str, before: str = ""
+    page: TerminalPage, plan: Plan, findings: Sequence[Finding], after: str, before: str = ""
 ) -> None:
     page.gap()
     errors, found = any(finding.is_error for finding in findings), tally(findings)
@@ -192,7 +192,9 @@ def _summary(
         page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
 
 
-def _further_steps(page: Page, plan: Plan, findings: Sequence[Finding], options: str) -> None:
+def _further_steps(
+    page: TerminalPage, plan: Plan, findings: Sequence[Finding], options: str
+) -> None:
     if any(f.code is Code.STALE and f.fixable for f in findings) and "--prune" not in options:
         next_step(page, f"poolsync sync{options} --prune", "removes the stale entries")
     if plan.live and plan.live.audit:

@@ -11,7 +11,7 @@ from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.mirrors import Mirrors
-from gitops.render.pull import Remote
+from gitops.render.pull import ChartRef
 from gitops.render.renderer import Renderer
 from gitops.sources.helm.source import Installation
 from gitops.sources.locations import Location, Repositories
@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
+class SourceContext:
     config: ClusterConfig
     renderer: Renderer
     repositories: Repositories
@@ -50,7 +50,7 @@ class Surroundings:
         served = (*config.api_versions, *map(str, api_versions))
         return Target(name, namespace or "default", kube_version or config.kube_version, served)
 
-    def chart(self, tree: Tree, where: Location | Remote, inputs: set[str]) -> Chart:
+    def chart(self, tree: Tree, where: Location | ChartRef, inputs: set[str]) -> Chart:
         chart = self._load(tree, where)
         inputs |= chart.inputs
         return chart
@@ -64,8 +64,8 @@ class Surroundings:
             message = f"chart {made.chart.name} does not render: {said.rstrip('.')}."
             raise InputError(f"{message} Mend the chart or its values.") from None
 
-    def _load(self, tree: Tree, where: Location | Remote) -> Chart:
-        if isinstance(where, Remote):
+    def _load(self, tree: Tree, where: Location | ChartRef) -> Chart:
+        if isinstance(where, ChartRef):
             if not self.mirrors.chart(tree, where):
                 refuse_placeholder(str(where))
             return self.renderer.chart(tree, where, self.mirrors)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gitops.files.globs import missing
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
 from gitops.model.urls import identity, require_host
@@ -56,7 +56,7 @@ class Location:
         return replace(self, path=self.root)
 
     @property
-    def kind(self) -> Kind | None:
+    def kind(self) -> FileKind | None:
         return self.tree.kind(self.path)
 
     @property
@@ -83,7 +83,7 @@ class Location:
                 if wanted or "." not in name:
                     raise
                 continue
-            if not name.startswith(".") and (wanted or child.kind is Kind.FOLDER):
+            if not name.startswith(".") and (wanted or child.kind is FileKind.FOLDER):
                 yield child
 
     def read(self, inputs: set[str]) -> bytes:

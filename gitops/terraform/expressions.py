@@ -12,7 +12,7 @@ from gitops.terraform import functions
 from gitops.terraform.syntax import (
     Expression,
     Literal,
-    Node,
+    SyntaxNode,
     as_template,
     branches,
     has_token,
@@ -20,11 +20,11 @@ from gitops.terraform.syntax import (
     unescaped,
     word,
 )
-from gitops.terraform.templates import Part, parse_template
+from gitops.terraform.templates import TemplatePart, parse_template
 from gitops.terraform.values import (
     REST,
-    Namespace,
-    Object,
+    HclObject,
+    LazyObject,
     after_apply,
     either,
     joined,
@@ -53,7 +53,7 @@ _UNDECIDED: Final = "\n%{...}\n"
 """Marks the text of a directive that may or may not be there. No YAML parser takes it."""
 
 
-class Surroundings(Protocol):
+class ModuleContext(Protocol):
     """The module in which an expression stands."""
 
     def root(self, name: str) -> Any: ...
@@ -63,12 +63,12 @@ class Surroundings(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
-    module: Surroundings
+class EvalContext:
+    module: ModuleContext
     names: Mapping[str, Any] = field(default_factory=dict)
     file: str = ""
 
-    def binding(self, names: Mapping[str, Any]) -> "Scope":
+    def binding(self, names: Mapping[str, Any]) -> "EvalContext":
         return replace(self, names={**self.names, **names})
 
     def evaluate(self, expression: Expression) -> Any:
@@ -77,27 +77,27 @@ class Scope:
             return scope._from_json(literal.value) if literal.templated else literal.value
         return scope._value(expression.node)
 
-    def _value(self, node: Node) -> Any:
+    def _value(self, node: SyntaxNode) -> Any:
         value = self._reach(node)
-        return after_apply(value.name) if isinstance(value, Namespace) else value
+        return after_apply(value.name) if isinstance(value, LazyObject) else value
 
-    def _reach(self, node: Node) -> Any:
+    def _reach(self, node: SyntaxNode) -> Any:
         self.module.spend(1)
         try:
             return _RULES[node.data](self, node, *branches(node))
         except (TypeError, ValueError, ArithmeticError, KeyError):
             return Unknown(f"the expression at {self.file}:{node.meta.line} cannot be evaluated")
 
-    def _name(self, node: Node) -> Any:
+    def _name(self, node: SyntaxNode) -> Any:
         name = word(node)
         return self.names[name] if name in self.names else self.module.root(name)
 
-    def _step(self, value: Any, step: Node) -> Any:
+    def _step(self, value: Any, step: SyntaxNode) -> Any:
         if step.data == "braces_index":
             return member(value, self._value(branches(step)[0]))
         return member(value, word(step).lstrip("."))
 
-    def _splat(self, _: Node, subject: Node, splat: Node) -> Any:
+    def _splat(self, _: SyntaxNode, subject: SyntaxNode, splat: SyntaxNode) -> Any:
         if isinstance(value := self._value(subject), Unknown):
             return value
         items = value if isinstance(value, list) else [] if value is None else [value]
@@ -105,8 +105,8 @@ class Scope:
             items = [self._step(item, step) for item in items]
         return list(items)
 
-    def _object(self, _: Node, *elements: Node) -> Object:
-        result = Object()
+    def _object(self, _: SyntaxNode, *elements: SyntaxNode) -> HclObject:
+        result = HclObject()
         for element in elements:
             written, value = branches(element)
             (name,) = branches(written)
@@ -119,12 +119,14 @@ class Scope:
                 result.places[string(key)] = Place(self.file, element.meta.line)
         return result
 
-    def _conditional(self, _: Node, condition: Node, then: Node, otherwise: Node) -> Any:
+    def _conditional(
+        self, _: SyntaxNode, condition: SyntaxNode, then: SyntaxNode, otherwise: SyntaxNode
+    ) -> Any:
         if not isinstance(answer := self._value(condition), Unknown):
             return self._value(then if truth(answer) else otherwise)
         return either([self._value(then), self._value(otherwise)], answer)
 
-    def _binary(self, _: Node, first: Node, term: Node) -> Any:
+    def _binary(self, _: SyntaxNode, first: SyntaxNode, term: SyntaxNode) -> Any:
         written, second = branches(term)
         sign, operands = word(written).split()[-1], [self._value(first), self._value(second)]
         sign = sign.rpartition("*/")[2]
@@ -139,19 +141,19 @@ class Scope:
             return (operands[0] == operands[1]) == (sign == "==")
         return sign == "&&" if sign in ("&&", "||") else _ARITHMETIC[sign](*map(number, operands))
 
-    def _unary(self, node: Node, operand: Node) -> Any:
+    def _unary(self, node: SyntaxNode, operand: SyntaxNode) -> Any:
         if isinstance(value := self._value(operand), Unknown):
             return opaque(value)
         return not truth(value) if has_token(node, "!") else -number(value)
 
-    def _rounds(self, names: list[str], collection: Any) -> Iterator["Scope | Unknown"]:
+    def _rounds(self, names: list[str], collection: Any) -> Iterator["EvalContext | Unknown"]:
         known, rest = pairs(collection)
         for pair in known:
             yield self.binding(dict(zip(names, pair[-len(names) :], strict=True)))
         if rest:
             yield opaque(rest)
 
-    def _loop(self, node: Node, intro: Node, *parts: Node) -> Any:
+    def _loop(self, node: SyntaxNode, intro: SyntaxNode, *parts: SyntaxNode) -> Any:
         *names, collection = branches(intro)
         condition = branches(parts[-1])[0] if parts[-1].data == "for_cond" else None
         rows: list[list[Any]] = []
@@ -167,7 +169,7 @@ class Scope:
             return rest or [value for (value,) in rows]
         return _collected(rows, rest, grouped=has_token(node, "..."))
 
-    def _call(self, _: Node, *parts: Node) -> Any:
+    def _call(self, _: SyntaxNode, *parts: SyntaxNode) -> Any:
         name = "::".join(word(part) for part in parts if part.data == "identifier")
         given = parts[-1] if parts[-1].data == "arguments" else None
         arguments = [self._value(argument) for argument in branches(given)] if given else []
@@ -189,10 +191,10 @@ class Scope:
         if name == "file" or isinstance(text, Unknown):
             return text
         (names,) = more
-        inner = Scope(self.module, names if isinstance(names, dict) else {}, text.origin.file)
+        inner = EvalContext(self.module, names if isinstance(names, dict) else {}, text.origin.file)
         return inner._document(text, text.origin)
 
-    def _string(self, node: Node, *parts: Node) -> Any:
+    def _string(self, node: SyntaxNode, *parts: SyntaxNode) -> Any:
         pieces = [part.children[0] for part in parts]
         if any(getattr(piece, "data", "").startswith("template_") for piece in pieces):
             return self._template(as_template(pieces))
@@ -202,7 +204,7 @@ class Scope:
         ]
         return values[0] if len(values) == 1 else self._joined(values)
 
-    def _heredoc(self, node: Node) -> Any:
+    def _heredoc(self, node: SyntaxNode) -> Any:
         body = "".join(node.children[0].splitlines(keepends=True)[1:-1])
         body = textwrap.dedent(body) if node.data.endswith("trim") else body
         return self._document(body, Place(self.file, node.meta.line + 1))
@@ -220,7 +222,7 @@ class Scope:
         except (TypeError, ValueError):
             return Unknown(f"a template in {self.file} cannot be evaluated", _UNDECIDED + template)
 
-    def _rendered(self, parts: list[Part]) -> Iterator[Any]:
+    def _rendered(self, parts: list[TemplatePart]) -> Iterator[Any]:
         for part in parts:
             value = (
                 part.source if part.kind == "text" else self._value(parse_expression(part.source))
@@ -250,8 +252,8 @@ class Scope:
         return self._template(value) if isinstance(value, str) else value
 
 
-def _collected(rows: list[list[Any]], rest: Unknown | None, *, grouped: bool) -> Object:
-    result = Object()
+def _collected(rows: list[list[Any]], rest: Unknown | None, *, grouped: bool) -> HclObject:
+    result = HclObject()
     for key, value in rows:
         if isinstance(key, Unknown):
             rest = opaque(key)
@@ -266,24 +268,24 @@ def _collected(rows: list[list[Any]], rest: Unknown | None, *, grouped: bool) ->
 
 _BARE_KEYS: Final = ("identifier", "literal_value")
 _RULES: Final[dict[str, Callable[..., Any]]] = {
-    "attr_splat_expr_term": Scope._splat,
-    "binary_op": Scope._binary,
-    "conditional": Scope._conditional,
+    "attr_splat_expr_term": EvalContext._splat,
+    "binary_op": EvalContext._binary,
+    "conditional": EvalContext._conditional,
     "expr_term": lambda scope, _, inner: scope._reach(inner),
     "float_lit": lambda _, node: number(word(node)),
-    "for_object_expr": Scope._loop,
-    "for_tuple_expr": Scope._loop,
-    "full_splat_expr_term": Scope._splat,
-    "function_call": Scope._call,
+    "for_object_expr": EvalContext._loop,
+    "for_tuple_expr": EvalContext._loop,
+    "full_splat_expr_term": EvalContext._splat,
+    "function_call": EvalContext._call,
     "get_attr_expr_term": lambda scope, _, subject, step: scope._step(scope._reach(subject), step),
-    "heredoc_template": Scope._heredoc,
-    "heredoc_template_trim": Scope._heredoc,
-    "identifier": Scope._name,
+    "heredoc_template": EvalContext._heredoc,
+    "heredoc_template_trim": EvalContext._heredoc,
+    "identifier": EvalContext._name,
     "index_expr_term": lambda scope, _, subject, step: scope._step(scope._reach(subject), step),
     "int_lit": lambda _, node: int(word(node)),
     "literal_value": lambda _, node: {"true": True, "false": False, "null": None}[word(node)],
-    "object": Scope._object,
-    "string": Scope._string,
+    "object": EvalContext._object,
+    "string": EvalContext._string,
     "tuple": lambda scope, _, *items: [scope._value(item) for item in items],
-    "unary_op": Scope._unary,
+    "unary_op": EvalContext._unary,
 }

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import FileKind, Tree, join
 from gitops.inventory.texts import text_of
 from gitops.terraform import CODE_SUFFIXES
 from gitops.terraform.syntax import Block, parse_file
 
 
-class Sources:
+class ModuleFiles:
     """Parses each file once, and keeps track of what evaluation has read and cost."""
 
     def __init__(self, tree: Tree, texts: Mapping[str, str]) -> None:
@@ -29,7 +29,7 @@ class Sources:
         return self._parsed[file]
 
     def files(self, folder: str, suffixes: tuple[str, ...]) -> list[str]:
-        names = self.tree.children(folder) if self.tree.kind(folder) is Kind.FOLDER else []
+        names = self.tree.children(folder) if self.tree.kind(folder) is FileKind.FOLDER else []
         return [join(folder, n) for n in names if n.endswith(suffixes) and not n.startswith(".")]
 
     def code(self, folder: str) -> list[str]:

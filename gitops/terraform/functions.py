@@ -12,7 +12,7 @@ from gitops.inventory.field import Unknown
 from gitops.model.errors import InputError
 from gitops.terraform.values import (
     REST,
-    Set,
+    HclSet,
     either,
     joined,
     member,
@@ -57,8 +57,8 @@ def call(name: str, arguments: list[Any]) -> Any:
         return opaque(reason) if reason else Unknown(f"{name}() cannot take these arguments")
 
 
-def to_set(items: list[Any]) -> Set:
-    return Set(sorted(_distinct(items), key=lambda item: item if isinstance(item, str) else ""))
+def to_set(items: list[Any]) -> HclSet:
+    return HclSet(sorted(_distinct(items), key=lambda item: item if isinstance(item, str) else ""))
 
 
 def _try(*choices: Any) -> Any:

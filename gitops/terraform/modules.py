@@ -10,13 +10,13 @@ from typing import Any, Final
 from gitops.files.tree import join
 from gitops.inventory.field import Unknown
 from gitops.model.errors import InputError, Place
-from gitops.terraform.expressions import Scope
-from gitops.terraform.files import Sources
+from gitops.terraform.expressions import EvalContext
+from gitops.terraform.files import ModuleFiles
 from gitops.terraform.syntax import Block, Expression, word
 from gitops.terraform.values import (
-    Namespace,
-    Object,
-    Set,
+    HclObject,
+    HclSet,
+    LazyObject,
     after_apply,
     joined,
     member,
@@ -40,17 +40,17 @@ class Instance:
 
     block: Block
     key: str | None
-    scope: Scope
+    scope: EvalContext
 
     @property
-    def values(self) -> Object:
+    def values(self) -> HclObject:
         return _values(self.block, self.scope, _META_ARGUMENTS)
 
 
 class Module:
     def __init__(
         self,
-        sources: Sources,
+        sources: ModuleFiles,
         folder: str,
         files: list[str],
         inputs: Inputs,
@@ -60,7 +60,7 @@ class Module:
         self.folder = folder
         self.inputs = inputs
         self.callers: tuple[Module, ...] = (*caller.callers, caller) if caller else ()
-        self.scope = Scope(self)
+        self.scope = EvalContext(self)
         self.code = files
         self._known: dict[str, Any] = {}
 
@@ -136,11 +136,11 @@ class Module:
             "var": self._variable,
             "local": self._local,
             "module": partial(self._reference, "module"),
-            "data": lambda type: Namespace(f"data.{type}", partial(self._reference, "data", type)),
+            "data": lambda type: LazyObject(f"data.{type}", partial(self._reference, "data", type)),
             "path": paths.get,
         }
         find = members.get(name, partial(self._reference, "resource", name))
-        return Namespace(name, lambda key: self._once(f"{name}.{key}", partial(find, key)))
+        return LazyObject(name, lambda key: self._once(f"{name}.{key}", partial(find, key)))
 
     def file(self, path: str) -> Any:
         try:
@@ -161,7 +161,7 @@ class Module:
             return Unknown("poolsync does not evaluate braces in fileset()")
         deep = "**" in pattern
         glob = pattern.replace("**/", "*")
-        return Set(
+        return HclSet(
             f for f in found if fnmatchcase(f, glob) and (deep or f.count("/") == glob.count("/"))
         )
 
@@ -204,12 +204,12 @@ class Module:
             return Unknown(f"local.{name} is not defined in this folder", f"${{local.{name}}}")
         return self.scope.evaluate(self._locals[name])
 
-    def _reference(self, *address: str) -> Namespace:
+    def _reference(self, *address: str) -> LazyObject:
         """A resource, a data source or a module call, as an expression refers to it."""
         block = self.declared(*address)
         name = ".".join(address).removeprefix("resource.")
         if block is None:
-            return Namespace(name, lambda key: after_apply(f"{name}.{key}"))
+            return LazyObject(name, lambda key: after_apply(f"{name}.{key}"))
         if not block.attributes.keys() & {"count", "for_each"}:
             return self._members(name, Instance(block, None, self.scope))
 
@@ -220,9 +220,9 @@ class Module:
             alike = [i for i in instances if i.key == key or (i.key is None and key == "0")]
             return self._members(name, alike[0], key) if alike else after_apply(name)
 
-        return Namespace(name, pick)
+        return LazyObject(name, pick)
 
-    def _members(self, name: str, instance: Instance, index: str = "") -> Namespace:
+    def _members(self, name: str, instance: Instance, index: str = "") -> LazyObject:
         block, own = instance.block, f"{name}[{index}]"
 
         def find(key: str) -> Any:
@@ -237,7 +237,7 @@ class Module:
                 return joined(line for part in parts for line in (member(part, "content"), "\n"))
             return after_apply(f"{name}.{key}")
 
-        return Namespace(name, lambda key: self._once(f"{own}.{key}", partial(find, key)))
+        return LazyObject(name, lambda key: self._once(f"{own}.{key}", partial(find, key)))
 
 
 def _overridden(base: Block, override: Block) -> Block:
@@ -249,9 +249,9 @@ def _overridden(base: Block, override: Block) -> Block:
     return Block(base.type, base.labels, base.place, text, attributes, kept + override.blocks)
 
 
-def _values(block: Block, scope: Scope, without: tuple[str, ...] = ()) -> Object:
+def _values(block: Block, scope: EvalContext, without: tuple[str, ...] = ()) -> HclObject:
     """A block as `terraform show -json` has it: nested blocks of one type make a list."""
-    values = Object()
+    values = HclObject()
     for name, expression in block.attributes.items():
         if name not in without:
             values[name], values.places[name] = scope.evaluate(expression), expression.place
@@ -267,7 +267,7 @@ def _values(block: Block, scope: Scope, without: tuple[str, ...] = ()) -> Object
     return values
 
 
-def _expanded(dynamic: Block, scope: Scope) -> Iterator[Any]:
+def _expanded(dynamic: Block, scope: EvalContext) -> Iterator[Any]:
     collection = dynamic.attributes.get("for_each")
     known, rest = pairs(scope.evaluate(collection) if collection else None)
     iterator = dynamic.attributes.get("iterator")

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from gitops.model.errors import InputError, Place
 
-Node = Any
+SyntaxNode = Any
 """A tree or a token of hcl2's grammar."""
 
 _ESCAPE: Final = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
@@ -27,7 +27,7 @@ class Literal:
 
 @dataclass(frozen=True, slots=True)
 class Expression:
-    node: Node
+    node: SyntaxNode
     place: Place
 
 
@@ -53,7 +53,7 @@ def parse_file(text: str, file: str) -> Block:
 
 
 @lru_cache(maxsize=1024)
-def parse_expression(text: str) -> Node:
+def parse_expression(text: str) -> SyntaxNode:
     """Raises ValueError, as the rest of a template's parsing does."""
     try:
         (attribute,) = branches(_parsed(f"_ = ({text}\n)", "").children[0])
@@ -62,7 +62,7 @@ def parse_expression(text: str) -> Node:
     return branches(attribute)[-1]
 
 
-def unescaped(token: Node) -> str:
+def unescaped(token: SyntaxNode) -> str:
     """The text that a literal piece of a quoted string stands for."""
 
     def character(escape: re.Match[str]) -> str:
@@ -72,10 +72,10 @@ def unescaped(token: Node) -> str:
     return str(token[1:]) if token.type.startswith("ESCAPED") else _ESCAPE.sub(character, token)
 
 
-def as_template(pieces: list[Node]) -> str:
+def as_template(pieces: list[SyntaxNode]) -> str:
     """The pieces of a quoted string, as a heredoc would have them."""
 
-    def source(node: Node) -> str:
+    def source(node: SyntaxNode) -> str:
         if isinstance(node, str):
             return node
         spaced = node.data in ("template_if_start", "template_for_start")
@@ -90,7 +90,7 @@ def as_template(pieces: list[Node]) -> str:
     return "".join(plain)
 
 
-def branches(node: Node) -> list[Node]:
+def branches(node: SyntaxNode) -> list[SyntaxNode]:
     """The children that are trees, without line breaks and comments."""
     return [
         c
@@ -99,16 +99,16 @@ def branches(node: Node) -> list[Node]:
     ]
 
 
-def word(node: Node) -> str:
+def word(node: SyntaxNode) -> str:
     """The text of a name, a label or an operator."""
     return "".join(node.scan_values(lambda _: True)).strip().strip('"')
 
 
-def has_token(node: Node, token: str) -> bool:
+def has_token(node: SyntaxNode, token: str) -> bool:
     return any(isinstance(child, str) and child == token for child in node.children)
 
 
-def _parsed(text: str, file: str) -> Node:
+def _parsed(text: str, file: str) -> SyntaxNode:
     from hcl2.parser import parser
     from lark import UnexpectedInput
 
@@ -120,7 +120,7 @@ def _parsed(text: str, file: str) -> Node:
         raise InputError(message, Place(file, line)) from None
 
 
-def _block(block: Block, body: Node, text: str) -> Block:
+def _block(block: Block, body: SyntaxNode, text: str) -> Block:
     for item in branches(body):
         place = Place(block.place.file, item.meta.line)
         name, *rest = branches(item)

@@ -11,22 +11,22 @@ _LOOP: Final = re.compile(r"for\s+([\w-]+)(?:\s*,\s*([\w-]+))?\s+in\b(.*)", re.D
 
 
 @dataclass(slots=True)
-class Part:
+class TemplatePart:
     kind: str
     """`text`, `value`, `if` or `for`."""
     source: str
     names: tuple[str, ...] = ()
-    body: list["Part"] = field(default_factory=list)
-    otherwise: list["Part"] = field(default_factory=list)
+    body: list["TemplatePart"] = field(default_factory=list)
+    otherwise: list["TemplatePart"] = field(default_factory=list)
 
 
-def parse_template(text: str) -> list[Part]:
+def parse_template(text: str) -> list[TemplatePart]:
     """Raises ValueError where its braces or directives do not pair up."""
-    top: list[Part] = []
+    top: list[TemplatePart] = []
     open_lists = [top]
     for mark, source in _pieces(text):
         if mark != "%":
-            open_lists[-1].append(Part("value" if mark else "text", source))
+            open_lists[-1].append(TemplatePart("value" if mark else "text", source))
         elif source in ("else", "endif", "endfor") and len(open_lists) > 1:
             open_lists.pop()
             if source == "else":
@@ -39,11 +39,11 @@ def parse_template(text: str) -> list[Part]:
     return top
 
 
-def _directive(source: str) -> Part:
+def _directive(source: str) -> TemplatePart:
     if loop := _LOOP.fullmatch(source):
-        return Part("for", loop[3], tuple(filter(None, loop.groups()[:2])))
+        return TemplatePart("for", loop[3], tuple(filter(None, loop.groups()[:2])))
     if re.match(r"if\b", source):
-        return Part("if", source[2:])
+        return TemplatePart("if", source[2:])
     raise ValueError("a directive is not known")
 
 

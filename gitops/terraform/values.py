@@ -13,7 +13,7 @@ REST: Final = "${...}"
 """The key under which an object keeps the reason why it may have more keys."""
 
 
-class Object(dict[str, Any]):
+class HclObject(dict[str, Any]):
     """An object that remembers where its keys were written."""
 
     def __init__(self, values: Mapping[str, Any] = {}, places: Mapping[str, Place] = {}) -> None:
@@ -21,26 +21,26 @@ class Object(dict[str, Any]):
         self.places = dict(places)
 
 
-class Set(list[Any]):
+class HclSet(list[Any]):
     """In a loop, its keys are its values."""
 
 
-class Text(str):
+class HclString(str):
     """A string whose lines are those of a file, from `origin` on."""
 
     origin: Place
 
 
 @dataclass(frozen=True, slots=True)
-class Namespace:
+class LazyObject:
     """`var`, `local`, a resource or the like. Only the members that are asked for are evaluated."""
 
     name: str
     member: Callable[[str], Any]
 
 
-def text_at(text: str, origin: Place) -> Text:
-    placed = Text(text)
+def text_at(text: str, origin: Place) -> HclString:
+    placed = HclString(text)
     placed.origin = origin
     return placed
 
@@ -92,7 +92,7 @@ def pairs(collection: Any) -> tuple[list[tuple[Any, Any]], Unknown | None]:
     """The known keys and values, in Terraform's order, and why there may be more."""
     if isinstance(collection, dict):
         return [(k, collection[k]) for k in sorted(collection) if k != REST], collection.get(REST)
-    if isinstance(collection, Set):
+    if isinstance(collection, HclSet):
         return [(item, item) for item in collection], None
     if isinstance(collection, list):
         return list(enumerate(collection)), None
@@ -103,8 +103,8 @@ def member(value: Any, key: Any) -> Any:
     if isinstance(value, Unknown):
         return value
     if isinstance(key, Unknown):
-        return after_apply(value.name) if isinstance(value, Namespace) else opaque(key)
-    if isinstance(value, Namespace):
+        return after_apply(value.name) if isinstance(value, LazyObject) else opaque(key)
+    if isinstance(value, LazyObject):
         return value.member(string(key))
     if isinstance(value, dict) and (string(key) in value or REST in value):
         return value.get(string(key), value.get(REST))
@@ -122,12 +122,12 @@ def either(choices: list[Any], reason: Unknown) -> Any:
         return opaque(reason)
     keys = dict.fromkeys(key for choice in choices for key in choice)
     common = {key: either([c.get(key, opaque(reason)) for c in choices], reason) for key in keys}
-    return Object(common, merge(*choices).places)
+    return HclObject(common, merge(*choices).places)
 
 
-def merge(*objects: Any) -> Object:
+def merge(*objects: Any) -> HclObject:
     """An unknown object may replace any key that came before it."""
-    merged = Object()
+    merged = HclObject()
     for one in objects:
         if rest := one if isinstance(one, Unknown) else (one or {}).get(REST):
             merged.update(dict.fromkeys([*merged, REST], opaque(rest)))
@@ -141,7 +141,7 @@ def as_field(root: Any, place: Place) -> Field:
     def locate(path: KeyPath) -> Place:
         value, nearest = root, place
         for step in path:
-            if isinstance(value, Object) and isinstance(step, str):
+            if isinstance(value, HclObject) and isinstance(step, str):
                 nearest = value.places.get(step, nearest)
             value = member(value, step)
         return nearest

@@ -4,23 +4,23 @@ from contextlib import suppress
 from typing import Any
 
 from gitops.inventory.field import Unknown
-from gitops.terraform.expressions import Scope
+from gitops.terraform.expressions import EvalContext
 from gitops.terraform.functions import to_set
 from gitops.terraform.syntax import (
     Expression,
     Literal,
-    Node,
+    SyntaxNode,
     branches,
     parse_expression,
     word,
 )
-from gitops.terraform.values import REST, Object, number, string, truth
+from gitops.terraform.values import REST, HclObject, number, string, truth
 
 _PRIMITIVES = {"string": string, "number": number, "bool": truth}
 
 
-def converted(value: Any, declared: Expression, scope: Scope) -> Any:
-    def convert(value: Any, type: Node) -> Any:
+def converted(value: Any, declared: Expression, scope: EvalContext) -> Any:
+    def convert(value: Any, type: SyntaxNode) -> Any:
         name, arguments = _constructor(type)
         if name == "optional":
             if value is None and arguments[1:]:
@@ -40,7 +40,7 @@ def converted(value: Any, declared: Expression, scope: Scope) -> Any:
                 else dict.fromkeys(value, arguments[0])
             )
             members = {k: convert(value.get(k, value.get(REST)), t) for k, t in types.items()}
-            return Object(members, getattr(value, "places", {}))
+            return HclObject(members, getattr(value, "places", {}))
         return value
 
     with suppress(TypeError, ValueError, IndexError):
@@ -49,11 +49,11 @@ def converted(value: Any, declared: Expression, scope: Scope) -> Any:
     return Unknown(f"a value does not fit the type at {declared.place}")
 
 
-def _unwrapped(node: Node) -> Node:
+def _unwrapped(node: SyntaxNode) -> SyntaxNode:
     return _unwrapped(branches(node)[0]) if node.data == "expr_term" else node
 
 
-def _constructor(type: Node) -> tuple[str, list[Node]]:
+def _constructor(type: SyntaxNode) -> tuple[str, list[SyntaxNode]]:
     type = _unwrapped(type)
     if type.data != "function_call":
         return word(type), []
@@ -61,5 +61,5 @@ def _constructor(type: Node) -> tuple[str, list[Node]]:
     return word(name), branches(arguments)
 
 
-def _attributes(shape: Node) -> dict[str, Node]:
+def _attributes(shape: SyntaxNode) -> dict[str, SyntaxNode]:
     return {word(key): type for key, type in map(branches, branches(_unwrapped(shape)))}

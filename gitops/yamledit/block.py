@@ -7,26 +7,26 @@ from enum import Enum, auto
 from typing import Any, Final, NamedTuple
 
 from gitops.yamledit import emit, layout
-from gitops.yamledit.changes import Gap
-from gitops.yamledit.emit import Block, Style
-from gitops.yamledit.nodes import CollectionNode, ListNode, MappingNode, Node, Pair
-from gitops.yamledit.patches import Patch, lines_patch
-from gitops.yamledit.text import BREAKS, Source, skip
+from gitops.yamledit.changes import ListGap
+from gitops.yamledit.emit import BlockValue, Style
+from gitops.yamledit.nodes import CollectionNode, ListNode, MappingNode, Pair, YamlNode
+from gitops.yamledit.patches import TextPatch, lines_patch
+from gitops.yamledit.text import BREAKS, SourceText, skip
 
 _PROPERTIES: Final = re.compile(r"(?:[ \t]+[&!]\S*)*")
 
 
-class Under(Enum):
+class ParentKind(Enum):
     DOCUMENT = auto()
     KEY = auto()
     DASH = auto()
     BRACKET = auto()
 
 
-class Seat(NamedTuple):
+class Parent(NamedTuple):
     """What a value is written under."""
 
-    under: Under
+    under: ParentKind
     column: int = 0
     """Of the key or the dash."""
     head: int = 0
@@ -34,10 +34,10 @@ class Seat(NamedTuple):
 
 
 def replace_value(
-    source: Source, style: Style, node: Node, seat: Seat, new: Any
-) -> Iterator[Patch]:
+    source: SourceText, style: Style, node: YamlNode, seat: Parent, new: Any
+) -> Iterator[TextPatch]:
     """Writes `new` in place of `node`, whose anchor and trailing comment stay."""
-    if seat.under is Under.DOCUMENT:
+    if seat.under is ParentKind.DOCUMENT:
         yield from _replace_root(source, style, node, new)
         return
     head = _after_anchor(source, node, seat)
@@ -50,10 +50,10 @@ def replace_value(
     text = "".join(f" {part}" for part in (anchor, block.head) if part)
     if inline:
         stop = _inline_end(source, node, start)
-        yield Patch(head, stop, text)
+        yield TextPatch(head, stop, text)
         yield lines_patch(source.next_line(stop), end, block.lines)
         return
-    yield Patch(head, skip(_PROPERTIES, source.text, head), text)
+    yield TextPatch(head, skip(_PROPERTIES, source.text, head), text)
     first = source.line_start(start)
     # Nothing may come between a `|` and its text.
     at = below if block.head.startswith("|") else first
@@ -63,8 +63,8 @@ def replace_value(
 
 
 def append_pairs(
-    source: Source, style: Style, node: MappingNode, new: Mapping[str, Any]
-) -> Iterator[Patch]:
+    source: SourceText, style: Style, node: MappingNode, new: Mapping[str, Any]
+) -> Iterator[TextPatch]:
     column = source.column(node.body)
     at = layout.past_comments(source, layout.line_after(source, node), column)
     if strip := _strip_final_newline(source, node):
@@ -79,8 +79,8 @@ def append_pairs(
 
 
 def replace_pair(
-    source: Source, style: Style, node: MappingNode, pair: Pair, new: Mapping[str, Any]
-) -> Iterator[Patch]:
+    source: SourceText, style: Style, node: MappingNode, pair: Pair, new: Mapping[str, Any]
+) -> Iterator[TextPatch]:
     """Writes the pairs of `new` in place of one pair, whose trailing comment stays."""
     start, end = pair.key.start, layout.line_after(source, pair.node)
     alone = source.starts_line(start) and not source.comment(start)
@@ -89,13 +89,13 @@ def replace_pair(
         return
     first, *rest = emit.collection(new or {emit.MERGE: {}}, source.column(node.body), style)
     stop = _inline_end(source, pair.node, start)
-    yield Patch(start, stop, first.lstrip(" "))
+    yield TextPatch(start, stop, first.lstrip(" "))
     yield lines_patch(source.next_line(stop), end, rest)
 
 
 def edit_list(
-    source: Source, style: Style, node: ListNode, seat: Seat, gaps: Iterable[Gap]
-) -> Iterator[Patch]:
+    source: SourceText, style: Style, node: ListNode, seat: Parent, gaps: Iterable[ListGap]
+) -> Iterator[TextPatch]:
     for gap in gaps:
         if gap.added:
             at = _insertion_point(source, node, seat, gap)
@@ -111,20 +111,20 @@ def edit_list(
             yield lines_patch(start, layout.line_after(source, node.items[index]), [])
 
 
-def _empty_list(source: Source, node: ListNode, seat: Seat) -> Patch:
-    if seat.under is Under.DOCUMENT:
+def _empty_list(source: SourceText, node: ListNode, seat: Parent) -> TextPatch:
+    if seat.under is ParentKind.DOCUMENT:
         at = source.line_start(node.body)
         return lines_patch(at, at, [" " * source.column(node.body) + "[]"])
     head = _after_anchor(source, node, seat)
     at = skip(_PROPERTIES, source.text, head)
-    return Patch(at, at, " []")
+    return TextPatch(at, at, " []")
 
 
-def _insertion_point(source: Source, node: ListNode, seat: Seat, gap: Gap) -> int:
+def _insertion_point(source: SourceText, node: ListNode, seat: Parent, gap: ListGap) -> int:
     if gap.removed:
         return source.line_start(node.item_start(gap.removed[0], source))
     if gap.before < 0:
-        floor = 0 if seat.under is Under.DOCUMENT else source.next_line(seat.head)
+        floor = 0 if seat.under is ParentKind.DOCUMENT else source.next_line(seat.head)
     else:
         end = layout.line_after(source, node.items[gap.before])
         floor = layout.past_comments(source, end, source.column(node.body))
@@ -133,7 +133,9 @@ def _insertion_point(source: Source, node: ListNode, seat: Seat, gap: Gap) -> in
     return layout.above_comments(source, node.item_start(gap.after, source), floor)
 
 
-def _entry_lines(source: Source, style: Style, node: ListNode, like: int, new: Any) -> list[str]:
+def _entry_lines(
+    source: SourceText, style: Style, node: ListNode, like: int, new: Any
+) -> list[str]:
     """A new entry in the manner of the one at index `like`."""
     dash, neighbour = node.item_start(like, source), node.items[like]
     column = source.column(dash)
@@ -149,7 +151,9 @@ def _entry_lines(source: Source, style: Style, node: ListNode, like: int, new: A
     return [" " * column + "-".ljust(width) + head, *lines]
 
 
-def _replace_root(source: Source, style: Style, node: Node, new: Any) -> Iterator[Patch]:
+def _replace_root(
+    source: SourceText, style: Style, node: YamlNode, new: Any
+) -> Iterator[TextPatch]:
     lines = emit.document(new, style)
     if node.start == node.end:
         yield lines_patch(node.start, node.start, lines)
@@ -159,11 +163,13 @@ def _replace_root(source: Source, style: Style, node: Node, new: Any) -> Iterato
         yield lines_patch(source.line_start(node.start), end, lines)
         return
     stop = _inline_end(source, node, node.start)
-    yield Patch(node.start, stop, "")
+    yield TextPatch(node.start, stop, "")
     yield lines_patch(source.next_line(stop), end, lines)
 
 
-def _spelled(source: Source, style: Style, node: Node, seat: Seat, new: Any, below: int) -> Block:
+def _spelled(
+    source: SourceText, style: Style, node: YamlNode, seat: Parent, new: Any, below: int
+) -> BlockValue:
     if isinstance(new, str):
         # A `|` block swallows the comments below it, unless its text is indented deeper.
         comment = source.next_token(below)
@@ -171,22 +177,22 @@ def _spelled(source: Source, style: Style, node: Node, seat: Seat, new: Any, bel
             depth = source.column(found) - seat.column
             if depth >= style.indent:
                 style = replace(style, indent=min(depth + style.indent, layout.MAX_INDENT))
-    if seat.under is Under.DASH and not node.anchor:
+    if seat.under is ParentKind.DASH and not node.anchor:
         return emit.after_dash(new, seat.column, style)
-    if seat.under is Under.DASH:
+    if seat.under is ParentKind.DASH:
         style = replace(style, dash=style.indent)
     elif isinstance(node, ListNode) and not node.flow:
         style = replace(style, dash=source.column(node.body) - seat.column)
     return emit.after_key(new, seat.column, style)
 
 
-def _after_anchor(source: Source, node: Node, seat: Seat) -> int:
+def _after_anchor(source: SourceText, node: YamlNode, seat: Parent) -> int:
     anchor = f"&{node.anchor}"
     anchored = node.anchor and source.text.startswith(anchor, node.start)
     return node.start + len(anchor) if anchored else seat.head
 
 
-def _inline_end(source: Source, node: Node, start: int) -> int:
+def _inline_end(source: SourceText, node: YamlNode, start: int) -> int:
     """Where the part of a value ends that is not made of whole lines."""
     if layout.is_block_scalar(node):
         return skip(layout.BLOCK_HEADER, source.text, start)
@@ -195,11 +201,11 @@ def _inline_end(source: Source, node: Node, start: int) -> int:
     return node.end
 
 
-def _spans_lines(node: Node) -> bool:
+def _spans_lines(node: YamlNode) -> bool:
     return layout.is_block_scalar(node) or (isinstance(node, CollectionNode) and not node.flow)
 
 
-def _strip_final_newline(source: Source, node: Node) -> Patch | None:
+def _strip_final_newline(source: SourceText, node: YamlNode) -> TextPatch | None:
     """Where the text stops amid a block scalar, keeps a line below from adding to its value."""
     leaf = layout.last_leaf(node)
     if not layout.is_block_scalar(leaf) or source.text[leaf.end - 1] in BREAKS:
@@ -208,4 +214,4 @@ def _strip_final_newline(source: Source, node: Node) -> Patch | None:
     header = source.text[start : skip(layout.BLOCK_HEADER, source.text, start)]
     if "-" in header:
         return None
-    return Patch(start, start + len(header), header.replace("+", "") + "-")
+    return TextPatch(start, start + len(header), header.replace("+", "") + "-")

@@ -23,16 +23,16 @@ class RefusedError(Exception):
 
 
 @dataclass(slots=True, eq=False)
-class Change:
+class PathChange:
     """What happens at one path: first `replacement`, then the changes `below`, then `items`."""
 
     path: KeyPath = ()
     replacement: ValueEdit | None = None
-    below: dict[Step, "Change"] = field(default_factory=dict)
+    below: dict[Step, "PathChange"] = field(default_factory=dict)
     items: tuple[Keep | Add, ...] | None = None
 
     @classmethod
-    def of(cls, edits: Sequence[Splice]) -> "Change":
+    def of(cls, edits: Sequence[Splice]) -> "PathChange":
         """The root of the tree for the edits to one document."""
         root = cls()
         for edit in edits:
@@ -42,7 +42,7 @@ class Change:
     def _include(self, edit: Splice) -> None:
         change = self
         for step in edit.address.path:
-            change = change.below.setdefault(step, Change((*change.path, step)))
+            change = change.below.setdefault(step, PathChange((*change.path, step)))
         if isinstance(edit, ListEdit) and change.items is None:
             change.items = edit.items
         elif isinstance(edit, ValueEdit) and change.replacement is None:
@@ -51,11 +51,11 @@ class Change:
             raise RefusedError("two edits have this address", change.path)
 
 
-EditString = Callable[[str, Change], str]
+EditString = Callable[[str, PathChange], str]
 """Makes a change to the YAML that a string holds."""
 
 
-def applied(change: Change | None, value: Any, edit_string: EditString) -> Any:
+def applied(change: PathChange | None, value: Any, edit_string: EditString) -> Any:
     """`value` after `change`. What is unchanged is shared, not copied."""
     if change is None:
         return value
@@ -81,7 +81,7 @@ def entry(item: Add) -> dict[str, Any]:
     return Marked(item.value) if item.marked else dict(item.value)
 
 
-class Gap(NamedTuple):
+class ListGap(NamedTuple):
     """The room between two kept entries. Those in between are removed, and `added` go there."""
 
     before: int
@@ -95,17 +95,17 @@ class Gap(NamedTuple):
         return range(self.before + 1, self.after)
 
 
-def gaps(items: Sequence[Keep | Add], length: int) -> Iterator[Gap]:
+def gaps(items: Sequence[Keep | Add], length: int) -> Iterator[ListGap]:
     before, added = -1, []
     for item in (*items, Keep(length)):
         if isinstance(item, Add):
             added.append(entry(item))
         else:
-            yield Gap(before, item.index, added)
+            yield ListGap(before, item.index, added)
             before, added = item.index, []
 
 
-def _with_children_changed(change: Change, value: Any, edit_string: EditString) -> Any:
+def _with_children_changed(change: PathChange, value: Any, edit_string: EditString) -> Any:
     if all(isinstance(step, str) for step in change.below):
         mapping = dict(_expect(dict, "a mapping", value, change))
         for name, child in change.below.items():
@@ -119,13 +119,13 @@ def _with_children_changed(change: Change, value: Any, edit_string: EditString) 
     return items
 
 
-def _with_items(change: Change, items: Sequence[Keep | Add], old: list[Any]) -> list[Any]:
+def _with_items(change: PathChange, items: Sequence[Keep | Add], old: list[Any]) -> list[Any]:
     if any(gap.after <= gap.before for gap in gaps(items, len(old))):
         raise RefusedError("the entries to keep are missing or out of order", change.path)
     return [entry(item) if isinstance(item, Add) else old[item.index] for item in items]
 
 
-def _expect(kind: type, name: str, value: Any, change: Change) -> Any:
+def _expect(kind: type, name: str, value: Any, change: PathChange) -> Any:
     if is_blank(value):
         return kind()
     if not isinstance(value, _PASSES_FOR[kind]):

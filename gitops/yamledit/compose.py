@@ -22,19 +22,19 @@ from gitops.yamledit.nodes import (
     AliasNode,
     ListNode,
     MappingNode,
-    Node,
     ScalarNode,
+    YamlNode,
     key_name,
     merged,
 )
 from gitops.yamledit.scalars import NULLS, resolve, resolve_tagged
-from gitops.yamledit.text import Source
+from gitops.yamledit.text import SourceText
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
 
 
-def compose(source: Source, *, literal: bool = False) -> list[Node]:
+def compose(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
     """The root of each document. A text without any has one that is empty."""
     try:
         with _collector_paused():
@@ -58,7 +58,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _parser_input(source: Source) -> str:
+def _parser_input(source: SourceText) -> str:
     """Respells, at the same length, the tabs and surrogate pairs that JSON has and YAML lacks."""
 
     def respelled(escape: re.Match[str]) -> str:
@@ -74,7 +74,7 @@ def _parser_input(source: Source) -> str:
 
 
 class _Anchored(NamedTuple):
-    node: Node
+    node: YamlNode
     size: int
     height: int
 
@@ -84,13 +84,13 @@ class _Open:
     """A collection whose end is still to come."""
 
     event: Any
-    children: list[Node]
+    children: list[YamlNode]
     nodes_before: int
     height: int = 0
 
 
 class _Composer:
-    def __init__(self, source: Source, literal: bool) -> None:
+    def __init__(self, source: SourceText, literal: bool) -> None:
         self.source = source
         self.literal = literal
         self.resolve = cache(resolve)
@@ -100,7 +100,7 @@ class _Composer:
         self.nodes = 0
         self.aliased_nodes = 0
 
-    def run(self) -> list[Node]:
+    def run(self) -> list[YamlNode]:
         next_event = _Parser(_parser_input(self.source)).get_event
         while event := next_event():
             kind = type(event)
@@ -170,7 +170,7 @@ class _Composer:
         start, body = opening.start_mark.index, opening.end_mark.index
         # The end mark of a block collection lies beyond the comments that follow it.
         end = event.end_mark.index if flow else children[-1].end
-        node: Node
+        node: YamlNode
         if type(event) is yaml.SequenceEndEvent:
             if flow or self.source.text[body - 1 : body] == "-":
                 body -= 1
@@ -190,7 +190,7 @@ class _Composer:
             size = self.nodes - closed.nodes_before
             self.anchors[anchor] = _Anchored(node, size, closed.height + 1)
 
-    def mapping(self, children: list[Node]) -> dict[str, Any]:
+    def mapping(self, children: list[YamlNode]) -> dict[str, Any]:
         """Helm takes pairs in order, so a merge key overrides the keys that are above it."""
         value: dict[str, Any] = {}
         remaining = iter(children)
@@ -204,14 +204,14 @@ class _Composer:
                 value[name] = node.value
         return value
 
-    def name(self, key: Node) -> str | None:
+    def name(self, key: YamlNode) -> str | None:
         if not isinstance(key.value, dict | list):
             return key_name(key)
         if "{{" in self.source.text[max(0, key.start - 1) : key.start + 2]:
             raise self.error(syntax.TEMPLATE, key.start)
         raise self.error("a key cannot be a list or a mapping. Quote it.", key.start)
 
-    def merge(self, node: Node) -> Iterator[tuple[str, Any]]:
+    def merge(self, node: YamlNode) -> Iterator[tuple[str, Any]]:
         for other in merged(node):
             if not isinstance(other.value, dict):
                 raise self.error(
@@ -220,7 +220,7 @@ class _Composer:
             yield from other.value.items()
 
     def refuse_duplicates(self, mapping: MappingNode) -> None:
-        seen: dict[str | None, Node] = {}
+        seen: dict[str | None, YamlNode] = {}
         for pair in mapping.pairs:
             name, key = pair.name, pair.key
             if name is not None and (first := seen.setdefault(name, key)) is not key:

@@ -6,9 +6,9 @@ from typing import Any, Final, NamedTuple
 from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dig, dotted
 from gitops.model.errors import InputError, Place
 from gitops.yamledit.compose import compose
-from gitops.yamledit.nodes import ListNode, MappingNode, Node, ScalarNode, followed
+from gitops.yamledit.nodes import ListNode, MappingNode, ScalarNode, YamlNode, followed
 from gitops.yamledit.templated import compose_held
-from gitops.yamledit.text import Source, decode
+from gitops.yamledit.text import SourceText, decode
 
 _MARKED: Final = re.compile(rf"(?:^|\s){re.escape(MARKER)}[:;,.]?(?:\s|$)")
 
@@ -19,7 +19,7 @@ def parse(data: bytes, file: str, *, literal: bool = False) -> tuple["Document",
     With `literal`, scalars other than null stay as they were typed, and a duplicate key is an
     error.
     """
-    source = Source(decode(data, file), Place(file))
+    source = SourceText(decode(data, file), Place(file))
     roots = compose(source, literal=literal)
     return tuple(Document(source, root, index, literal) for index, root in enumerate(roots))
 
@@ -29,22 +29,22 @@ def parse_text(text: str, file: str) -> tuple["Document", ...]:
     return parse(text.encode(errors="surrogatepass"), file)
 
 
-def held_source(string: Node, source: Source) -> Source:
+def held_source(string: YamlNode, source: SourceText) -> SourceText:
     """The text of a string, as a source whose places are those of the file."""
     if isinstance(string, ScalarNode) and string.style == "|":
         origin = source.place(source.next_line(string.start))
-        return Source(string.value, origin, aligned=source.aligned)
-    return Source(string.value, source.place(string.start), aligned=False)
+        return SourceText(string.value, origin, aligned=source.aligned)
+    return SourceText(string.value, source.place(string.start), aligned=False)
 
 
-def held_root(roots: list[Node]) -> Node:
+def held_root(roots: list[YamlNode]) -> YamlNode:
     """The document of a string that an `INSIDE` step enters: the first that is not empty."""
     return next((root for root in roots if root.value is not None), roots[0])
 
 
 class _Position(NamedTuple):
-    source: Source
-    node: Node
+    source: SourceText
+    node: YamlNode
     label: int
     """The offset of the key or the dash that leads to the node."""
 
@@ -52,13 +52,13 @@ class _Position(NamedTuple):
 class Document:
     """One document. `value` is plain data that aliases share, so it must not be changed."""
 
-    def __init__(self, source: Source, root: Node, index: int, literal: bool) -> None:
+    def __init__(self, source: SourceText, root: YamlNode, index: int, literal: bool) -> None:
         self.file = source.origin.file
         self.index = index
         self.value: Any = root.value
         self._root = _Position(source, root, min(root.start, max(0, len(source.text) - 1)))
         self._literal = literal
-        self._held: dict[Node, _Position] = {}
+        self._held: dict[YamlNode, _Position] = {}
 
     def __repr__(self) -> str:
         return f"Document({self.file!r}, {self.index})"

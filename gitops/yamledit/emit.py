@@ -58,7 +58,7 @@ class Style:
     """Empty in JSON that is all on one line."""
 
 
-class Block(NamedTuple):
+class BlockValue(NamedTuple):
     """A value after its key or dash: what goes on that line, and the lines below."""
 
     head: str
@@ -90,21 +90,21 @@ def collection(value: Any, column: int, style: Style) -> list[str]:
     return lines
 
 
-def after_key(value: Any, column: int, style: Style) -> Block:
+def after_key(value: Any, column: int, style: Style) -> BlockValue:
     """`value` under a key at `column`."""
     if _is_filled(value):
         step = style.indent if isinstance(value, Mapping) else style.dash
-        return Block("", collection(value, column + step, style))
+        return BlockValue("", collection(value, column + step, style))
     return _leaf(value, column, style)
 
 
-def after_dash(value: Any, column: int, style: Style, width: int = 2) -> Block:
+def after_dash(value: Any, column: int, style: Style, width: int = 2) -> BlockValue:
     """`value` starting `width` to the right of a dash at `column`."""
     if _is_filled(value):
         first, *rest = collection(value, column + width, style)
-        return Block(first.lstrip(" ") + marker(value), rest)
+        return BlockValue(first.lstrip(" ") + marker(value), rest)
     head, lines = _leaf(value, column, style)
-    return Block(head + marker(value), lines)
+    return BlockValue(head + marker(value), lines)
 
 
 def marker(entry: Any) -> str:
@@ -159,16 +159,16 @@ def _is_filled(value: Any) -> bool:
     return isinstance(value, Mapping | Sequence) and not isinstance(value, str) and bool(value)
 
 
-def _leaf(value: Any, column: int, style: Style) -> Block:
+def _leaf(value: Any, column: int, style: Style) -> BlockValue:
     if isinstance(value, Mapping | list | tuple):
-        return Block(flow(value, "", style), [])
+        return BlockValue(flow(value, "", style), [])
     if not isinstance(value, str) or not _fits_block(value):
-        return Block(scalar(value), [])
+        return BlockValue(scalar(value), [])
     chomping = "" if value.endswith("\n") else "-"
     indicator = str(style.indent) if value.lstrip("\n")[0] in " \t" else ""
     margin = " " * (column + style.indent)
     lines = [line and margin + line for line in value.removesuffix("\n").split("\n")]
-    return Block(f"|{indicator}{chomping}", lines)
+    return BlockValue(f"|{indicator}{chomping}", lines)
 
 
 def _fits_block(text: str) -> bool:

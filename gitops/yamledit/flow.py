@@ -5,37 +5,41 @@ from dataclasses import replace
 from typing import Any
 
 from gitops.yamledit import emit, layout
-from gitops.yamledit.changes import Gap
+from gitops.yamledit.changes import ListGap
 from gitops.yamledit.emit import Style
-from gitops.yamledit.nodes import ListNode, MappingNode, Node, Pair
-from gitops.yamledit.patches import Patch
-from gitops.yamledit.text import BREAK, Source
+from gitops.yamledit.nodes import ListNode, MappingNode, Pair, YamlNode
+from gitops.yamledit.patches import TextPatch
+from gitops.yamledit.text import BREAK, SourceText
 
 _MOST_ADDED_TO_A_LINE = 100
 
 
-def replace_value(source: Source, style: Style, node: Node, head: int, new: Any) -> Patch:
+def replace_value(
+    source: SourceText, style: Style, node: YamlNode, head: int, new: Any
+) -> TextPatch:
     """Writes `new` in place of `node`. `head` is the offset after its key's colon, if any."""
     text = emit.flow(new, layout.margin(source, node.start), style)
     if node.anchor:
         text = f"&{node.anchor} {text}"
     if node.start < node.end:
-        return Patch(node.start, node.end, text)
-    return Patch(head, head, f" {text}" if source.text[head - 1] == ":" else f": {text}")
+        return TextPatch(node.start, node.end, text)
+    return TextPatch(head, head, f" {text}" if source.text[head - 1] == ":" else f": {text}")
 
 
-def replace_pair(source: Source, style: Style, pair: Pair, new: Mapping[str, Any]) -> Patch:
+def replace_pair(source: SourceText, style: Style, pair: Pair, new: Mapping[str, Any]) -> TextPatch:
     text = emit.flow(new or {emit.MERGE: {}}, layout.margin(source, pair.key.start), style)
-    return Patch(pair.key.start, pair.node.end, text[1:-1])
+    return TextPatch(pair.key.start, pair.node.end, text[1:-1])
 
 
-def append_pairs(source: Source, style: Style, node: MappingNode, new: Mapping[str, Any]) -> Patch:
+def append_pairs(
+    source: SourceText, style: Style, node: MappingNode, new: Mapping[str, Any]
+) -> TextPatch:
     # A missing value is placed at the next token, which may be lines below its key.
     spans = [
         (key.start, value.end if value.start < value.end else after_colon(source, key))
         for key, value in ((pair.key, pair.node) for pair in node.pairs)
     ]
-    gap = Gap(len(spans) - 1, len(spans), [])
+    gap = ListGap(len(spans) - 1, len(spans), [])
     brackets = _Brackets(source, style, node, spans)
     if brackets.has_break(gap):
         lines = [emit.flow_pair(*pair, brackets.indent, style) for pair in new.items()]
@@ -45,13 +49,15 @@ def append_pairs(source: Source, style: Style, node: MappingNode, new: Mapping[s
     return brackets.inline(gap, [emit.flow_pair(*pair, margin, compact) for pair in new.items()])
 
 
-def after_colon(source: Source, key: Node) -> int:
+def after_colon(source: SourceText, key: YamlNode) -> int:
     """The offset after a key's colon, or after the key if it has none."""
     colon = source.next_token(key.end)
     return colon + 1 if source.text.startswith(":", colon) else key.end
 
 
-def edit_list(source: Source, style: Style, node: ListNode, gaps: Iterable[Gap]) -> Iterator[Patch]:
+def edit_list(
+    source: SourceText, style: Style, node: ListNode, gaps: Iterable[ListGap]
+) -> Iterator[TextPatch]:
     gaps = list(gaps)
     brackets = _Brackets(source, style, node, [(item.start, item.end) for item in node.items])
     marking = not style.json and any(emit.marker(new) for gap in gaps for new in gap.added)
@@ -82,7 +88,7 @@ class _Brackets:
 
     def __init__(
         self,
-        source: Source,
+        source: SourceText,
         style: Style,
         node: ListNode | MappingNode,
         spans: list[tuple[int, int]],
@@ -101,10 +107,10 @@ class _Brackets:
             len(closing) == 1 or not spans or any("," in _code(line) for line in closing)
         )
 
-    def has_break(self, gap: Gap) -> bool:
+    def has_break(self, gap: ListGap) -> bool:
         return any(map(BREAK.search, self.fillers[gap.before + 1 : gap.after + 1]))
 
-    def inline(self, gap: Gap, added: list[str]) -> Patch:
+    def inline(self, gap: ListGap, added: list[str]) -> TextPatch:
         first, last = gap.before < 0, gap.after == self.count
         if first and last and not added:
             return self._patch(gap, "")
@@ -113,7 +119,7 @@ class _Brackets:
         closing = self.fillers[-1] if last else ""
         return self._patch(gap, opening + ", ".join(entries) + closing)
 
-    def on_lines(self, gap: Gap, added: list[tuple[str, str]]) -> Patch:
+    def on_lines(self, gap: ListGap, added: list[tuple[str, str]]) -> TextPatch:
         """Each of `added`, an entry and its comment, gets a line of its own."""
         fillers = [_lines(filler) for filler in self.fillers[gap.before + 1 : gap.after + 1]]
         comma = "," if gap.after < self.count or self.last_comma else ""
@@ -134,8 +140,8 @@ class _Brackets:
         indent = self.indent if gap.after < self.count else self.margin
         return self._patch(gap, "\n".join([*lines, indent]))
 
-    def _patch(self, gap: Gap, text: str) -> Patch:
-        return Patch(self.starts[gap.before + 1], self.ends[gap.after], text)
+    def _patch(self, gap: ListGap, text: str) -> TextPatch:
+        return TextPatch(self.starts[gap.before + 1], self.ends[gap.after], text)
 
 
 def _code(line: str) -> str:

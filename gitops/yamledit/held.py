@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitops.model.errors import InputError, Place
-from gitops.yamledit.patches import Patch
+from gitops.yamledit.patches import TextPatch
 from gitops.yamledit.templated import compose_held
-from gitops.yamledit.text import Source
+from gitops.yamledit.text import SourceText
 
 
-class Held(str):
+class EmbeddedYaml(str):
     """The new text of a string that holds YAML."""
 
-    patches: list[Patch]
+    patches: list[TextPatch]
     """What makes this text out of the old."""
     documents: list[Any]
     """What it has to parse to."""
@@ -22,7 +22,7 @@ def same(actual: Any, wanted: Any) -> bool:
     """Equality as Helm would see it: `true` is not 1, and held YAML counts by what it says."""
     if actual is wanted:
         return True
-    if isinstance(wanted, Held):
+    if isinstance(wanted, EmbeddedYaml):
         return isinstance(actual, str) and reads_as(actual, wanted.documents)
     if isinstance(wanted, Mapping):
         return (
@@ -41,7 +41,7 @@ def same(actual: Any, wanted: Any) -> bool:
 
 def reads_as(text: str, documents: list[Any]) -> bool:
     try:
-        roots = compose_held(Source(text, Place("")))
+        roots = compose_held(SourceText(text, Place("")))
     except InputError:
         return False
     return same([root.value for root in roots], documents)

@@ -10,11 +10,11 @@ from gitops.yamledit.nodes import (
     CollectionNode,
     ListNode,
     MappingNode,
-    Node,
     ScalarNode,
+    YamlNode,
     descendants,
 )
-from gitops.yamledit.text import BREAK, Source, skip
+from gitops.yamledit.text import BREAK, SourceText, skip
 
 _PROPERTY: Final = re.compile(r"[&!][^\s,\[\]{}]*")
 _MARGIN: Final = re.compile(r"(?:[ \t]|-(?= ))*")
@@ -24,7 +24,7 @@ MAX_INDENT: Final = 9
 """The most that a block scalar's header can declare."""
 
 
-def habits(source: Source, roots: list[Node], default: Style) -> Style:
+def habits(source: SourceText, roots: list[YamlNode], default: Style) -> Style:
     """The style that most of the text has, and `default` where it shows none."""
     if source.is_json and roots[0].value:
         found = _FIRST_INDENT.search(source.text)
@@ -42,13 +42,13 @@ def habits(source: Source, roots: list[Node], default: Style) -> Style:
     return replace(default, indent=indent, dash=(default.dash and indent) if dash is None else dash)
 
 
-def margin(source: Source, offset: int) -> str:
+def margin(source: SourceText, offset: int) -> str:
     """The indentation of the line that holds `offset`, its dashes counted as spaces."""
     start = source.line_start(offset)
     return source.text[start : skip(_MARGIN, source.text, start)].replace("-", " ")
 
 
-def content_start(source: Source, node: Node) -> int:
+def content_start(source: SourceText, node: YamlNode) -> int:
     """Where a node starts once its anchor and tag are passed."""
     if isinstance(node, CollectionNode):
         return node.body
@@ -58,17 +58,17 @@ def content_start(source: Source, node: Node) -> int:
     return min(offset, node.end)
 
 
-def is_block_scalar(node: Node) -> bool:
+def is_block_scalar(node: YamlNode) -> bool:
     return isinstance(node, ScalarNode) and node.style in ("|", ">")
 
 
-def last_leaf(node: Node) -> Node:
+def last_leaf(node: YamlNode) -> YamlNode:
     while isinstance(node, ListNode | MappingNode) and not node.flow:
         node = node.items[-1] if isinstance(node, ListNode) else node.pairs[-1].node
     return node
 
 
-def line_after(source: Source, node: Node) -> int:
+def line_after(source: SourceText, node: YamlNode) -> int:
     """The start of the first line that holds nothing of `node`."""
     leaf = last_leaf(node)
     if not is_block_scalar(leaf):
@@ -84,7 +84,7 @@ def line_after(source: Source, node: Node) -> int:
     return offset
 
 
-def past_comments(source: Source, offset: int, column: int) -> int:
+def past_comments(source: SourceText, offset: int, column: int) -> int:
     """From the start of a line, past the comments that are indented deeper than `column`."""
     end = offset
     while offset < len(source.text):
@@ -97,7 +97,7 @@ def past_comments(source: Source, offset: int, column: int) -> int:
     return end
 
 
-def above_comments(source: Source, offset: int, floor: int) -> int:
+def above_comments(source: SourceText, offset: int, floor: int) -> int:
     """The start of the comment lines right above the line of `offset`, but not before `floor`."""
     offset = source.line_start(offset)
     while offset > floor and source.line(offset - 1).lstrip().startswith("#"):

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from gitops.yamledit.scalars import as_key
-from gitops.yamledit.text import Source
+from gitops.yamledit.text import SourceText
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class YamlNode:
     """`start` is before the node's anchor and tag, and `end` is just after its last token."""
 
     value: Any
@@ -20,18 +20,18 @@ class Node:
 
 
 @dataclass(slots=True, eq=False)
-class ScalarNode(Node):
+class ScalarNode(YamlNode):
     style: str
     """The quote or the block indicator; empty when plain."""
 
 
 @dataclass(slots=True, eq=False)
-class AliasNode(Node):
-    target: Node
+class AliasNode(YamlNode):
+    target: YamlNode
 
 
 @dataclass(slots=True, eq=False)
-class CollectionNode(Node):
+class CollectionNode(YamlNode):
     flow: bool
     body: int
     """Where the opening bracket, the first key or the first dash is."""
@@ -39,9 +39,9 @@ class CollectionNode(Node):
 
 @dataclass(slots=True, eq=False)
 class ListNode(CollectionNode):
-    items: list[Node]
+    items: list[YamlNode]
 
-    def item_start(self, index: int, source: Source) -> int:
+    def item_start(self, index: int, source: SourceText) -> int:
         """Where an item's first token is: in a block list, its dash."""
         if self.flow:
             return self.items[index].start
@@ -52,15 +52,15 @@ class ListNode(CollectionNode):
 class Pair:
     name: str | None
     """None for the merge key, `<<`."""
-    key: Node
-    node: Node
+    key: YamlNode
+    node: YamlNode
 
 
 @dataclass(eq=False)
 class MappingNode(CollectionNode):
     """Few mappings are ever looked into, so their pairs are worked out only when asked for."""
 
-    children: list[Node]
+    children: list[YamlNode]
     """Keys and values, in turn."""
 
     @cached_property
@@ -83,23 +83,23 @@ class MappingNode(CollectionNode):
         return winners
 
 
-def key_name(key: Node) -> str | None:
+def key_name(key: YamlNode) -> str | None:
     """What a key is called, or None for the merge key, `<<`."""
     if key.value == "<<" and isinstance(key, ScalarNode) and not key.style:
         return None
     return as_key(key.value)
 
 
-def followed(node: Node) -> Node:
+def followed(node: YamlNode) -> YamlNode:
     return node.target if isinstance(node, AliasNode) else node
 
 
-def merged(node: Node) -> list[Node]:
+def merged(node: YamlNode) -> list[YamlNode]:
     """What the value of a merge key brings in, weakest first."""
     return node.items[::-1] if isinstance(node, ListNode) else [node]
 
 
-def descendants(root: Node) -> Iterator[Node]:
+def descendants(root: YamlNode) -> Iterator[YamlNode]:
     """`root` and every node written inside it. Aliases are not followed."""
     pending = [root]
     while pending:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gitops.yamledit.text import BREAK, BREAKS, Source
+from gitops.yamledit.text import BREAK, BREAKS, SourceText
 
 
-class Patch(NamedTuple):
+class TextPatch(NamedTuple):
     """`text` takes the place of a span. Its lines end in LF, whatever the file's do."""
 
     start: int
@@ -16,12 +16,12 @@ class Patch(NamedTuple):
     whole_lines: bool = False
 
 
-def lines_patch(start: int, end: int, lines: Iterable[str]) -> Patch:
+def lines_patch(start: int, end: int, lines: Iterable[str]) -> TextPatch:
     """A patch between two offsets that each start a line or end the text."""
-    return Patch(start, end, "".join(f"{line}\n" for line in lines), whole_lines=True)
+    return TextPatch(start, end, "".join(f"{line}\n" for line in lines), whole_lines=True)
 
 
-def patched(source: Source, patches: Iterable[Patch]) -> str:
+def patched(source: SourceText, patches: Iterable[TextPatch]) -> str:
     """Insertions at one offset come out in the order given."""
     pieces: list[str] = []
     done = 0
@@ -36,9 +36,11 @@ def patched(source: Source, patches: Iterable[Patch]) -> str:
     return "".join(pieces) + source.text[done:]
 
 
-def lifted(patches: Iterable[Patch], string: str, source: Source, body: int) -> Iterator[Patch]:
+def lifted(
+    patches: Iterable[TextPatch], string: str, source: SourceText, body: int
+) -> Iterator[TextPatch]:
     """Patches to `string` as patches to `source`, where it is a `|` block starting at `body`."""
-    inner = Source(string, source.origin)
+    inner = SourceText(string, source.origin)
     starts: dict[int, int] = {}
     width = None
     for start in (0, *(found.end() for found in BREAK.finditer(string))):
@@ -55,8 +57,8 @@ def lifted(patches: Iterable[Patch], string: str, source: Source, body: int) -> 
         if whole_lines:
             # The end of a `|-` string starts no line in the string, but it does in the file.
             indented = re.sub(r"(?m)^(?=.)", margin, text)
-            yield Patch(starts.get(start, body), starts.get(end, body), indented, whole_lines)
+            yield TextPatch(starts.get(start, body), starts.get(end, body), indented, whole_lines)
         else:
-            yield Patch(
+            yield TextPatch(
                 within_line(start), within_line(end), re.sub(r"\n(?!\n)", f"\n{margin}", text)
             )

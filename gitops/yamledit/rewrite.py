@@ -9,47 +9,49 @@ from typing import Any, Final
 
 from gitops.model.edits import INSIDE, Keep, KeyPath, Step
 from gitops.yamledit import block, flow, layout
-from gitops.yamledit.block import Seat, Under
-from gitops.yamledit.changes import Change, EditString, RefusedError, applied, gaps, is_blank
+from gitops.yamledit.block import Parent, ParentKind
+from gitops.yamledit.changes import EditString, PathChange, RefusedError, applied, gaps, is_blank
 from gitops.yamledit.emit import MERGE, Alias, Quoted, Style
-from gitops.yamledit.held import Held, same
+from gitops.yamledit.held import EmbeddedYaml, same
 from gitops.yamledit.nodes import (
     AliasNode,
     CollectionNode,
     ListNode,
     MappingNode,
-    Node,
     Pair,
     ScalarNode,
+    YamlNode,
     descendants,
     followed,
     merged,
 )
-from gitops.yamledit.patches import Patch, lifted
-from gitops.yamledit.text import Source
+from gitops.yamledit.patches import TextPatch, lifted
+from gitops.yamledit.text import SourceText
 
 _GONE: Final = object()
 
 
 def rewrite(
-    source: Source, style: Style, root: Node, change: Change, edit_string: EditString
-) -> list[Patch]:
+    source: SourceText, style: Style, root: YamlNode, change: PathChange, edit_string: EditString
+) -> list[TextPatch]:
     walk = _Walk(source, style, root, edit_string)
-    walk.visit(root, Seat(Under.DOCUMENT), change, change.path)
+    walk.visit(root, Parent(ParentKind.DOCUMENT), change, change.path)
     return walk.patches
 
 
 class _Walk:
-    def __init__(self, source: Source, style: Style, root: Node, edit_string: EditString) -> None:
+    def __init__(
+        self, source: SourceText, style: Style, root: YamlNode, edit_string: EditString
+    ) -> None:
         self.source = source
         self.style = style
         self.edit_string = edit_string
         self.has_aliases = any(isinstance(node, AliasNode) for node in descendants(root))
-        self.anchors: dict[Node, Any] = {}
+        self.anchors: dict[YamlNode, Any] = {}
         """The new value of each anchor that is still written."""
-        self.patches: list[Patch] = []
+        self.patches: list[TextPatch] = []
 
-    def visit(self, node: Node, seat: Seat, change: Change | None, path: KeyPath) -> None:
+    def visit(self, node: YamlNode, seat: Parent, change: PathChange | None, path: KeyPath) -> None:
         if change is None and not self.has_aliases:
             return
         if isinstance(node, AliasNode):
@@ -60,15 +62,15 @@ class _Walk:
             else:
                 self.replace(node, seat, self.copy(node, change))
         elif isinstance(node, MappingNode):
-            self.mapping(node, change or Change(path))
+            self.mapping(node, change or PathChange(path))
         elif isinstance(node, ListNode):
-            self.sequence(node, seat, change or Change(path))
+            self.sequence(node, seat, change or PathChange(path))
         elif change:
             self.literal(node, self.wanted(node, change))
         if node.anchor:
             self.anchors[node] = self.wanted(node, change)
 
-    def editable(self, node: Node, change: Change) -> bool:
+    def editable(self, node: YamlNode, change: PathChange) -> bool:
         """Whether the change can be made within the node's text, rather than by replacing it."""
         if change.replacement:
             return False
@@ -84,7 +86,7 @@ class _Walk:
             return self.source.text[node.end - 1] + self.source.text[node.body] in ("][", "}{")
         return change.items is None or self.source.starts_line(node.body)
 
-    def alias(self, node: AliasNode, seat: Seat, change: Change | None) -> None:
+    def alias(self, node: AliasNode, seat: Parent, change: PathChange | None) -> None:
         given, wanted = self.anchors.get(node.target, _GONE), self.wanted(node, change)
         if same(given, wanted):
             return
@@ -95,17 +97,17 @@ class _Walk:
                 new = {MERGE: Alias(node.target.anchor), **own}
         self.replace(node, seat, new)
 
-    def literal(self, node: Node, new: Held) -> None:
+    def literal(self, node: YamlNode, new: EmbeddedYaml) -> None:
         body = self.source.next_line(layout.content_start(self.source, node))
         self.patches += lifted(new.patches, node.value, self.source, body)
 
-    def sequence(self, node: ListNode, seat: Seat, change: Change) -> None:
+    def sequence(self, node: ListNode, seat: Parent, change: PathChange) -> None:
         items = tuple(map(Keep, range(len(node.items)))) if change.items is None else change.items
         for index in (item.index for item in items if isinstance(item, Keep)):
             dash = node.item_start(index, self.source)
-            under = Under.BRACKET if node.flow else Under.DASH
+            under = ParentKind.BRACKET if node.flow else ParentKind.DASH
             self.child(
-                node.items[index], Seat(under, self.source.column(dash), dash + 1), change, index
+                node.items[index], Parent(under, self.source.column(dash), dash + 1), change, index
             )
         if change.items is None:
             return
@@ -115,14 +117,14 @@ class _Walk:
         else:
             self.patches += block.edit_list(self.source, self.style, node, seat, room)
 
-    def mapping(self, node: MappingNode, change: Change) -> None:
+    def mapping(self, node: MappingNode, change: PathChange) -> None:
         written: set[str] = set()
         inherited: dict[str, Any] = {}
         for pair in node.pairs:
             if pair.name is None:
                 self.merge(node, pair, change, written, inherited)
                 continue
-            self.visit(pair.key, Seat(Under.BRACKET), None, change.path)
+            self.visit(pair.key, Parent(ParentKind.BRACKET), None, change.path)
             if node.winners[pair.name] is pair:
                 written.add(pair.name)
                 self.child(pair.node, self.seat(node, pair), change, pair.name)
@@ -147,7 +149,7 @@ class _Walk:
         self,
         node: MappingNode,
         pair: Pair,
-        change: Change,
+        change: PathChange,
         written: set[str],
         inherited: dict[str, Any],
     ) -> None:
@@ -166,7 +168,7 @@ class _Walk:
                 inherited.update(given)
                 for other in sources:
                     if not isinstance(other, AliasNode):
-                        self.visit(other, Seat(Under.BRACKET), None, change.path)
+                        self.visit(other, Parent(ParentKind.BRACKET), None, change.path)
                 return
         offered = {
             name: offer
@@ -182,7 +184,9 @@ class _Walk:
         else:
             self.patches += block.replace_pair(self.source, self.style, node, pair, new)
 
-    def own_pairs(self, node: MappingNode, names: Iterable[str], change: Change) -> dict[str, Any]:
+    def own_pairs(
+        self, node: MappingNode, names: Iterable[str], change: PathChange
+    ) -> dict[str, Any]:
         """Pairs to write for keys that are new, or that a merge gave until now."""
         overridden = {pair.name for pair in node.pairs}
         pairs = {}
@@ -194,30 +198,30 @@ class _Walk:
             pairs[name] = applied(change.below.get(name), old, self.edit_string)
         return pairs
 
-    def child(self, node: Node, seat: Seat, parent: Change, step: Step) -> None:
+    def child(self, node: YamlNode, seat: Parent, parent: PathChange, step: Step) -> None:
         self.visit(node, seat, parent.below.get(step), (*parent.path, step))
 
-    def seat(self, node: MappingNode, pair: Pair) -> Seat:
-        under = Under.BRACKET if node.flow else Under.KEY
-        return Seat(under, self.source.column(node.body), flow.after_colon(self.source, pair.key))
+    def seat(self, node: MappingNode, pair: Pair) -> Parent:
+        under = ParentKind.BRACKET if node.flow else ParentKind.KEY
+        return Parent(under, self.source.column(node.body), flow.after_colon(self.source, pair.key))
 
-    def replace(self, node: Node, seat: Seat, new: Any) -> None:
+    def replace(self, node: YamlNode, seat: Parent, new: Any) -> None:
         if type(new) is str and isinstance(_spelled(node), Quoted):
             new = Quoted(new)
-        if seat.under is Under.BRACKET:
+        if seat.under is ParentKind.BRACKET:
             self.patches.append(flow.replace_value(self.source, self.style, node, seat.head, new))
         else:
             self.patches += block.replace_value(self.source, self.style, node, seat, new)
 
-    def wanted(self, node: Node, change: Change | None) -> Any:
+    def wanted(self, node: YamlNode, change: PathChange | None) -> Any:
         return applied(change, node.value, self.edit_string)
 
-    def copy(self, node: Node, change: Change | None) -> Any:
+    def copy(self, node: YamlNode, change: PathChange | None) -> Any:
         """What is wanted at a node, fit to be written out in full."""
         return applied(change, _spelled(node), self.edit_string)
 
 
-def _spelled(node: Node) -> Any:
+def _spelled(node: YamlNode) -> Any:
     """A node's value, with the strings that were quoted still so."""
     match node := followed(node):
         case MappingNode():

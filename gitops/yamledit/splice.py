@@ -6,17 +6,17 @@ from typing import Any
 
 from gitops.model.edits import KeyPath, Splice, dotted
 from gitops.model.errors import EditError, InputError, Place
-from gitops.yamledit.changes import Change, RefusedError, applied
+from gitops.yamledit.changes import PathChange, RefusedError, applied
 from gitops.yamledit.compose import compose
 from gitops.yamledit.documents import held_root, parse
 from gitops.yamledit.emit import Style
-from gitops.yamledit.held import Held, reads_as
+from gitops.yamledit.held import EmbeddedYaml, reads_as
 from gitops.yamledit.layout import habits
-from gitops.yamledit.nodes import Node
-from gitops.yamledit.patches import Patch, patched
+from gitops.yamledit.nodes import YamlNode
+from gitops.yamledit.patches import TextPatch, patched
 from gitops.yamledit.rewrite import rewrite
 from gitops.yamledit.templated import compose_held
-from gitops.yamledit.text import Source, decode, encode
+from gitops.yamledit.text import SourceText, decode, encode
 
 
 def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
@@ -27,7 +27,7 @@ def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
     if not edits:
         return data
     try:
-        source = Source(decode(data, file), Place(file))
+        source = SourceText(decode(data, file), Place(file))
         roots = compose(source)
     except InputError as error:
         raise EditError(error.message, error.place) from None
@@ -40,7 +40,7 @@ def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
         if not 0 <= index < len(roots):
             raise EditError(f"the file has no document {index + 1} to edit.", Place(file))
         try:
-            editor.edit(index, Change.of(its_edits))
+            editor.edit(index, PathChange.of(its_edits))
         except RefusedError as refused:
             raise _error(data, file, index, refused.path, str(refused)) from None
     text = patched(source, editor.patches)
@@ -54,23 +54,23 @@ def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
 class _Editor:
     """Gathers the patches to one text, and the values that its documents must then have."""
 
-    def __init__(self, source: Source, roots: list[Node], default: Style) -> None:
+    def __init__(self, source: SourceText, roots: list[YamlNode], default: Style) -> None:
         self.source = source
         self.roots = roots
         self.style = habits(source, roots, default)
-        self.patches: list[Patch] = []
+        self.patches: list[TextPatch] = []
         self.documents: list[Any] = [root.value for root in roots]
-        self.strings: dict[Change, Held] = {}
+        self.strings: dict[PathChange, EmbeddedYaml] = {}
 
-    def edit(self, index: int, change: Change) -> None:
+    def edit(self, index: int, change: PathChange) -> None:
         root = self.roots[index]
         self.documents[index] = applied(change, root.value, self.edit_string)
         self.patches += rewrite(self.source, self.style, root, change, self.edit_string)
 
-    def edit_string(self, string: str, change: Change) -> Held:
+    def edit_string(self, string: str, change: PathChange) -> EmbeddedYaml:
         if change in self.strings:
             return self.strings[change]
-        source = Source(str(string) if string.strip() else "", self.source.origin)
+        source = SourceText(str(string) if string.strip() else "", self.source.origin)
         try:
             roots = compose_held(source)
         except InputError as error:
@@ -85,7 +85,7 @@ class _Editor:
         tidy = text.rstrip("\n") + "\n"
         if tidy != text and reads_as(tidy, inner.documents):
             text = tidy
-        held = self.strings[change] = Held(text)
+        held = self.strings[change] = EmbeddedYaml(text)
         held.patches, held.documents = inner.patches, inner.documents
         return held
 

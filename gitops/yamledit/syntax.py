@@ -8,7 +8,7 @@ from yaml.reader import ReaderError
 
 from gitops.files.limits import MAX_DEPTH
 from gitops.model.errors import InputError
-from gitops.yamledit.text import Source
+from gitops.yamledit.text import SourceText
 
 TOO_DEEP: Final = f"values nest more than {MAX_DEPTH} deep. Flatten them."
 TEMPLATE: Final = (
@@ -50,7 +50,7 @@ _UNPRINTABLE: Final = re.compile(
 )
 
 
-def explain(error: yaml.YAMLError | UnicodeError, source: Source) -> InputError:
+def explain(error: yaml.YAMLError | UnicodeError, source: SourceText) -> InputError:
     if isinstance(error, ReaderError | UnicodeError):
         found = _UNPRINTABLE.search(source.text)
         return InputError(

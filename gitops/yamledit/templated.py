@@ -4,21 +4,21 @@ import re
 
 from gitops.model.errors import InputError
 from gitops.yamledit.compose import compose
-from gitops.yamledit.nodes import Node
-from gitops.yamledit.text import Source
+from gitops.yamledit.nodes import YamlNode
+from gitops.yamledit.text import SourceText
 
 # A value that names a parameter. A condition or a pipeline could yield any structure at all.
 _PLACEHOLDER = re.compile(r"(?<=[:-] )\{(?=\{ *[-\w.\[\]/]+ *\}\})")
 
 
-def compose_held(source: Source, *, literal: bool = False) -> list[Node]:
+def compose_held(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
     """Such a value is read as text of the same length, so every offset holds for `source`."""
     try:
         return compose(source, literal=literal)
     except InputError:
         if (masked := _PLACEHOLDER.sub("_", source.text)) == source.text:
             raise
-    twin = Source(masked, source.origin, aligned=source.aligned)
+    twin = SourceText(masked, source.origin, aligned=source.aligned)
     roots = compose(twin, literal=literal)
     source.quotes = twin.quotes
     return roots

@@ -53,7 +53,7 @@ def encode(text: str, like: bytes) -> bytes:
     return mark + text.encode(encoding)
 
 
-class Source:
+class SourceText:
     """The text of a file, or of a string in one.
 
     A string's `origin` is where its text starts. Unless it is `aligned`, as a `|` block is, its

@@ -7,7 +7,7 @@ import pytest
 
 from gitops.apply.write_back import (
     ATTEMPTS,
-    Fleet,
+    CommitTarget,
     commit_here,
     keep_branch,
     keep_request,
@@ -48,17 +48,19 @@ def racing(*rivals):
 
 
 def commit(clone):
-    return commit_here(Fleet(clone.repository, "", list_pools), Checkout.of(clone.repository))
+    return commit_here(
+        CommitTarget(clone.repository, "", list_pools), Checkout.of(clone.repository)
+    )
 
 
 def push(clone, planner=list_pools):
     repository = clone.repository
     upstream = RemoteBranch(Remote(repository), "main")
-    return push_from_here(Fleet(repository, "", planner), Checkout.of(repository), upstream)
+    return push_from_here(CommitTarget(repository, "", planner), Checkout.of(repository), upstream)
 
 
 def propose(remote, name="poolsync/x", planner=list_pools):
-    fleet = Fleet(remote.repository, "", planner)
+    fleet = CommitTarget(remote.repository, "", planner)
     return keep_branch(fleet, RemoteBranch(remote, name), RemoteBranch(remote, "main"))
 
 
@@ -216,12 +218,14 @@ def test_retries_are_bounded(origin, rival, remote):
     rivals = [lambda n=n: rival.push({"notes": f"{n}"}) for n in range(ATTEMPTS + 1)]
     without_waits = push_directly.retry_with(sleep=lambda _: None)
     with pytest.raises(OutrunError, match="kept moving"):
-        without_waits(Fleet(remote.repository, "", racing(*rivals)), RemoteBranch(remote, "main"))
+        without_waits(
+            CommitTarget(remote.repository, "", racing(*rivals)), RemoteBranch(remote, "main")
+        )
     assert len(origin.subjects()) == ATTEMPTS + 1
 
 
 def test_a_bare_clone_writes_directly(origin, rival, remote):
-    fleet = Fleet(remote.repository, "", racing(lambda: rival.push({"pools/c": "c"})))
+    fleet = CommitTarget(remote.repository, "", racing(lambda: rival.push({"pools/c": "c"})))
     assert push_directly(fleet, RemoteBranch(remote, "main")).commit == origin.head()
     assert origin.git("show", "main:values") == "a\nb\nc"
     assert not push_directly(fleet, RemoteBranch(remote, "main")).moved
@@ -270,15 +274,18 @@ def test_someone_elses_commit_is_never_overwritten(clone, origin, rival, remote,
 
 def test_a_branch_that_is_not_ours_is_only_added_to(clone, origin, remote):
     base, branch = clone.head(), RemoteBranch(remote, "main")
-    fleet = Fleet(remote.repository, "", list_pools)
+    fleet = CommitTarget(remote.repository, "", list_pools)
     ours = keep_branch(fleet, branch, base).commit
-    nothing_to_do = Fleet(remote.repository, "", lambda _: Plan())
+    nothing_to_do = CommitTarget(remote.repository, "", lambda _: Plan())
     assert not keep_branch(nothing_to_do, branch, base).moved
     assert origin.head("main") == ours
 
 
 def test_a_local_branch_leaves_the_checkout_alone(clone, tmp_path):
-    fleet, branch = Fleet(clone.repository, "", list_pools), LocalBranch(clone.repository, "fix")
+    fleet, branch = (
+        CommitTarget(clone.repository, "", list_pools),
+        LocalBranch(clone.repository, "fix"),
+    )
     keep_branch(fleet, branch, clone.head())
     keep_branch(fleet, branch, clone.commit({"pools/c": "c"}, "Add c"))
     assert clone.subjects("fix") == [OURS, "Add c", "Start the fleet"]
@@ -294,9 +301,11 @@ def test_a_request_follows_the_branch(clone, origin, remote, kind):
         forge = connect(f"{server.site}/{PROJECT}", TOKEN, kind=server.kind)
         branches = RemoteBranch(remote, "poolsync/x"), RemoteBranch(remote, "main")
         for _ in range(2):
-            written = keep_request(Fleet(remote.repository, "", list_pools), *branches, forge)
+            written = keep_request(
+                CommitTarget(remote.repository, "", list_pools), *branches, forge
+            )
         assert (written.request.number, len(server.writes)) == (1, 1)
         clone.push({"pools/b": None})
-        keep_request(Fleet(remote.repository, "", list_pools), *branches, forge)
+        keep_request(CommitTarget(remote.repository, "", list_pools), *branches, forge)
     assert [request["open"] for request in server.requests] == [False]
     assert origin.branches() == ["main"]

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gitops.cluster.client import Client
-from gitops.cluster.errors import UnreachableError
+from gitops.cluster.errors import ApiUnreachableError
 from tests.support.builders import (
     GPU_TAINT,
     daemonset,
@@ -113,7 +113,7 @@ def test_a_connection_lost_midway_still_reports_the_patches_made(fleet, stage, m
 
     def request(client, method, path, *arguments, **options):
         if path.endswith("/b"):
-            raise UnreachableError("the connection was lost.")
+            raise ApiUnreachableError("the connection was lost.")
         return send(client, method, path, *arguments, **options)
 
     monkeypatch.setattr(Client, "request", request)

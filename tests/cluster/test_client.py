@@ -8,11 +8,11 @@ import pytest
 from gitops.cluster.client import resource_path
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import (
+    ApiUnreachableError,
     ConflictError,
     ForbiddenError,
     GoneError,
     NotFoundError,
-    UnreachableError,
 )
 from gitops.model.errors import InputError
 from tests.support.builders import definition
@@ -95,10 +95,10 @@ def test_a_server_that_is_silent_or_absent_is_unreachable(tmp_path):
     with socket.socket() as own:
         own.bind(("127.0.0.1", 0))
         config = kubeconfig(tmp_path / "config", f"http://127.0.0.1:{own.getsockname()[1]}")
-        with pytest.raises(UnreachableError, match="Connection refused"):
+        with pytest.raises(ApiUnreachableError, match="Connection refused"):
             connect(config).get("/version")
         own.listen()
-        with pytest.raises(UnreachableError, match="did not answer in time"):
+        with pytest.raises(ApiUnreachableError, match="did not answer in time"):
             connect(config, timeout=0.1).get("/version")
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from gitops.controller.advice import remote_failure
 from gitops.controller.failures import StalledError
-from gitops.controller.git_source import Source
+from gitops.controller.git_source import GitSource
 from gitops.controller.secrets import credentials_in
-from gitops.controller.settings import Settings
-from gitops.controller.spec import ForgeHints, Origin, Spec
+from gitops.controller.settings import ControllerSettings
+from gitops.controller.spec import FleetLocation, ForgeHints, Spec
 from gitops.controller.write_back import write_back
 from gitops.model.errors import PoolsyncError
 from tests.support.forge import PROJECT, LocalGitHub
@@ -18,14 +18,14 @@ from tests.support.ssh import git_over_ssh
 
 @pytest.fixture
 def source_of(tmp_path):
-    settings = Settings("ns", insecure_git=True)
-    return lambda origin: Source(origin, tmp_path / "cache", settings, lambda: None)
+    settings = ControllerSettings("ns", insecure_git=True)
+    return lambda origin: GitSource(origin, tmp_path / "cache", settings, lambda: None)
 
 
 @pytest.fixture
 def failure_of(source_of):
     def failed(url, secret, **fields):
-        spec = Spec("fleet", Origin(url), secret="git" if secret else None, **fields)
+        spec = Spec("fleet", FleetLocation(url), secret="git" if secret else None, **fields)
         source = source_of(spec.origin)
         source.credentials = credentials_in(secret)
         with pytest.raises(PoolsyncError) as raised:
@@ -87,6 +87,6 @@ def test_a_forge_names_its_own_keys(git, failure_of, tmp_path):
 )
 def test_a_poolsync_that_misses_the_fleet_names_its_field(git, source_of, fields, config, said):
     git.configure(**config).push()
-    source = source_of(Origin(git.url, **fields))
+    source = source_of(FleetLocation(git.url, **fields))
     with pytest.raises(StalledError, match=said):
         source.plan(source.branch().existing_tip())

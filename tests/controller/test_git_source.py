@@ -3,10 +3,10 @@
 import pytest
 
 from gitops.controller.failures import NotLeaderError, StalledError
-from gitops.controller.git_source import Source
+from gitops.controller.git_source import GitSource
 from gitops.controller.secrets import credentials_in
-from gitops.controller.settings import Settings
-from gitops.controller.spec import ForgeHints, Origin, Spec, WriteBack
+from gitops.controller.settings import ControllerSettings
+from gitops.controller.spec import FleetLocation, ForgeHints, Spec, WriteBack
 from gitops.controller.write_back import write_back
 from gitops.repo.commits import commit_files
 from gitops.repo.errors import DeniedError
@@ -21,7 +21,12 @@ from tests.support.ssh import git_over_ssh
 @pytest.fixture
 def source_of(tmp_path):
     def made(url, fence=lambda: None, insecure=True):
-        return Source(Origin(url), tmp_path / "cache", Settings("ns", insecure_git=insecure), fence)
+        return GitSource(
+            FleetLocation(url),
+            tmp_path / "cache",
+            ControllerSettings("ns", insecure_git=insecure),
+            fence,
+        )
 
     return made
 

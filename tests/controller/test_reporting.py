@@ -8,11 +8,17 @@ import threading
 from gitops.controller.failures import Failure
 from gitops.controller.runtime import loop as loops
 from gitops.controller.runtime.loop import Loop, Next
-from gitops.controller.spec import Origin, Spec, WriteBack, seconds
-from gitops.controller.status import Condition, conditions_data, findings_data, readiness, success
+from gitops.controller.spec import FleetLocation, Spec, WriteBack, seconds
+from gitops.controller.status import (
+    StatusCondition,
+    conditions_data,
+    findings_data,
+    readiness,
+    success,
+)
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.owners import PatchMode
-from gitops.repo.errors import DeniedError, ForgeBusyError, UnreachableError
+from gitops.repo.errors import DeniedError, ForgeBusyError, RemoteUnreachableError
 
 PASSING = Failure("FetchFailed", "no answer", transient=True)
 
@@ -44,7 +50,9 @@ def test_a_stall_outranks_a_retry_and_a_retry_outranks_progress():
 def test_ready_claims_no_more_than_is_done_and_says_what_waits():
     def said(proposal=None, **spec):
         revisions = {"appliedRevision": "a" * 40, "proposal": proposal}
-        return success(Spec("fleet", Origin("url"), **spec), revisions).replace("a" * 10, "a")
+        return success(Spec("fleet", FleetLocation("url"), **spec), revisions).replace(
+            "a" * 10, "a"
+        )
 
     waiting = {"branch": "poolsync/fleet"}
     assert said() == "Enforcing main@a."
@@ -59,14 +67,14 @@ def test_ready_claims_no_more_than_is_done_and_says_what_waits():
 def test_a_transition_time_moves_only_with_the_status():
     old = {"type": "Ready", "status": "False", "lastTransitionTime": "2020-01-01T00:00:00Z"}
     same, flipped = (
-        conditions_data([Condition("Ready", holds, "Other")], {"conditions": [old]}, 2)[0]
+        conditions_data([StatusCondition("Ready", holds, "Other")], {"conditions": [old]}, 2)[0]
         for holds in (False, True)
     )
     assert same["lastTransitionTime"] == old["lastTransitionTime"] < flipped["lastTransitionTime"]
 
 
 def test_failures_are_sorted_by_whether_waiting_can_help():
-    assert Failure.of(UnreachableError("down"), "Step").transient
+    assert Failure.of(RemoteUnreachableError("down"), "Step").transient
     assert not Failure.of(DeniedError("no"), "Step").transient
     assert Failure.of(ForgeBusyError("later", 120), "Step").retry_after == 120
 

@@ -1,5 +1,5 @@
 from gitops.derive.admission import grants
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from tests.support.builders import GPU_TAINT, db_pool, gpu_pool, pool
 
 GPU = "nvidia.com/gpu=*:NoSchedule"
@@ -9,7 +9,7 @@ OPENING = {"vendor": "nvidia", "opens": ["team"]}
 
 def granted(fleet, *pools, **context):
     (cluster,) = fleet.pools(*pools).plan().clusters
-    found = grants(Context(None, cluster.pools, **context))
+    found = grants(ClusterContext(None, cluster.pools, **context))
     return {str(grant.entry): grant.resources[0] for grant in found}
 
 

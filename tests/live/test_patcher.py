@@ -4,7 +4,7 @@ import pytest
 
 from gitops.catalog.catalog import built_in
 from gitops.cluster.connect import connect
-from gitops.cluster.errors import UnreachableError
+from gitops.cluster.errors import ApiUnreachableError
 from gitops.live.patcher import Patcher
 from gitops.live.snapshot import observe
 from gitops.model.owners import PatchMode
@@ -191,10 +191,10 @@ def test_a_patch_that_is_undone_is_not_waited_for(stage, client, planned, agents
 
 def test_a_server_that_goes_away_ends_the_run(stage, client, planned, agents, monkeypatch):
     def cut(_):
-        raise UnreachableError("gone")
+        raise ApiUnreachableError("gone")
 
     before_each_patch(client, monkeypatch, cut)
     patcher = Patcher(client)
-    with pytest.raises(UnreachableError):
+    with pytest.raises(ApiUnreachableError):
         list(patcher.apply(planned()))
     assert (patcher.ledger, stage.tolerations("b")) == ({}, [])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gitops.repo.errors import ForgeBusyError, ForgeDeniedError, ForgeError
-from gitops.repo.forges.ci import Surroundings
+from gitops.repo.forges.ci import CiEnvironment
 from gitops.repo.forges.connect import connect
 from tests.support.forge import PROJECT, STRANGER, TOKEN, LocalGitHub, LocalGitLab
 from tests.support.git import QuietHandler, self_signed, serving
@@ -50,7 +50,7 @@ def test_the_api_follows_from_the_remote(url, api, project):
 def test_a_remote_on_another_forge_is_not_taken_for_the_jobs():
     api = "https://code.example.com/api/v3"
     job = {"GITHUB_API_URL": api, "GITHUB_SERVER_URL": "https://code.example.com"}
-    surroundings = Surroundings(job | {"GITHUB_TOKEN": "for-github", "GITLAB_TOKEN": "for-gitlab"})
+    surroundings = CiEnvironment(job | {"GITHUB_TOKEN": "for-github", "GITLAB_TOKEN": "for-gitlab"})
     own = surroundings.forge("git@code.example.com:a/b.git").api
     other = surroundings.forge("git@gitlab.example.com:a/b.git").api
     assert (own.url, own.token) == (api, "for-github")

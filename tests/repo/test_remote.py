@@ -5,7 +5,7 @@ import pytest
 
 from gitops.repo.commits import commit_files
 from gitops.repo.credentials import Credentials
-from gitops.repo.errors import DeniedError, GitError, OutrunError, UnreachableError
+from gitops.repo.errors import DeniedError, GitError, OutrunError, RemoteUnreachableError
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
 from tests.support.git import Clone, git_over_http, self_signed
@@ -103,7 +103,7 @@ def test_a_remote_that_hangs_is_stopped_with_all_its_children(clone, origin, tmp
     alive = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
     script = f"trap '' TERM; exec 9> {tmp_path}/alive; echo up >&9; sleep 600 & wait"
     clone.git("config", "remote.origin.uploadpack", str(program(tmp_path / "hang", script)))
-    with pytest.raises(UnreachableError, match="did not finish within 3 s"):
+    with pytest.raises(RemoteUnreachableError, match="did not finish within 3 s"):
         Remote(Repository.containing(clone.path, timeout=3)).fetch("main")
     assert os.read(alive, 9) == b"up\n"
     assert select.select([alive], [], [], 60)[0]

@@ -1,6 +1,6 @@
 import pytest
 
-from gitops.files.tree import Disk, Kind, Tree
+from gitops.files.tree import Disk, FileKind, Tree
 from gitops.model.errors import InputError
 from gitops.repo.errors import GitError
 from gitops.repo.repository import Repository
@@ -25,7 +25,7 @@ def test_a_revision_reads_as_its_checkout_does(clone):
     names = [*disk.walk("."), "../many/7/v.yaml"]
     assert list(revision.walk("..")) == list(disk.walk(".."))
     assert [revision.read(name) for name in names] == [disk.read(name) for name in names]
-    assert (revision.kind("linked"), revision.kind("none/such")) == (Kind.FOLDER, None)
+    assert (revision.kind("linked"), revision.kind("none/such")) == (FileKind.FOLDER, None)
 
 
 def test_files_come_in_batches_and_two_commits_share_them(clone, monkeypatch):

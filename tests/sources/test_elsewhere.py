@@ -13,7 +13,7 @@ from gitops.render.renderer import default_cache
 from gitops.sources.discovery.entry_points import entry_kind
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.provenance.placeholders import substituted
-from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.resources import Resource
 from tests.support.builders import daemonset
 from tests.support.deployers import (
     EDGE,
@@ -201,7 +201,9 @@ def test_a_range_takes_the_newest_tag_in_it(wanted, tag):
     ],
 )
 def test_substitution_follows_flux(text, value):
-    assert substituted(Item({"v": text}, ()), {"N": "3", "NAME": "eu.west"}).body == {"v": value}
+    assert substituted(Resource({"v": text}, ()), {"N": "3", "NAME": "eu.west"}).body == {
+        "v": value
+    }
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from gitops.config.settings import ClusterConfig, Mention
+from gitops.config.settings import ClusterConfig, ListedPath
 from gitops.files.tree import Disk, Tree
 from gitops.inventory.read import read_inventory
 
@@ -40,7 +40,7 @@ def read_files(root, files, pools=(".",)):
         (root / name).write_bytes(
             text if isinstance(text, bytes) else dedent(text).lstrip().encode()
         )
-    config = ClusterConfig(pools=tuple(map(Mention, pools)))
+    config = ClusterConfig(pools=tuple(map(ListedPath, pools)))
     return Read(read_inventory(Tree(Disk(root)), config))
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from gitops.files.tree import Disk, Tree
 from gitops.inventory.field import Unknown
-from gitops.terraform.files import Sources
+from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Module
 
 CONTEXT = """
@@ -18,7 +18,7 @@ resource "thing" "none" { count = 0 }
 
 def evaluate(tmp_path, expression):
     text = f"{CONTEXT}\nlocals {{\n  loop = local.loop\n  it = {expression}\n}}\n"
-    module = Module(Sources(Tree(Disk(tmp_path)), {"a.tf": text}), ".", ["a.tf"], {})
+    module = Module(ModuleFiles(Tree(Disk(tmp_path)), {"a.tf": text}), ".", ["a.tf"], {})
     return module.root("local").member("it")
 
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from gitops.cluster.client import DAEMON_SETS, NODES, Client, Object
 from gitops.controller.failures import Failure
 from gitops.controller.runtime.metrics import Metrics
-from gitops.controller.runtime.reflector import Follower
+from gitops.controller.runtime.reflector import Reflector
 from gitops.live.assignment import read_node
 from gitops.live.objects import read_workload
 from gitops.model.live import Snapshot
@@ -45,7 +45,7 @@ class _Reduced(Generic[T]):
         self._on_change()
 
 
-class View:
+class Informers:
     def __init__(self, client: Client, metrics: Metrics, wake: Callable[[float], None]) -> None:
         self.version = 0
         """It changes whenever a snapshot would."""
@@ -54,19 +54,19 @@ class View:
         self._context = client.name
         self._nodes = _Reduced(read_node, lambda: self._changed(_NODES_SETTLE))
         self._daemon_sets = _Reduced(read_workload, lambda: self._changed(0))
-        self.followers = tuple(
-            Follower(client, path, mirror, metrics, on_health=lambda: wake(0))
-            for path, mirror in ((NODES, self._nodes), (DAEMON_SETS, self._daemon_sets))
+        self.reflectors = tuple(
+            Reflector(client, path, store, metrics, on_health=lambda: wake(0))
+            for path, store in ((NODES, self._nodes), (DAEMON_SETS, self._daemon_sets))
         )
 
     @property
     def synced(self) -> bool:
-        return all(follower.synced.is_set() for follower in self.followers)
+        return all(reflector.synced.is_set() for reflector in self.reflectors)
 
     @property
     def failure(self) -> Failure | None:
         """Not a break that the watch will get over by itself."""
-        failures = (follower.failure for follower in self.followers)
+        failures = (reflector.failure for reflector in self.reflectors)
         return next((f for f in failures if f and not (f.transient and self.synced)), None)
 
     def snapshot(self) -> Snapshot:

@@ -6,7 +6,7 @@ from gitops.model.plan import Plan
 from gitops.report.html.document import matrix_html, security_policy
 
 
-class Pictures:
+class MatrixPages:
     def __init__(self) -> None:
         self.headers = {
             "Content-Security-Policy": f"{security_policy()}; frame-ancestors 'none'",

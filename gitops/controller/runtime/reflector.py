@@ -10,7 +10,7 @@ import structlog
 from tenacity import RetryCallState, Retrying, wait_random_exponential
 
 from gitops.cluster.client import Client, Object, Query
-from gitops.cluster.errors import GoneError, UnreachableError
+from gitops.cluster.errors import ApiUnreachableError, GoneError
 from gitops.controller.failures import Failure
 from gitops.controller.runtime.metrics import Metrics
 
@@ -22,7 +22,7 @@ _SHORTEST_REQUEST = 1
 log = structlog.get_logger()
 
 
-class Mirror(Protocol):
+class Store(Protocol):
     """Keeps what matters of a collection, and wakes whom a change concerns."""
 
     def replace(self, objects: Iterator[Object]) -> None:
@@ -33,12 +33,12 @@ class Mirror(Protocol):
     def remove(self, obj: Object) -> None: ...
 
 
-class Follower:
+class Reflector:
     def __init__(
         self,
         client: Client,
         path: str,
-        mirror: Mirror,
+        store: Store,
         metrics: Metrics,
         query: Query | None = None,
         on_health: Callable[[], None] = lambda: None,
@@ -51,7 +51,7 @@ class Follower:
         self.thread = threading.Thread(target=self._run, name=self.resource, daemon=True)
         self._client = client
         self._path = path
-        self._mirror = mirror
+        self._store = store
         self._metrics = metrics
         self._query = query
         self._on_health = on_health
@@ -81,7 +81,7 @@ class Follower:
                 version = page["metadata"]["resourceVersion"]
                 yield from page.pop("items", None) or ()
 
-        self._mirror.replace(objects())
+        self._store.replace(objects())
         self._version = version
         self._metrics.lists.labels(self.resource).inc()
         self.synced.set()
@@ -94,7 +94,7 @@ class Follower:
             try:
                 for event in events:
                     self._take(event["type"], event["object"])
-            except UnreachableError as error:
+            except ApiUnreachableError as error:
                 # Raised, each break in a lifetime would lengthen the wait after the next.
                 log.info("watch broke", resource=self.resource, error=str(error))
         # A proxy that ends every request at once must not make this spin.
@@ -103,9 +103,9 @@ class Follower:
     def _take(self, kind: str, obj: Object) -> None:
         version = obj["metadata"]["resourceVersion"]
         if kind == "DELETED":
-            self._mirror.remove(obj)
+            self._store.remove(obj)
         elif kind != "BOOKMARK":
-            self._mirror.put(obj)
+            self._store.put(obj)
         self._version = version
 
     def _failed(self, state: RetryCallState) -> None:

@@ -17,7 +17,7 @@ import structlog
 from prometheus_client.exposition import choose_encoder
 
 from gitops.cluster.errors import ClusterError
-from gitops.controller.runtime.matrix_pages import Pictures
+from gitops.controller.runtime.matrix_pages import MatrixPages
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.runtime.webhook import MOST_BYTES, is_authentic
 from gitops.model.errors import InputError
@@ -57,7 +57,7 @@ class Server(socketserver.ThreadingTCPServer):
     ) -> None:
         host, port = address
         self.controller = controller
-        self.pictures = Pictures() if serve_matrix else None
+        self.pages = MatrixPages() if serve_matrix else None
         self._open: dict[Any, None] = {}
         self._lock = threading.Lock()
         if ":" in host or (not host and socket.has_dualstack_ipv6()):
@@ -144,10 +144,10 @@ class _Handler(BaseHTTPRequestHandler):
             case ["metrics"]:
                 encode, content_type = choose_encoder(self.headers.get("Accept", ""))
                 self._send(HTTPStatus.OK, encode(controller.metrics.registry), content_type)
-            case ["matrix", name] if pictures := self.server.pictures:
+            case ["matrix", name] if pages := self.server.pages:
                 if plan := controller.last_plan(name):
-                    page = pictures.of(plan)
-                    self._send(HTTPStatus.OK, page, "text/html; charset=utf-8", **pictures.headers)
+                    page = pages.of(plan)
+                    self._send(HTTPStatus.OK, page, "text/html; charset=utf-8", **pages.headers)
                 else:
                     self._say(
                         HTTPStatus.NOT_FOUND, "No plan of that name. Only the leader has any."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final
 
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.unsupported import sets_taints
@@ -56,30 +56,32 @@ def _read(resource: Field, objects: _Objects) -> Read:
     if kind == "Cluster":
         yield from _topology(resource, objects)
         return
-    draft = Draft.named(name, name.written, _FORMAT)
+    builder = PoolBuilder.named(name, name.written, _FORMAT)
     if kind in _WORKERS and not (kind == "MachineSet" and resource["metadata.ownerReferences"]):
         machine = resource["spec.template.spec"]
-        _machine(draft, resource["spec.template.metadata"], machine)
-        _bootstrap(draft, _follow(draft, machine["bootstrap.configRef"], resource, objects))
-        _infrastructure(draft, machine["infrastructureRef"], resource, objects)
-        _scaling(draft, resource["metadata.annotations"], resource["spec.replicas"])
+        _machine(builder, resource["spec.template.metadata"], machine)
+        _bootstrap(builder, _follow(builder, machine["bootstrap.configRef"], resource, objects))
+        _infrastructure(builder, machine["infrastructureRef"], resource, objects)
+        _scaling(builder, resource["metadata.annotations"], resource["spec.replicas"])
     elif kind == "KubeadmControlPlane":
         machine = resource["spec.machineTemplate"]
-        _control_plane(draft, resource["spec"])
-        _infrastructure(draft, (machine["spec"] | machine)["infrastructureRef"], resource, objects)
-        draft.size(resource["spec.replicas"], resource["spec.replicas"])
+        _control_plane(builder, resource["spec"])
+        _infrastructure(
+            builder, (machine["spec"] | machine)["infrastructureRef"], resource, objects
+        )
+        builder.size(resource["spec.replicas"], resource["spec.replicas"])
     elif objects.uses(resource):
         return
     elif _MANAGED.fullmatch(kind) and not kind.endswith("Template"):
-        _managed(draft, kind, resource["spec"])
+        _managed(builder, kind, resource["spec"])
     elif kind != "ClusterClass" and (found := sets_taints(resource)):
-        draft.doubt(f"nothing under pools uses this {kind}", found.place)
+        builder.doubt(f"nothing under pools uses this {kind}", found.place)
     else:
         return
-    yield draft
+    yield builder
 
 
-def _follow(draft: Draft, ref: Field, owner: Field, objects: _Objects) -> Field:
+def _follow(builder: PoolBuilder, ref: Field, owner: Field, objects: _Objects) -> Field:
     """The spec of the object that `ref` names. It is empty if there is none to read."""
     kind, name = ref["kind"].written, ref["name"].written
     found = objects.named(kind, name, owner)
@@ -88,113 +90,113 @@ def _follow(draft: Draft, ref: Field, owner: Field, objects: _Objects) -> Field:
     )
     if not found:
         if may_taint:
-            draft.doubt(f"its {kind} {name} is not in the files under pools", ref.place)
+            builder.doubt(f"its {kind} {name} is not in the files under pools", ref.place)
         return ref.holding(None)
     for other in found[1:]:
         if other.value != found[0].value and (patch := sets_taints(other)):
-            draft.doubt(f"its {kind} {name} is also at {found[0].place}", patch.place)
+            builder.doubt(f"its {kind} {name} is also at {found[0].place}", patch.place)
     return found[0]["spec.template.spec"] if kind.endswith("Template") else found[0]["spec"]
 
 
-def _machine(draft: Draft, metadata: Field, spec: Field) -> None:
+def _machine(builder: PoolBuilder, metadata: Field, spec: Field) -> None:
     labels = metadata["labels"]
-    draft.labels(
+    builder.labels(
         labels.holding({k: v.value for k, v in labels.items() if _NODE_LABELS.fullmatch(k)})
     )
     for taint in spec["taints"].entries():
-        draft.taint(taint, startup=taint["propagation"].word == "oninitialization")
+        builder.taint(taint, startup=taint["propagation"].word == "oninitialization")
 
 
-def _bootstrap(draft: Draft, config: Field) -> None:
+def _bootstrap(builder: PoolBuilder, config: Field) -> None:
     node = (
         config["joinConfiguration.nodeRegistration"] | config["initConfiguration.nodeRegistration"]
     )
     agent, kubelet = config["agentConfig"], config["kubelet"]
     lists = [node["taints"], agent["nodeTaints"], kubelet["config.registerWithTaints"]]
     for taints in lists:
-        draft.taints(taints)
+        builder.taints(taints)
     for label in agent["nodeLabels"].entries():
-        draft.kubelet_flag("node-labels", label)
+        builder.kubelet_flag("node-labels", label)
     flags = node["kubeletExtraArgs"] | config["kubeletExtraArgs"]
     if isinstance(flags.value, list):
         pairs = [(flag["name"].written, flag["value"]) for flag in flags.entries()]
     else:
         pairs = list(flags.items())
     for name, value in pairs:
-        draft.kubelet_flag(name, value)
-    draft.user_data(kubelet["flags"])
+        builder.kubelet_flag(name, value)
+    builder.user_data(kubelet["flags"])
     if node["criSocket"].written.startswith("npipe:"):
-        draft.set(os="windows")
+        builder.set(os="windows")
     read = [field.path for field in (*lists, flags, kubelet["flags"], config["initConfiguration"])]
     if found := sets_taints(config, but=read):
-        draft.doubt("its bootstrap config sets them in a way that is not read", found.place)
+        builder.doubt("its bootstrap config sets them in a way that is not read", found.place)
 
 
-def _control_plane(draft: Draft, spec: Field) -> None:
+def _control_plane(builder: PoolBuilder, spec: Field) -> None:
     config = spec["kubeadmConfigSpec"]
-    _machine(draft, spec["machineTemplate.metadata"], spec["machineTemplate.spec"])
-    _bootstrap(draft, config)
-    draft.on("control-plane")
+    _machine(builder, spec["machineTemplate.metadata"], spec["machineTemplate.spec"])
+    _bootstrap(builder, config)
+    builder.on("control-plane")
     # kubeadm adds its taint only where no list is given, not even an empty one.
     lists = [config[f"{step}Configuration.nodeRegistration.taints"] for step in ("init", "join")]
     if any(taints.value is not None for taints in lists):
-        draft.taints(lists[0])
-        draft.set(declined_taints=(_CONTROL_PLANE,))
+        builder.taints(lists[0])
+        builder.set(declined_taints=(_CONTROL_PLANE,))
 
 
-def _infrastructure(draft: Draft, ref: Field, owner: Field, objects: _Objects) -> None:
-    spec = _follow(draft, ref, owner, objects)
+def _infrastructure(builder: PoolBuilder, ref: Field, owner: Field, objects: _Objects) -> None:
+    spec = _follow(builder, ref, owner, objects)
     if spec and _MANAGED.fullmatch(ref["kind"].written):
-        _managed(draft, ref["kind"].written, spec)
+        _managed(builder, ref["kind"].written, spec)
         return
     vm = spec["awsLaunchTemplate"] | (
         spec["template"] if ref["kind"].text == "AzureMachinePool" else spec
     )
     overrides = [o["instanceType"] for o in spec["mixedInstancesPolicy.overrides"].entries()]
-    draft.machines(overrides or [vm["instanceType"] | vm["vmSize"] | vm["machineType"]])
-    draft.accelerators(vm["guestAccelerators"])
+    builder.machines(overrides or [vm["instanceType"] | vm["vmSize"] | vm["machineType"]])
+    builder.accelerators(vm["guestAccelerators"])
     if vm["osDisk.osType"].word == "windows":
-        draft.set(os="windows")
+        builder.set(os="windows")
     markets = [vm["spotMarketOptions"], vm["spotVMOptions"]]
     if any(m.value is not None for m in markets) or vm["provisioningModel"].word == "spot":
-        draft.set(capacity="spot")
-        draft.bid((markets[0] | markets[1])["maxPrice"])
+        builder.set(capacity="spot")
+        builder.bid((markets[0] | markets[1])["maxPrice"])
 
 
-def _managed(draft: Draft, kind: str, spec: Field) -> None:
+def _managed(builder: PoolBuilder, kind: str, spec: Field) -> None:
     """A pool that EKS, GKE, AKS or ROSA runs. It goes by the name that it has there."""
     if kind.startswith("AzureASO"):
         pools = (r for r in spec["resources"].entries() if "AgentPool" in r["kind"].written)
         spec = next(pools, spec.holding(None))["spec"]
     name = spec["name"] | spec["azureName"] | spec["eksNodegroupName"] | spec["nodePoolName"]
-    draft.set(name=name.written or draft.pool.name, generated_name=not name.text)
+    builder.set(name=name.written or builder.pool.name, generated_name=not name.text)
     if kind.startswith("Azure"):
-        draft.set(provider="aks")
-        aks.agent_pool(draft, spec)
+        builder.set(provider="aks")
+        aks.agent_pool(builder, spec)
     elif kind.startswith("AWS"):
-        draft.set(provider="eks")
+        builder.set(provider="eks")
         template = spec["awsLaunchTemplate"]
-        eks.node_group(draft, spec, template if template else None)
+        eks.node_group(builder, spec, template if template else None)
     else:
-        draft.labels(spec["kubernetesLabels"] | spec["labels"])
-        draft.taints(spec["kubernetesTaints"] | spec["taints"])
-        draft.machines([spec["machineType"] | spec["instanceType"]])
-        draft.size(spec["scaling.minCount"], spec["scaling.maxCount"])
-        draft.set(provider="gke" if kind.startswith("GCP") else None)
+        builder.labels(spec["kubernetesLabels"] | spec["labels"])
+        builder.taints(spec["kubernetesTaints"] | spec["taints"])
+        builder.machines([spec["machineType"] | spec["instanceType"]])
+        builder.size(spec["scaling.minCount"], spec["scaling.maxCount"])
+        builder.set(provider="gke" if kind.startswith("GCP") else None)
         if spec["nodeSecurity.sandboxType"].word == "gvisor":
-            draft.label(gke.SANDBOX_LABEL, "gvisor")
-    draft.on(draft.pool.provider or "")
+            builder.label(gke.SANDBOX_LABEL, "gvisor")
+    builder.on(builder.pool.provider or "")
 
 
-def _scaling(draft: Draft, annotations: Field, replicas: Field) -> None:
-    if draft.pool.max_size is None:
+def _scaling(builder: PoolBuilder, annotations: Field, replicas: Field) -> None:
+    if builder.pool.max_size is None:
         least, most = (annotations.key(_AUTOSCALER.format(end)) for end in ("min", "max"))
-        draft.size(least, most, replicas)
+        builder.size(least, most, replicas)
     count = annotations.key(_CAPACITY.format("gpu-count")).count
     if count and annotations.key(_CAPACITY.format("gpu-type")).word in ("", "nvidia.com/gpu"):
-        draft.set(gpu=Gpu("nvidia", None, count))
+        builder.set(gpu=Gpu("nvidia", None, count))
     if told := annotations.key(_CAPACITY.format("taints")):
-        draft.compare([told.holding(text) for text in told.written.split(",")], "annotations")
+        builder.compare([told.holding(text) for text in told.written.split(",")], "annotations")
 
 
 def _topology(cluster: Field, objects: _Objects) -> Read:
@@ -204,35 +206,35 @@ def _topology(cluster: Field, objects: _Objects) -> Read:
     classes = objects.named("ClusterClass", name.written, cluster)
     for key in ("machineDeployments", "machinePools"):
         for worker in topology["workers"][key].entries():
-            draft = Draft.named(worker["name"], worker["name"].written, _FORMAT)
-            _machine(draft, worker["metadata"], worker)
+            builder = PoolBuilder.named(worker["name"], worker["name"].written, _FORMAT)
+            _machine(builder, worker["metadata"], worker)
             offered = [entry for c in classes[:1] for entry in c["spec.workers"][key].entries()]
             chosen = next(
                 (e for e in offered if e["class"].written == worker["class"].written), None
             )
             if chosen is None:
-                draft.set(gpu_unknown=True)
-                draft.doubt(
+                builder.set(gpu_unknown=True)
+                builder.doubt(
                     f"its class in ClusterClass {name.written} is not under pools", name.place
                 )
             else:
-                _from_class(draft, chosen, classes[0], objects)
-                draft.set(name=worker["name"].written, generated_name=True)
-            _scaling(draft, worker["metadata.annotations"], worker["replicas"])
-            yield draft
+                _from_class(builder, chosen, classes[0], objects)
+                builder.set(name=worker["name"].written, generated_name=True)
+            _scaling(builder, worker["metadata.annotations"], worker["replicas"])
+            yield builder
 
 
-def _from_class(draft: Draft, worker: Field, owner: Field, objects: _Objects) -> None:
+def _from_class(builder: PoolBuilder, worker: Field, owner: Field, objects: _Objects) -> None:
     template = worker["template"] | worker
     bootstrap, infrastructure = (
         template[part]["ref"] | template[part]["templateRef"]
         for part in ("bootstrap", "infrastructure")
     )
-    _machine(draft, template["metadata"], worker)
-    _bootstrap(draft, _follow(draft, bootstrap, owner, objects))
-    _infrastructure(draft, infrastructure, owner, objects)
+    _machine(builder, template["metadata"], worker)
+    _bootstrap(builder, _follow(builder, bootstrap, owner, objects))
+    _infrastructure(builder, infrastructure, owner, objects)
     if patches := owner["spec.patches"]:
-        draft.set(instance_types=(), gpu_unknown=True, labels_unknown=True)
+        builder.set(instance_types=(), gpu_unknown=True, labels_unknown=True)
         external = next((p for p in patches.entries() if p["external"]), None)
         if found := sets_taints(patches) or external:
-            draft.doubt("a patch of its ClusterClass may set them", found.place)
+            builder.doubt("a patch of its ClusterClass may set them", found.place)

@@ -2,7 +2,7 @@
 
 import re
 
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import eks
 from gitops.model.pools import Gpu
@@ -17,15 +17,15 @@ _OWN_VARIABLES = re.compile(r"\$\{?NODE_(?:TAINTS|LABELS)\}?")
 def read(config: Field) -> Read:
     for key in ("nodeGroups", "managedNodeGroups"):
         for index, group in enumerate(config[key].entries()):
-            draft = Draft.named(group["name"], f"{key}-{index}", "eksctl", "eks")
-            draft.on("eksctl", *(["eks"] if key == "managedNodeGroups" else []))
-            draft.label("alpha.eksctl.io/cluster-name", _cluster(config))
-            _scheduling(draft, group)
-            _machines(draft, group)
-            draft.size(group["minSize"], group["maxSize"], group["desiredCapacity"])
+            builder = PoolBuilder.named(group["name"], f"{key}-{index}", "eksctl", "eks")
+            builder.on("eksctl", *(["eks"] if key == "managedNodeGroups" else []))
+            builder.label("alpha.eksctl.io/cluster-name", _cluster(config))
+            _scheduling(builder, group)
+            _machines(builder, group)
+            builder.size(group["minSize"], group["maxSize"], group["desiredCapacity"])
             if not group["propagateASGTags"].flag:
-                draft.autoscaler_tags(group["tags"])
-            yield draft
+                builder.autoscaler_tags(group["tags"])
+            yield builder
     if config["autoModeConfig.enabled"]:
         yield from eks.auto_mode(config["autoModeConfig"], "eksctl", ("general-purpose", "system"))
 
@@ -34,41 +34,41 @@ def _cluster(config: Field) -> str | Label:
     return config["metadata.name"].text or Label()
 
 
-def _scheduling(draft: Draft, group: Field) -> None:
-    draft.labels(group["labels"])
-    draft.taints(group["taints"])
-    draft.taints(group["kubeletExtraConfig.registerWithTaints"])
-    draft.taints(group["bottlerocket.settings.kubernetes.node-taints"])
+def _scheduling(builder: PoolBuilder, group: Field) -> None:
+    builder.labels(group["labels"])
+    builder.taints(group["taints"])
+    builder.taints(group["kubeletExtraConfig.registerWithTaints"])
+    builder.taints(group["bottlerocket.settings.kubernetes.node-taints"])
     script = group["overrideBootstrapCommand"]
-    draft.user_data(script.holding(_OWN_VARIABLES.sub("", script.written)))
+    builder.user_data(script.holding(_OWN_VARIABLES.sub("", script.written)))
 
 
-def _machines(draft: Draft, group: Field) -> None:
+def _machines(builder: PoolBuilder, group: Field) -> None:
     mixed, selector = group["instancesDistribution"], group["instanceSelector"]
     types = mixed["instanceTypes"] | group["instanceTypes"] | group["instanceType"]
-    draft.machines([types], None if selector or group["launchTemplate"] else _DEFAULT_TYPE)
-    eks.image(draft, group["amiFamily"])
+    builder.machines([types], None if selector or group["launchTemplate"] else _DEFAULT_TYPE)
+    eks.image(builder, group["amiFamily"])
     if selector and not types:
-        _selected(draft, selector)
-    model = draft.pool.labels.get("k8s.amazonaws.com/accelerator", "")
+        _selected(builder, selector)
+    model = builder.pool.labels.get("k8s.amazonaws.com/accelerator", "")
     count = group["tags"].key(_GPU_TAG).count
     if count or model.startswith("nvidia"):
-        draft.set(gpu=Gpu("nvidia", model or None, count))
+        builder.set(gpu=Gpu("nvidia", model or None, count))
     if mixed:
         share, base = mixed["onDemandPercentageAboveBaseCapacity"], mixed["onDemandBaseCapacity"]
-        eks.spot_share(draft, mixed, share, base)
-        draft.bid(mixed["maxPrice"])
+        eks.spot_share(builder, mixed, share, base)
+        builder.bid(mixed["maxPrice"])
     elif not group["spot"].unknown:
         default = "spot" if group["spot"].flag else "on-demand"
-        draft.capacity(group["instanceMarketOptions.marketType"], default)
+        builder.capacity(group["instanceMarketOptions.marketType"], default)
 
 
-def _selected(draft: Draft, selector: Field) -> None:
+def _selected(builder: PoolBuilder, selector: Field) -> None:
     if not selector["cpuArchitecture"].unknown:
-        draft.set(arch="arm64" if selector["cpuArchitecture"].word == "arm64" else "amd64")
+        builder.set(arch="arm64" if selector["cpuArchitecture"].word == "arm64" else "amd64")
     if gpus := selector["gpus"].count:
-        draft.set(gpu=Gpu("nvidia", None, gpus))
+        builder.set(gpu=Gpu("nvidia", None, gpus))
     elif devices := selector["neuron_devices"].count:
-        draft.set(gpu=Gpu("aws", None, devices))
+        builder.set(gpu=Gpu("aws", None, devices))
     elif gpus == 0:
-        draft.set(gpu_unknown=False)
+        builder.set(gpu_unknown=False)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats.karpenter_hardware import Requirements, allowed, choose_hardware
 from gitops.inventory.provider_defaults import TYPE_LABEL
@@ -27,28 +27,30 @@ def read(resource: Field) -> Read:
     _check_nesting(resource, spec)
     requirements: Requirements = defaultdict(list)
     name = resource["metadata.name"]
-    draft = Draft.named(name, name.written, "karpenter")
-    for requirement in _requirements(draft, spec["requirements"]):
+    builder = PoolBuilder.named(name, name.written, "karpenter")
+    for requirement in _requirements(builder, spec["requirements"]):
         requirements[requirement.key].append(requirement)
     if legacy:
         requirements.setdefault(_CAPACITY, [Requirement(_CAPACITY, "In", ("on-demand",))])
         requirements.setdefault(ARCH_LABEL, [Requirement(ARCH_LABEL, "In", ("amd64",))])
     domain = _domain(spec["nodeClassRef"], requirements, legacy)
-    draft.set(provider={_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}.get(domain))
-    draft.on("karpenter-provisioner" if legacy else "karpenter")
+    builder.set(provider={_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}.get(domain))
+    builder.on("karpenter-provisioner" if legacy else "karpenter")
     if domain == _AUTO_MODE:
-        draft.on("eks-auto-mode")
+        builder.on("eks-auto-mode")
     for key, those in requirements.items():
-        draft.label(key, _label(those))
-    draft.labels(labels)
-    draft.taints(spec["taints"])
-    draft.taints(spec["startupTaints"], startup=True)
-    draft.set(capacities=_capacities(requirements.get(_CAPACITY, [])))
-    draft.size(resource["spec.replicas"], resource["spec.limits.nodes"] | resource["spec.replicas"])
-    for key, value in draft.pool.labels.items():
+        builder.label(key, _label(those))
+    builder.labels(labels)
+    builder.taints(spec["taints"])
+    builder.taints(spec["startupTaints"], startup=True)
+    builder.set(capacities=_capacities(requirements.get(_CAPACITY, [])))
+    builder.size(
+        resource["spec.replicas"], resource["spec.limits.nodes"] | resource["spec.replicas"]
+    )
+    for key, value in builder.pool.labels.items():
         requirements.setdefault(key, [Requirement(key, "In", (value,))])
-    choose_hardware(draft, dict(requirements), domain)
-    yield draft
+    choose_hardware(builder, dict(requirements), domain)
+    yield builder
 
 
 def _check_nesting(resource: Field, spec: Field) -> None:
@@ -65,12 +67,12 @@ def _check_nesting(resource: Field, spec: Field) -> None:
                 raise misplaced.error(f"is not where Karpenter reads it. Move it under {where}.")
 
 
-def _requirements(draft: Draft, field: Field) -> Iterator[Requirement]:
+def _requirements(builder: PoolBuilder, field: Field) -> Iterator[Requirement]:
     for entry in field.entries():
         key, operator = entry["key"].text, entry["operator"].text
         values = [value.text for value in entry["values"].entries()]
         if key is None:
-            draft.set(labels_unknown=True)
+            builder.set(labels_unknown=True)
             continue
         key = _ALIASES.get(key, key)
         if None in values or entry["operator"].unknown:

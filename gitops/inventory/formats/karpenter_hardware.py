@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from gitops.catalog.machines import families, machine, only, shared_gpu
-from gitops.inventory.builder import Draft
+from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.provider_defaults import TYPE_LABEL
 from gitops.model.pools import Gpu
 from gitops.model.selectors import ARCH_LABEL, Label, Requirement
@@ -40,7 +40,7 @@ def allowed(requirements: list[Requirement]) -> tuple[str, ...] | None:
     return tuple(v for v in values if all(r.answer(_is(v)) for r in requirements))
 
 
-def choose_hardware(draft: Draft, requirements: Requirements, domain: str) -> None:
+def choose_hardware(builder: PoolBuilder, requirements: Requirements, domain: str) -> None:
     azure = domain == "karpenter.azure.com"
     prefix = f"{domain or 'karpenter.k8s.aws'}/{'sku' if azure else 'instance'}-"
 
@@ -64,17 +64,17 @@ def choose_hardware(draft: Draft, requirements: Requirements, domain: str) -> No
     if gpu:
         counts = values(f"{prefix}gpu-count") or values(f"{prefix}accelerator-count")
         count = int(counts[0]) if len(counts) == 1 and counts[0].isdecimal() else gpu.count
-        draft.set(gpu=replace(gpu, count=count), gpu_from_type=True)
-    draft.set(
+        builder.set(gpu=replace(gpu, count=count), gpu_from_type=True)
+    builder.set(
         instance_types=types,
         instance_families=() if azure else named,
         gpu_unknown=not left or any(c.gpu or not c.labels for c in left),
     )
-    _describe(draft, left, requirements, prefix)
+    _describe(builder, left, requirements, prefix)
 
 
 def _describe(
-    draft: Draft, left: list[_Candidate], requirements: Requirements, prefix: str
+    builder: PoolBuilder, left: list[_Candidate], requirements: Requirements, prefix: str
 ) -> None:
     """Gives the pool the labels that its machines bring and its requirements do not settle."""
     for key in sorted(
@@ -85,10 +85,10 @@ def _describe(
         values = None if None in known else frozenset(v for some in known for v in some or ())
         label = Label(values, all(label and label.always for label in found)) if known else None
         if key != ARCH_LABEL:
-            draft.label(key, label)
+            builder.label(key, label)
         elif label and label.always and values:
-            draft.set(arch=only(values))
-    draft.set(open_labels=(*draft.pool.open_labels, (f"{prefix}*", Label(always=False))))
+            builder.set(arch=only(values))
+    builder.set(open_labels=(*builder.pool.open_labels, (f"{prefix}*", Label(always=False))))
 
 
 def _is(value: object) -> Label:

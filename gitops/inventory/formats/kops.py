@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import eks
 
@@ -20,22 +20,22 @@ def _read(group: Field, clusters: Sequence[Field]) -> Read:
     if group["kind"].text != "InstanceGroup" or role == "bastion":
         return
     cluster = _cluster(group, clusters)
-    draft = Draft.named(group["metadata.name"], group["metadata.name"].written, "kops")
-    draft.on("kops", *([_ROLES[role]] if role in _ROLES else []))
+    builder = PoolBuilder.named(group["metadata.name"], group["metadata.name"].written, "kops")
+    builder.on("kops", *([_ROLES[role]] if role in _ROLES else []))
     if role not in _ROLES:
-        draft.label("node-role.kubernetes.io/node", "")
+        builder.label("node-role.kubernetes.io/node", "")
     kubelets = [cluster["kubelet"], spec["kubelet"]]
     if _ROLES.get(role) == "control-plane":
         kubelets.append(cluster["masterKubelet"] | cluster["controlPlaneKubelet"])
-    draft.taints(spec["taints"])
+    builder.taints(spec["taints"])
     for kubelet in kubelets:
-        draft.taints(kubelet["taints"])
-    draft.labels(cluster["nodeLabels"])
-    draft.labels(spec["nodeLabels"])
-    _machines(draft, spec)
-    _nvidia(draft, spec, cluster)
-    draft.size(spec["minSize"], spec["maxSize"])
-    yield draft
+        builder.taints(kubelet["taints"])
+    builder.labels(cluster["nodeLabels"])
+    builder.labels(spec["nodeLabels"])
+    _machines(builder, spec)
+    _nvidia(builder, spec, cluster)
+    builder.size(spec["minSize"], spec["maxSize"])
+    yield builder
 
 
 def _cluster(group: Field, clusters: Sequence[Field]) -> Field:
@@ -47,28 +47,28 @@ def _cluster(group: Field, clusters: Sequence[Field]) -> Field:
     return group.holding(None)
 
 
-def _machines(draft: Draft, spec: Field) -> None:
+def _machines(builder: PoolBuilder, spec: Field) -> None:
     mixed, machine = spec["mixedInstancesPolicy"], spec["machineType"]
     named = (
         machine if machine.unknown else machine.holding(machine.written.replace(",", " ").split())
     )
-    draft.machines([] if mixed["instanceRequirements"] else [mixed["instances"] | named])
-    draft.accelerators(spec["guestAccelerators"])
-    draft.bid(spec["maxPrice"])
+    builder.machines([] if mixed["instanceRequirements"] else [mixed["instances"] | named])
+    builder.accelerators(spec["guestAccelerators"])
+    builder.bid(spec["maxPrice"])
     if spec["maxPrice"] or spec["gcpProvisioningModel"].word == "spot":
-        draft.set(capacity="spot")
+        builder.set(capacity="spot")
     else:
-        eks.spot_share(draft, mixed, mixed["onDemandAboveBase"], mixed["onDemandBase"])
+        eks.spot_share(builder, mixed, mixed["onDemandAboveBase"], mixed["onDemandBase"])
 
 
-def _nvidia(draft: Draft, spec: Field, cluster: Field) -> None:
+def _nvidia(builder: PoolBuilder, spec: Field, cluster: Field) -> None:
     switches = [owner["containerd.nvidiaGPU.enabled"] for owner in (spec, cluster)]
     # kOps looks the GPU up on AWS alone, whose types are the ones with a dot.
-    if not any("." in name for name in draft.pool.instance_types):
+    if not any("." in name for name in builder.pool.instance_types):
         return
     if any(switch.flag for switch in switches):
-        draft.on("kops-nvidia")
+        builder.on("kops-nvidia")
     elif not cluster or any(switch.unknown for switch in switches):
-        draft.on("kops-nvidia-undecided")
-    if any(taint.key.startswith("nvidia.com/gpu") for taint in draft.pool.taints):
-        draft.set(declined_taints=("nvidia.com/gpu",))
+        builder.on("kops-nvidia-undecided")
+    if any(taint.key.startswith("nvidia.com/gpu") for taint in builder.pool.taints):
+        builder.set(declined_taints=("nvidia.com/gpu",))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gitops.catalog.catalog import Catalog
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import Field
 from gitops.inventory.nodes import group_nodes
 from gitops.model.findings import Code, Finding, Severity
@@ -14,8 +14,8 @@ from gitops.model.wording import listed
 def read(nodes: Sequence[Field], catalog: Catalog) -> Read:
     by_name = {as_text(_checked(node)["metadata.name"].value): node for node in nodes}
     for group in group_nodes((node.value for node in nodes), catalog):
-        draft, name = Draft(group.pool), group.pool.name
-        draft.set(place=by_name[group.nodes[0]].place)
+        builder, name = PoolBuilder(group.pool), group.pool.name
+        builder.set(place=by_name[group.nodes[0]].place)
         for taint, those in group.uneven.items():
             counted = "It counts" if taint in group.pool.taints else "It does not count"
             message = (
@@ -23,8 +23,10 @@ def read(nodes: Sequence[Field], catalog: Catalog) -> Read:
                 f"{taint}: {listed(those)}. {counted} as a taint of the pool."
             )
             about = (name,), (taint,), by_name[those[0]].place
-            draft.warnings.append(Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about))
-        yield draft
+            builder.warnings.append(
+                Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about)
+            )
+        yield builder
 
 
 def _checked(node: Field) -> Field:

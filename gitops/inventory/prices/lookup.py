@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from gitops.config.settings import Mention
+from gitops.config.settings import ListedPath
 from gitops.files.globs import missing
 from gitops.files.tree import Tree
 from gitops.inventory.prices.price_list import SPOT, read_price_list
@@ -23,7 +23,7 @@ class Prices:
         self._types: dict[str, dict[str, Cost]] = defaultdict(dict)
 
     @classmethod
-    def read(cls, tree: Tree, mentions: Iterable[Mention], errors: list[InputError]) -> "Prices":
+    def read(cls, tree: Tree, mentions: Iterable[ListedPath], errors: list[InputError]) -> "Prices":
         """A later list overrides an earlier one, so that a cluster can have its region's."""
         prices = cls()
         for mention in mentions:

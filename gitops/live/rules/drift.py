@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.derive.list_changes import usual_entries
 from gitops.derive.verdict import Verdict
-from gitops.live.rules.pair import Case, meant_for
-from gitops.live.rules.patches import Decision
+from gitops.live.rules.pair import LivePair, meant_for
+from gitops.live.rules.patches import PatchDecision
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.live import MOST_PATCHES, PATCH_COUNT
@@ -22,22 +22,24 @@ _SYSTEM = "kube-system"
 _PATCHABLE = (Code.GAP, Code.DRIFT, Code.NOT_PROPAGATED)
 
 
-def live_findings(case: Case, decision: Decision, git: Coverage | None) -> Iterator[Finding]:
+def live_findings(
+    pair: LivePair, decision: PatchDecision, git: Coverage | None
+) -> Iterator[Finding]:
     """`git` is its counterpart there, before or after the edits."""
     patched = decision.patch.gains if decision.patch else ()
-    for finding in _against_git(case, git) if git else _unlisted(case, audit=False):
+    for finding in _against_git(pair, git) if git else _unlisted(pair, audit=False):
         mended = finding.is_error and bool(finding.pools) and set(patched) >= set(finding.pools)
         finding = replace(with_obstacle(finding, decision), fixable=mended)
-        yield finding if git else _with_remedy(case, finding)
+        yield finding if git else _with_remedy(pair, finding)
     if decision.reverted:
-        yield _reverted(case)
+        yield _reverted(pair)
 
 
-def audit_findings(case: Case) -> Iterator[Finding]:
-    return (_with_remedy(case, finding) for finding in _unlisted(case, audit=True))
+def audit_findings(pair: LivePair) -> Iterator[Finding]:
+    return (_with_remedy(pair, finding) for finding in _unlisted(pair, audit=True))
 
 
-def with_obstacle(finding: Finding, decision: Decision) -> Finding:
+def with_obstacle(finding: Finding, decision: PatchDecision) -> Finding:
     """Says why no patch ends a finding that one could."""
     if not (decision.obstacle and finding.taints and finding.code in _PATCHABLE):
         return finding
@@ -45,37 +47,37 @@ def with_obstacle(finding: Finding, decision: Decision) -> Finding:
     return replace(finding, message=message, snippet=decision.rule or finding.snippet)
 
 
-def _with_remedy(case: Case, finding: Finding) -> Finding:
+def _with_remedy(pair: LivePair, finding: Finding) -> Finding:
     """No edit reaches what is not in git, so its owner is told what to write, and where."""
-    source = case.owner.source
-    if finding.code is Code.GAP and case.verdict.needs and not finding.snippet:
+    source = pair.owner.source
+    if finding.code is Code.GAP and pair.verdict.needs and not finding.snippet:
         message = f"{finding.message} Add this to {source}:"
-        return replace(finding, message=message, snippet=_entries(case.verdict))
-    if finding.code is Code.LEAK and finding.is_error and case.verdict.narrows:
+        return replace(finding, message=message, snippet=_entries(pair.verdict))
+    if finding.code is Code.LEAK and finding.is_error and pair.verdict.narrows:
         message = f"{finding.message} Replace it with the taints that it needs, in {source}."
         return replace(finding, message=message)
     return finding
 
 
-def _unlisted(case: Case, audit: bool) -> Iterator[Finding]:
+def _unlisted(pair: LivePair, audit: bool) -> Iterator[Finding]:
     """On a workload that git does not hold. In an audit there is no git to be missing from."""
-    verdict, ref = case.verdict, case.live.ref
+    verdict, ref = pair.verdict, pair.live.ref
     coverage = verdict.coverage
-    lost = coverage.gaps & _tolerated(verdict.context, case.resource, coverage.gaps)
+    lost = coverage.gaps & _tolerated(verdict.context, pair.resource, coverage.gaps)
     lost &= coverage.reach.equipped
-    if lost and case.resource:
-        yield _not_propagated(case, lost, f"{case.resource.ref} has")
-    system = audit or case.rule or case.owner.is_addon or ref.namespace == _SYSTEM
+    if lost and pair.resource:
+        yield _not_propagated(pair, lost, f"{pair.resource.ref} has")
+    system = audit or pair.rule or pair.owner.is_addon or ref.namespace == _SYSTEM
     for finding in verdict.findings:
         if finding.code is Code.GAP and lost >= coverage.gaps:
             continue
         if finding.code is Code.GAP and not system:
-            yield _stranger(case)
-        elif finding.code is not Code.NO_POOL or (case.rule and not audit):
+            yield _stranger(pair)
+        elif finding.code is not Code.NO_POOL or (pair.rule and not audit):
             yield finding
 
 
-def resource_drift(context: Context, live: Workload, git: Coverage) -> Iterator[Finding]:
+def resource_drift(context: ClusterContext, live: Workload, git: Coverage) -> Iterator[Finding]:
     """On a custom resource, so that it is said once and not for each of its DaemonSets."""
     wanted = (meant_for(git) & git.reached) - context.ignored
     if lost := wanted - _tolerated(context, live, wanted):
@@ -84,23 +86,23 @@ def resource_drift(context: Context, live: Workload, git: Coverage) -> Iterator[
         yield verdict.finding(Code.DRIFT, Severity.ERROR, message, lost, verdict.missing(lost))
 
 
-def _against_git(case: Case, git: Coverage) -> Iterator[Finding]:
-    verdict, coverage = case.verdict, case.verdict.coverage
+def _against_git(pair: LivePair, git: Coverage) -> Iterator[Finding]:
+    verdict, coverage = pair.verdict, pair.verdict.coverage
     blocked = coverage.gaps & coverage.reach.equipped
     # What git lacks as well is a gap in git, and is reported as one.
     held = blocked & git.reached - git.gaps
     if coverage.policy != git.policy and (unasked := blocked - git.belongs - held):
         message = f"{_misses(verdict, unasked)}. A rule puts it there, and not {git.workload.ref}."
         yield verdict.finding(Code.GAP, Severity.ERROR, message, unasked, verdict.missing(unasked))
-    if case.operand:
-        if case.resource:
-            held = _tolerated(verdict.context, case.resource, blocked)
+    if pair.operand:
+        if pair.resource:
+            held = _tolerated(verdict.context, pair.resource, blocked)
         if held:
-            where = "" if case.resource else " in git"
-            yield _not_propagated(case, held, f"{git.workload.ref} has{where}")
+            where = "" if pair.resource else " in git"
+            yield _not_propagated(pair, held, f"{git.workload.ref} has{where}")
         return
 
-    apply = _how_to_apply(case)
+    apply = _how_to_apply(pair)
     if held:
         message = f"{_misses(verdict, held)}, though git does. {apply}"
         yield verdict.finding(Code.DRIFT, Severity.ERROR, message, held, verdict.missing(held))
@@ -118,8 +120,8 @@ def _against_git(case: Case, git: Coverage) -> Iterator[Finding]:
         yield verdict.finding(Code.DRIFT, Severity.ERROR, message, leaks)
 
 
-def _how_to_apply(case: Case) -> str:
-    owner = case.owner
+def _how_to_apply(pair: LivePair) -> str:
+    owner = pair.owner
     if owner.kind in (OwnerKind.FLUX, OwnerKind.ARGO_CD):
         return f"Have {owner} apply what git has."
     if owner.kind is OwnerKind.HELM:
@@ -136,8 +138,8 @@ def _misses(verdict: Verdict, pools: PoolNames) -> str:
     )
 
 
-def _not_propagated(case: Case, pools: PoolNames, holder_has: str) -> Finding:
-    verdict, taints = case.verdict, case.verdict.missing(pools)
+def _not_propagated(pair: LivePair, pools: PoolNames, holder_has: str) -> Finding:
+    verdict, taints = pair.verdict, pair.verdict.missing(pools)
     message = (
         f"Misses {pools_named(pools)}: its operator has not passed on the toleration of "
         f"{listed(sorted(taints), 3)} that {holder_has}. Look at the operator's version and logs."
@@ -145,8 +147,8 @@ def _not_propagated(case: Case, pools: PoolNames, holder_has: str) -> Finding:
     return verdict.finding(Code.NOT_PROPAGATED, Severity.ERROR, message, pools, taints)
 
 
-def _stranger(case: Case) -> Finding:
-    verdict = case.verdict
+def _stranger(pair: LivePair) -> Finding:
+    verdict = pair.verdict
     message = (
         f"Does not run on {pools_named(verdict.coverage.gaps)}, and is not in git, so it may be a "
         "tenant's. List the pools that it belongs on, or give it runOn: ignore:"
@@ -156,9 +158,9 @@ def _stranger(case: Case) -> Finding:
     return verdict.finding(Code.UNDECIDED, Severity.WARNING, message, pools, taints, rule)
 
 
-def _reverted(case: Case) -> Finding:
-    verdict, ref = case.verdict, case.live.ref
-    culprit = "" if case.owner.kind is OwnerKind.NONE else f", probably by {case.owner}"
+def _reverted(pair: LivePair) -> Finding:
+    verdict, ref = pair.verdict, pair.live.ref
+    culprit = "" if pair.owner.kind is OwnerKind.NONE else f", probably by {pair.owner}"
     message = (
         f"Its patch was undone {MOST_PATCHES} times{culprit}. Every patch restarts its pods, so "
         "poolsync has given up. Stop whatever undoes it, then reset the count:"
@@ -168,19 +170,19 @@ def _reverted(case: Case) -> Finding:
     return verdict.finding(Code.REVERTED, Severity.WARNING, message, pools, taints, command)
 
 
-def _as_listed(context: Context, live: Workload, git: Coverage) -> Verdict:
+def _as_listed(context: ClusterContext, live: Workload, git: Coverage) -> Verdict:
     """Git's resource, with the lists that the cluster has."""
     workload = replace(git.workload, declared=live.declared, appended=live.appended)
     pod = replace(git.pod, workload=workload)
-    return Verdict(context, Coverage(pod, git.policy, context.fleet.reach(pod)))
+    return Verdict(context, Coverage(pod, git.policy, context.index.reach(pod)))
 
 
-def _tolerated(context: Context, resource: Workload | None, pools: PoolNames) -> PoolNames:
+def _tolerated(context: ClusterContext, resource: Workload | None, pools: PoolNames) -> PoolNames:
     """Those of the pools whose taints a resource's list tolerates."""
     if resource is None:
         return frozenset()
     pod = context.pod(resource)
-    verdict = Verdict(context, Coverage(pod, context.policy(resource), context.fleet.reach(pod)))
+    verdict = Verdict(context, Coverage(pod, context.policy(resource), context.index.reach(pod)))
     return frozenset(pool for pool in pools if not verdict.missing([pool]))
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from gitops.derive.context import Context
+from gitops.derive.context import ClusterContext
 from gitops.derive.judge import judge
 from gitops.derive.verdict import Verdict
 from gitops.live.rules.counterparts import Counterpart
 from gitops.model.coverage import Coverage
-from gitops.model.live import LiveWorkload, Sighting
+from gitops.model.live import LiveWorkload, ObservedWorkload
 from gitops.model.owners import Owner, OwnerKind
 from gitops.model.placement import PoolNames
 from gitops.model.rules import Rule, Scope
@@ -15,7 +15,7 @@ from gitops.model.workloads import Ref, Workload
 
 
 @dataclass(frozen=True, slots=True)
-class Described:
+class InGit:
     """What git says of it."""
 
     counterpart: Counterpart
@@ -25,10 +25,10 @@ class Described:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class LivePair:
     live: LiveWorkload
     verdict: Verdict
-    git: Described | None = None
+    git: InGit | None = None
     resource: Workload | None = None
     """The custom resource that it is made from, as the cluster has it."""
     rule: Rule | None = None
@@ -50,17 +50,17 @@ class Case:
         return self.live.owner
 
     @property
-    def sighting(self) -> Sighting:
-        return Sighting(self.live, self.verdict.coverage, self.owner, self.in_git)
+    def sighting(self) -> ObservedWorkload:
+        return ObservedWorkload(self.live, self.verdict.coverage, self.owner, self.in_git)
 
 
-def open_case(
-    context: Context, live: LiveWorkload, git: Described | None, resource: Workload | None
-) -> Case:
+def pair_of(
+    context: ClusterContext, live: LiveWorkload, git: InGit | None, resource: Workload | None
+) -> LivePair:
     own = with_traits(context, live, git.after.workload if git else resource)
     policy = context.policy(own)
     if git is None:
-        return Case(live, judge(context, own), None, resource, policy.rule)
+        return LivePair(live, judge(context, own), None, resource, policy.rule)
     model = git.after
     if not git.counterpart.operand and git.counterpart.certain:
         # Under git's name for it, so that all its findings stand together.
@@ -70,10 +70,10 @@ def open_case(
     if not policy.ruled or policy.rule == model.policy.rule:
         verdict = _meant_as(verdict, model, git.counterpart.operand)
     verdict = verdict.covering(blocked=git.before.blocked) if git.before.blocked else verdict
-    return Case(live, verdict, git, resource, policy.rule)
+    return LivePair(live, verdict, git, resource, policy.rule)
 
 
-def with_traits(context: Context, live: LiveWorkload, model: Workload | None) -> Workload:
+def with_traits(context: ClusterContext, live: LiveWorkload, model: Workload | None) -> Workload:
     """An operand whose name and image are not known is what its resource is."""
     traits = context.catalog.traits(live.workload.role, live.ref.name, live.images)
     if model:

@@ -7,8 +7,8 @@ from textwrap import indent
 import yaml
 
 from gitops.derive.list_changes import usual_entries
-from gitops.derive.spelling import Draft
-from gitops.live.rules.pair import Case
+from gitops.derive.spelling import ProposedList
+from gitops.live.rules.pair import LivePair
 from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Patch, PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.rules import NamedPools
@@ -16,7 +16,7 @@ from gitops.model.taints import Toleration, endures
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class PatchDecision:
     patch: Patch | None = None
     obstacle: str = ""
     """Why there is no patch, though the DaemonSet needs entries."""
@@ -25,61 +25,61 @@ class Decision:
     reverted: bool = False
 
 
-def decide(case: Case, mode: PatchMode, remembered: PatchRecord | None) -> Decision:
+def decide(pair: LivePair, mode: PatchMode, remembered: PatchRecord | None) -> PatchDecision:
     """`remembered` is its record in the ledger."""
-    live, verdict = case.live, case.verdict
+    live, verdict = pair.live, pair.verdict
     if live.ref.kind != DAEMON_SET:
-        return Decision()
-    ours = _vouched_for(case) and not case.owner.fights_back and not live.opted_out
+        return PatchDecision()
+    ours = _vouched_for(pair) and not pair.owner.fights_back and not live.opted_out
     unfinished = Patch(live) if live.claimed and ours and mode is not PatchMode.REPORT else None
     if not verdict.needs:
-        return Decision(unfinished)
-    if refusal := _refusal(case, mode):
-        return Decision(unfinished, *refusal)
+        return PatchDecision(unfinished)
+    if refusal := _refusal(pair, mode):
+        return PatchDecision(unfinished, *refusal)
 
     needs = frozenset(map(str, verdict.needs))
     last = live.record or remembered or PatchRecord()
     undone = last.count if last.taints & needs else 0
     if undone >= MOST_PATCHES:
-        return Decision(unfinished, reverted=True)
+        return PatchDecision(unfinished, reverted=True)
     gains = verdict.coverage.gaps & verdict.coverage.reach.equipped
-    record = PatchRecord(needs | _still_met(case, last), undone + 1)
-    return Decision(Patch(live, _insertions(case), tuple(sorted(gains)), record))
+    record = PatchRecord(needs | _still_met(pair, last), undone + 1)
+    return PatchDecision(Patch(live, _insertions(pair), tuple(sorted(gains)), record))
 
 
-def _vouched_for(case: Case) -> bool:
+def _vouched_for(pair: LivePair) -> bool:
     """A tenant must not gain a dedicated pool by creating a DaemonSet."""
-    if case.git and case.git.counterpart.certain:
+    if pair.git and pair.git.counterpart.certain:
         return True
-    return case.rule is not None and case.rule.match.namespace == case.live.ref.namespace
+    return pair.rule is not None and pair.rule.match.namespace == pair.live.ref.namespace
 
 
-def _refusal(case: Case, mode: PatchMode) -> tuple[str, str | None] | None:
-    owner = case.owner
+def _refusal(pair: LivePair, mode: PatchMode) -> tuple[str, str | None] | None:
+    owner = pair.owner
     if owner.fights_back:
         return "its owner would undo that", None
-    if case.live.opted_out:
+    if pair.live.opted_out:
         return f"its annotation {OPT_OUT} opts it out", None
     if mode is PatchMode.REPORT:
         return "--patch, or a PoolSync's spec.live, is set to report", None
     if not mode.covers(owner):
         return "it has an owner, so that takes --patch all, or live: all in a PoolSync", None
 
-    rules = (case.rule, case.git.after.policy.rule if case.git else None)
-    if not _vouched_for(case):
-        where = f"before the one at {case.rule.place}" if case.rule else "to poolsync.yaml"
+    rules = (pair.rule, pair.git.after.policy.rule if pair.git else None)
+    if not _vouched_for(pair):
+        where = f"before the one at {pair.rule.place}" if pair.rule else "to poolsync.yaml"
         why = "git does not hold it in this namespace, and no rule names that namespace"
-        return f"{why}. To allow patches, add this rule {where}", _allowing(case, placed=True)
-    if not case.verdict.workload.traits.disruptive or any(r and r.restart for r in rules):
+        return f"{why}. To allow patches, add this rule {where}", _allowing(pair, placed=True)
+    if not pair.verdict.workload.traits.disruptive or any(r and r.restart for r in rules):
         return None
     if first := next(filter(None, rules), None):
         return f"its restart disturbs a node. Add restart: true to the rule at {first.place}", None
-    return "its restart disturbs a node. This rule allows it", _allowing(case, placed=False)
+    return "its restart disturbs a node. This rule allows it", _allowing(pair, placed=False)
 
 
-def _allowing(case: Case, placed: bool) -> str:
+def _allowing(pair: LivePair, placed: bool) -> str:
     """Only the first rule that matches counts, so this one repeats the rule that it will hide."""
-    ref, run_on = case.live.ref, case.verdict.coverage.policy.run_on
+    ref, run_on = pair.live.ref, pair.verdict.coverage.policy.run_on
     rule: dict[str, object] = {
         "match": {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
     }
@@ -88,24 +88,24 @@ def _allowing(case: Case, placed: bool) -> str:
         rule["runOn"] = {key: value for key, value in given.items() if value}
     elif placed:
         rule["runOn"] = str(run_on)
-    if case.rule and case.rule.clears:
-        rule["clears"] = [*case.rule.clears]
-    if case.verdict.workload.traits.disruptive:
+    if pair.rule and pair.rule.clears:
+        rule["clears"] = [*pair.rule.clears]
+    if pair.verdict.workload.traits.disruptive:
         rule["restart"] = True
     text = yaml.safe_dump([rule], default_flow_style=None, sort_keys=False, width=math.inf)
     return f"rules:\n{indent(text, '  ')}"
 
 
-def _still_met(case: Case, record: PatchRecord) -> frozenset[str]:
+def _still_met(pair: LivePair, record: PatchRecord) -> frozenset[str]:
     """The taints of earlier patches that a pool still has, so that the record stays short."""
-    pools = case.verdict.context.fleet.among(case.verdict.coverage.belongs if record.taints else ())
-    return record.taints & {str(t) for pool in pools for t in case.verdict.taints_met_on(pool)}
+    pools = pair.verdict.context.index.among(pair.verdict.coverage.belongs if record.taints else ())
+    return record.taints & {str(t) for pool in pools for t in pair.verdict.taints_met_on(pool)}
 
 
-def _insertions(case: Case) -> tuple[tuple[int, Toleration], ...]:
+def _insertions(pair: LivePair) -> tuple[tuple[int, Toleration], ...]:
     """Git's entries in git's order, if they will do: then applying git restarts nothing again."""
-    present, needs = case.live.workload.declared, case.verdict.needs
-    in_git = case.git.after.workload.tolerations if case.git else ()
+    present, needs = pair.live.workload.declared, pair.verdict.needs
+    in_git = pair.git.after.workload.tolerations if pair.git else ()
 
     def position(entry: Toleration) -> int:
         later = in_git[in_git.index(entry) + 1 :] if entry in in_git else ()
@@ -116,12 +116,12 @@ def _insertions(case: Case) -> tuple[tuple[int, Toleration], ...]:
                 return index
         return len(present)
 
-    placed = ((position(entry), entry) for entry in _entries(case, in_git))
-    return tuple(sorted(placed, key=lambda pair: pair[0]))
+    placed = ((position(entry), entry) for entry in _entries(pair, in_git))
+    return tuple(sorted(placed, key=lambda insertion: insertion[0]))
 
 
-def _entries(case: Case, in_git: tuple[Toleration, ...]) -> list[Toleration]:
-    verdict = case.verdict
+def _entries(pair: LivePair, in_git: tuple[Toleration, ...]) -> list[Toleration]:
+    verdict = pair.verdict
     usual = usual_entries(verdict)
     borrowed = [
         entry
@@ -131,9 +131,9 @@ def _entries(case: Case, in_git: tuple[Toleration, ...]) -> list[Toleration]:
         and entry not in verdict.workload.declared
         and any(map(entry.tolerates, verdict.needs))
     ]
-    if not case.git or not all(endures(borrowed, taint) for taint in verdict.needs):
+    if not pair.git or not all(endures(borrowed, taint) for taint in verdict.needs):
         return usual
     # Together with an entry that git lacks, they could open a pool that neither opens alone.
-    draft = Draft([verdict])
+    draft = ProposedList([verdict])
     opened = {pool for _, pool in draft.strays(borrowed) - draft.strays(usual)}
-    return borrowed if opened <= case.git.after.reach.lands else usual
+    return borrowed if opened <= pair.git.after.reach.lands else usual

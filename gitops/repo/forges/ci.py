@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from gitops.repo.errors import ForgeDeniedError, ForgeError
-from gitops.repo.forges.connect import Hosted, checked_kind, connect
+from gitops.repo.forges.connect import ForgeLocation, checked_kind, connect
 from gitops.repo.forges.forge import Forge
 
 _TOKENS = {"github": ("GITHUB_TOKEN", "GH_TOKEN"), "gitlab": ("GITLAB_TOKEN",)}
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class CiJob:
     """A job of GitHub Actions or GitLab CI."""
 
     kind: str
@@ -28,11 +28,11 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class CiEnvironment:
     env: Mapping[str, str] = field(repr=False)
 
     @property
-    def job(self) -> Job | None:
+    def job(self) -> CiJob | None:
         get = self.env.get
         if api_url := get("GITHUB_API_URL"):
             ref = get("GITHUB_REF", "")
@@ -40,10 +40,10 @@ class Surroundings:
             pushed = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
             host = urlsplit(get("GITHUB_SERVER_URL", "")).hostname
             number = int(pull[1]) if pull else None
-            return Job("github", api_url, host, get("GITHUB_REPOSITORY"), pushed, number)
+            return CiJob("github", api_url, host, get("GITHUB_REPOSITORY"), pushed, number)
         if api_url := get("CI_API_V4_URL"):
             iid = get("CI_MERGE_REQUEST_IID", "")
-            return Job(
+            return CiJob(
                 "gitlab",
                 api_url,
                 get("CI_SERVER_HOST"),
@@ -58,11 +58,11 @@ class Surroundings:
         """The forge of a remote. The job's, unless the remote is plainly on another."""
         hosted, job = None, self.job
         with contextlib.suppress(ForgeError):
-            hosted = Hosted.at(url)
+            hosted = ForgeLocation.at(url)
         if job and hosted and hosted.kind and hosted.host != job.host:
             job = None
         kind = checked_kind(
-            self.env.get("POOLSYNC_FORGE") or (job.kind if job else Hosted.at(url).kind)
+            self.env.get("POOLSYNC_FORGE") or (job.kind if job else ForgeLocation.at(url).kind)
         )
         names = ("POOLSYNC_FORGE_TOKEN", *_TOKENS[kind])
         if not (token := next(filter(None, map(self.env.get, names)), None)):

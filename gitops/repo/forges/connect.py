@@ -21,7 +21,7 @@ _SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
 
 @dataclass(frozen=True, slots=True)
-class Hosted:
+class ForgeLocation:
     """Where a repository lives."""
 
     host: str
@@ -29,7 +29,7 @@ class Hosted:
     path: str
 
     @classmethod
-    def at(cls, url: str) -> "Hosted":
+    def at(cls, url: str) -> "ForgeLocation":
         if not (found := _URL.fullmatch(url) or _SCP.fullmatch(url)):
             raise ForgeError(
                 f"the remote {scrub(url, login_in(url))} is not on a forge. Requests and "
@@ -66,8 +66,8 @@ def connect(
     insecure: bool = False,
 ) -> Forge:
     """The forge of the repository at a git URL. `insecure` allows plain HTTP beyond loopback."""
-    kind = checked_kind(kind or Hosted.at(url).kind)
-    api_url = (api_url or Hosted.at(url).api_url(kind)).rstrip("/")
+    kind = checked_kind(kind or ForgeLocation.at(url).kind)
+    api_url = (api_url or ForgeLocation.at(url).api_url(kind)).rstrip("/")
     parts = urlsplit(api_url)
     if parts.scheme != "https" and not (
         parts.scheme == "http" and (insecure or _is_loopback(parts.hostname or ""))
@@ -77,10 +77,10 @@ def connect(
         raise ForgeDeniedError("the token is empty, or holds a space or a character that none has.")
     if kind == "github":
         api = Api(api_url, token, github.NEEDS, github.HEADERS, ca_file=ca_file)
-        return github.GitHub(api, project or Hosted.at(url).path)
+        return github.GitHub(api, project or ForgeLocation.at(url).path)
     # GitLab may be installed below a path, which is then no part of the project's.
     below = parts.path.removesuffix("/api/v4").strip("/")
-    project = project or Hosted.at(url).path.removeprefix(f"{below}/")
+    project = project or ForgeLocation.at(url).path.removeprefix(f"{below}/")
     return gitlab.GitLab(Api(api_url, token, gitlab.NEEDS, ca_file=ca_file), project)
 
 

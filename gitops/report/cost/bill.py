@@ -13,7 +13,7 @@ from gitops.model.wording import counted, listed
 
 
 @dataclass(frozen=True, slots=True)
-class Idling:
+class IdleCost:
     pool: Pool
     size: int
     nodes: tuple[IdleNode, ...]
@@ -35,7 +35,7 @@ class Bill:
     leaks: list[Leak]
     exposure: Exposure
     loads: list[Load]
-    idling: list[Idling] | None
+    idling: list[IdleCost] | None
     """None unless the cluster's pods were read."""
 
 
@@ -101,7 +101,7 @@ def _as_running(cluster: ClusterPlan, live: Live) -> ClusterPlan:
     return replace(cluster, coverage=tuple(rows))
 
 
-def _idling(cluster: ClusterPlan, live: Live) -> Iterator[Idling]:
+def _idling(cluster: ClusterPlan, live: Live) -> Iterator[IdleCost]:
     for pool in cluster.pools:
         if nodes := tuple(node for node in live.idle or () if node.pool == pool.name):
-            yield Idling(pool, live.nodes.get(pool.name, len(nodes)), nodes)
+            yield IdleCost(pool, live.nodes.get(pool.name, len(nodes)), nodes)

@@ -12,9 +12,9 @@ from gitops.cost.exposure import Exposure
 from gitops.cost.loads import Load
 from gitops.model.plan import Plan
 from gitops.model.pools import HOURS_A_MONTH, Pool
-from gitops.model.resources import MILLI, Resources
+from gitops.model.resources import MILLI, ResourceList
 from gitops.model.wording import printable
-from gitops.report.cost.bill import Bill, Idling, bills
+from gitops.report.cost.bill import Bill, IdleCost, bills
 from gitops.report.data import Data, resources_data, workload_data
 
 _COLUMNS = (
@@ -93,13 +93,13 @@ def _pool(pool: Pool) -> Data:
     }
 
 
-def _share(load: Load, requests: Resources | None) -> float | None:
+def _share(load: Load, requests: ResourceList | None) -> float | None:
     share = load.share(requests)
     return None if share is None else round(float(share), 6)
 
 
 def _load(cluster: str | None, load: Load) -> Data:
-    def taking(requests: Resources | None) -> Data:
+    def taking(requests: ResourceList | None) -> Data:
         return {
             "requests": resources_data(requests),
             "share": _share(load, requests),
@@ -119,7 +119,7 @@ def _load(cluster: str | None, load: Load) -> Data:
     }
 
 
-def _idling(cluster: str | None, idling: Idling) -> Data:
+def _idling(cluster: str | None, idling: IdleCost) -> Data:
     return {
         "pool": idling.pool.name,
         "size": idling.size,

@@ -9,17 +9,17 @@ from gitops.cost.loads import Load
 from gitops.model.findings import Code
 from gitops.model.plan import Plan
 from gitops.model.pools import HOURS_A_MONTH, Pool
-from gitops.model.resources import Resources
+from gitops.model.resources import ResourceList
 from gitops.model.wording import counted, listed, pools_named
 from gitops.report import live
-from gitops.report.cost.bill import Bill, Idling, bills, exposure_words, size_words, total_words
-from gitops.report.terminal import QUIET, STRONG, Page
+from gitops.report.cost.bill import Bill, IdleCost, bills, exposure_words, size_words, total_words
+from gitops.report.terminal import QUIET, STRONG, TerminalPage
 from gitops.report.text import findings_text, next_step
 
 _UNKNOWN = "unknown"
 
 
-def cost_text(page: Page, plan: Plan, options: str = "") -> None:
+def cost_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     live.cluster_text(page, plan)
     found = bills(plan)
     audit = plan.live is not None and plan.live.audit
@@ -46,7 +46,7 @@ def cost_text(page: Page, plan: Plan, options: str = "") -> None:
         next_step(page, f"poolsync diff{options}", "shows the edits that close leaks")
 
 
-def _pools(page: Page, bill: Bill) -> None:
+def _pools(page: TerminalPage, bill: Bill) -> None:
     pools = bill.cluster.pools
     _heading(page, f"Pools, at {HOURS_A_MONTH} hours a month")
     rows = [(p.name, size_words(p), str(p.cost or _UNKNOWN), str(monthly_range(p))) for p in pools]
@@ -61,7 +61,7 @@ def _pools(page: Page, bill: Bill) -> None:
         page.paragraph(f"No price for {pools_named(names)}{why}.", QUIET, indent=2)
 
 
-def _leaks(page: Page, bill: Bill, *, complete: bool) -> None:
+def _leaks(page: TerminalPage, bill: Bill, *, complete: bool) -> None:
     _heading(page, "What leaks can hold above the pools' minimum")
     for leak in bill.leaks:
         count = leak.workload.replicas
@@ -78,7 +78,7 @@ def _leaks(page: Page, bill: Bill, *, complete: bool) -> None:
         )
 
 
-def _idling(page: Page, found: Sequence[Idling]) -> None:
+def _idling(page: TerminalPage, found: Sequence[IdleCost]) -> None:
     _heading(page, "Dedicated nodes with nothing but agents and leaked services, now")
     for idling in found:
         page.paragraph(
@@ -99,7 +99,7 @@ def _idling(page: Page, found: Sequence[Idling]) -> None:
         page.paragraph("None.", indent=2)
 
 
-def _agents(page: Page, loads: Sequence[Load]) -> None:
+def _agents(page: TerminalPage, loads: Sequence[Load]) -> None:
     """Pools that come to the same figures share a table."""
     alike: dict[object, list[Load]] = defaultdict(list)
     for load in loads:
@@ -135,7 +135,7 @@ def _node(pool: Pool) -> str:
     return "Their shares are unknown. Set spec.allocatable in the Pool."
 
 
-def _figures(load: Load, requests: Resources | None) -> tuple[str, ...]:
+def _figures(load: Load, requests: ResourceList | None) -> tuple[str, ...]:
     if requests is None:
         return _UNKNOWN, _UNKNOWN, _UNKNOWN, str(Amount())
     share = _percent(load.share(requests))
@@ -148,12 +148,12 @@ def _percent(share: Decimal | None) -> str:
     return "<0.1%" if 0 < share < Decimal("0.001") else f"{share:.1%}"
 
 
-def _heading(page: Page, text: str) -> None:
+def _heading(page: TerminalPage, text: str) -> None:
     page.gap()
     page.paragraph(text, STRONG)
 
 
-def _table(page: Page, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def _table(page: TerminalPage, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Names to the left, and figures to the right. Cells without a head are left out."""
     widths = [max(len(row[n]) for row in (heads, *rows)) for n in range(len(heads))]
     for row in (heads, *rows):

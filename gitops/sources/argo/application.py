@@ -5,81 +5,81 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from gitops.config.settings import ClusterConfig
-from gitops.files.tree import Kind, Tree
+from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
 from gitops.sources import sops
 from gitops.sources.argo.release import ApplicationRelease, is_chart, located, sources_of
-from gitops.sources.context import Surroundings
+from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import walk
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.copy import Overlay
-from gitops.sources.kustomize.folder import Folder, Recipe
+from gitops.sources.kustomize.folder import BuildSpec, FolderBuild
 from gitops.sources.locations import Location
-from gitops.sources.provenance.builds import Bundle, Contents, Handle
-from gitops.sources.provenance.resources import Item, items_in
+from gitops.sources.provenance.builds import Build, Contents, ResourceRef
+from gitops.sources.provenance.resources import Resource, resources_in
 
 _SKIP = b"+argocd:skip-file-rendering"
 _NAMESPACE = ("spec", "destination", "namespace")
 
 
 def deployed_by(
-    handle: Handle, around: Surroundings, tree: Tree
-) -> Iterator[Bundle | ApplicationRelease]:
-    item = handle.first
-    listed = [at for at in sources_of(item) if item.get(*at, "path") or not item.get(*at, "ref")]
+    ref: ResourceRef, context: SourceContext, tree: Tree
+) -> Iterator[Build | ApplicationRelease]:
+    obj = ref.original
+    listed = [at for at in sources_of(obj) if obj.get(*at, "path") or not obj.get(*at, "ref")]
     for number, at in enumerate(listed, 1):
-        key = f"{handle.key}{f' (source {number})' if len(listed) > 1 else ''}"
-        if item.get(*at, "plugin") is not None:
+        key = f"{ref.key}{f' (source {number})' if len(listed) > 1 else ''}"
+        if obj.get(*at, "plugin") is not None:
             raise InputError(
-                f"{item} is rendered by a plugin, and poolsync runs none. Commit what it "
+                f"{obj} is rendered by a plugin, and poolsync runs none. Commit what it "
                 "renders, and list that under manifests.",
-                item.place(*at, "plugin"),
+                obj.place(*at, "plugin"),
             )
-        if is_chart(item, at):
-            yield ApplicationRelease(key, handle, at, around)
+        if is_chart(obj, at):
+            yield ApplicationRelease(key, ref, at, context)
             continue
-        folder = located(around, tree, item, at)
-        _refuse_overrides(folder, item)
-        if folder.below("Chart.yaml").kind and not item.get(*at, "directory"):
-            yield ApplicationRelease(key, handle, at, around)
-        elif fields.file_in(folder) and not item.get(*at, "directory"):
-            yield _Kustomized(key, handle, at, around)
+        folder = located(context, tree, obj, at)
+        _refuse_overrides(folder, obj)
+        if folder.below("Chart.yaml").kind and not obj.get(*at, "directory"):
+            yield ApplicationRelease(key, ref, at, context)
+        elif fields.file_in(folder) and not obj.get(*at, "directory"):
+            yield _Kustomized(key, ref, at, context)
         else:
-            yield _Directory(key, handle, at, around)
+            yield _Directory(key, ref, at, context)
 
 
-def is_for(item: Item, config: ClusterConfig) -> bool:
+def is_for(obj: Resource, config: ClusterConfig) -> bool:
     """Whether an Application deploys to this cluster, of the several that one Argo CD may serve."""
-    names = [item.text("spec", "destination", key) for key in ("name", "server")]
+    names = [obj.text("spec", "destination", key) for key in ("name", "server")]
     if config.destinations:
         return any(fnmatchcase(name, glob) for name in names for glob in config.destinations)
     return names[0] not in config.siblings
 
 
-class _Kustomized(Folder):
-    def __init__(self, key: str, handle: Handle, at: KeyPath, around: Surroundings) -> None:
-        super().__init__(key, handle.first.place(*at), around, handle)
-        self._handle, self._at = handle, at
+class _Kustomized(FolderBuild):
+    def __init__(self, key: str, ref: ResourceRef, at: KeyPath, context: SourceContext) -> None:
+        super().__init__(key, ref.original.place(*at), context, ref)
+        self._ref, self._at = ref, at
 
-    def recipe(self, tree: Tree, inputs: set[str]) -> Recipe:
-        item, at = self._handle.item(tree, inputs), (*self._at, "kustomize")
-        settings = fields.picked(item.mapping(*at), "namespace", "namePrefix", "nameSuffix")
-        folder = located(self.around, tree, item, self._at)
-        return Recipe(folder, Overlay(item, at, settings), item.text(*_NAMESPACE))
+    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec:
+        obj, at = self._ref.resolve(tree, inputs), (*self._at, "kustomize")
+        settings = fields.picked(obj.mapping(*at), "namespace", "namePrefix", "nameSuffix")
+        folder = located(self.context, tree, obj, self._at)
+        return BuildSpec(folder, Overlay(obj, at, settings), obj.text(*_NAMESPACE))
 
 
-class _Directory(Bundle):
-    def __init__(self, key: str, handle: Handle, at: KeyPath, around: Surroundings) -> None:
-        super().__init__(key, handle.first.place(*at), handle)
-        self._handle, self._at, self._around = handle, at, around
+class _Directory(Build):
+    def __init__(self, key: str, ref: ResourceRef, at: KeyPath, context: SourceContext) -> None:
+        super().__init__(key, ref.original.place(*at), ref)
+        self._ref, self._at, self._context = ref, at, context
 
     def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        item, at = self._handle.item(tree, inputs), (*self._at, "directory")
-        folder = located(self._around, tree, item, self._at)
-        include, exclude = item.text(*at, "include") or "*", item.text(*at, "exclude")
-        items: list[Item] = []
-        for name in _names(folder, recurse=item.get(*at, "recurse") is True):
+        obj, at = self._ref.resolve(tree, inputs), (*self._at, "directory")
+        folder = located(self._context, tree, obj, self._at)
+        include, exclude = obj.text(*at, "include") or "*", obj.text(*at, "exclude")
+        items: list[Resource] = []
+        for name in _names(folder, recurse=obj.get(*at, "recurse") is True):
             if not _matches(name, include) or _matches(name, exclude):
                 continue
             if name.endswith(".jsonnet"):
@@ -89,8 +89,8 @@ class _Directory(Bundle):
                 )
             self.deployed |= (file := folder.below(name)).inputs
             if _SKIP not in file.read(inputs):
-                items += items_in(file.documents(inputs), file.obstacle, file.inputs)
-        return Contents(items, item.text(*_NAMESPACE))
+                items += resources_in(file.documents(inputs), file.obstacle, file.inputs)
+        return Contents(items, obj.text(*_NAMESPACE))
 
 
 def _names(folder: Location, *, recurse: bool) -> Iterator[str]:
@@ -98,7 +98,7 @@ def _names(folder: Location, *, recurse: bool) -> Iterator[str]:
         if name.rpartition("/")[2].startswith("."):
             return True
         wanted = name.endswith((".yaml", ".yml", ".json", ".jsonnet"))
-        return not (wanted or (recurse and folder.tree.kind(name) is Kind.FOLDER))
+        return not (wanted or (recurse and folder.tree.kind(name) is FileKind.FOLDER))
 
     start = "" if folder.path == "." else f"{folder.path}/"
     return (name.removeprefix(start) for name in folder.tree.walk(folder.path, skip))
@@ -111,9 +111,9 @@ def _matches(name: str, glob: str) -> bool:
     return fnmatchcase(name, glob)
 
 
-def _refuse_overrides(folder: Location, item: Item) -> None:
+def _refuse_overrides(folder: Location, obj: Resource) -> None:
     """These files mostly hold image tags, which change nothing here."""
-    for name in (".argocd-source.yaml", f".argocd-source-{item.name}.yaml"):
+    for name in (".argocd-source.yaml", f".argocd-source-{obj.name}.yaml"):
         for document in file.documents(set()) if (file := folder.below(name)).kind else ():
             for path, value in walk(document.value):
                 text = f"{path[-1] if path else ''} {value if isinstance(value, str) else ''}"

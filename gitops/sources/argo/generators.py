@@ -7,27 +7,27 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from gitops.files.tree import Kind, Tree
+from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
 from gitops.sources.argo.templates import Parameters, Templates, flattened
-from gitops.sources.context import Surroundings
+from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import merged, placed
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.resources import Resource
 from gitops.yamledit.documents import parse_text
 
 
 @dataclass(frozen=True, slots=True)
 class Generators:
-    around: Surroundings
+    context: SourceContext
     tree: Tree
     inputs: set[str]
     templates: Templates
 
-    def parameters(self, item: Item, at: KeyPath) -> list[Parameters]:
-        kind = kind_of(item, at)
+    def parameters(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        kind = kind_of(obj, at)
         readers = {
             "list": self._list,
             "git": self._git,
@@ -36,73 +36,73 @@ class Generators:
         }
         own = (*at, kind)
         try:
-            found = readers.get(kind, self._live)(item, own)
+            found = readers.get(kind, self._live)(obj, own)
         except InputError as error:
-            raise error.at(item.place(*own)) from None
-        if values := item.mapping(*own, "values"):
+            raise error.at(obj.place(*own)) from None
+        if values := obj.mapping(*own, "values"):
             found = [merged(p, {"values": self.templates.filled(values, p)}) for p in found]
-        return [one for one in found if _selects(item, (*at, "selector"), flattened(one))]
+        return [one for one in found if _selects(obj, (*at, "selector"), flattened(one))]
 
-    def _list(self, item: Item, at: KeyPath) -> list[Parameters]:
-        found = [item.mapping(*element) for element in item.each(*at, "elements")]
-        more = parse_text(item.text(*at, "elementsYaml"), "elementsYaml")[0].value
+    def _list(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        found = [obj.mapping(*element) for element in obj.each(*at, "elements")]
+        more = parse_text(obj.text(*at, "elementsYaml"), "elementsYaml")[0].value
         if more and not (isinstance(more, list) and all(isinstance(one, dict) for one in more)):
             raise InputError("elementsYaml must hold a list of mappings.")
         return found + (more or [])
 
-    def _live(self, item: Item, at: KeyPath) -> list[Parameters]:
-        supplied = dict(self.around.config.application_sets)
-        if item.name not in supplied:
+    def _live(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        supplied = dict(self.context.config.application_sets)
+        if obj.name not in supplied:
             raise InputError(
-                f"the {at[-1]} generator of {item} asks a live system. Say what it yields in "
-                f"poolsync.yaml, as applicationSets: {{{item.name}: [{{name: ..., server: ...}}]}}."
+                f"the {at[-1]} generator of {obj} asks a live system. Say what it yields in "
+                f"poolsync.yaml, as applicationSets: {{{obj.name}: [{{name: ..., server: ...}}]}}."
             )
-        found = [dict(one) for one in supplied[item.name]]
+        found = [dict(one) for one in supplied[obj.name]]
         if at[-1] != "clusters":
             return found
         found = [{"nameNormalized": _normalized(str(one.get("name", ""))), **one} for one in found]
         # A cluster that is given without its labels is taken to be one that the selector picks.
         labels = [dig(one, ("metadata", "labels")) for one in found]
         pairs = zip(found, labels, strict=True)
-        return [one for one, has in pairs if not has or _selects(item, (*at, "selector"), has)]
+        return [one for one, has in pairs if not has or _selects(obj, (*at, "selector"), has)]
 
-    def _matrix(self, item: Item, at: KeyPath) -> list[Parameters]:
-        if len(both := item.each(*at, "generators")) != 2:
+    def _matrix(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        if len(both := obj.each(*at, "generators")) != 2:
             raise InputError("a matrix takes exactly two generators. Nest another for a third.")
         first, second = both
         # The second may use what the first yields, but its own `values` need its own parameters.
-        own = (*second, kind_of(item, second), "values")
+        own = (*second, kind_of(obj, second), "values")
         found = []
-        for one in self.parameters(item, first):
-            bare = dig(placed(item.body, own, None), second)
-            body = placed(item.body, second, self.templates.filled(bare, one))
-            others = self.parameters(item.with_body(body), second)
+        for one in self.parameters(obj, first):
+            bare = dig(placed(obj.body, own, None), second)
+            body = placed(obj.body, second, self.templates.filled(bare, one))
+            others = self.parameters(obj.with_body(body), second)
             for other in others:
-                values = self.templates.filled(item.mapping(*own), merged(other, one))
+                values = self.templates.filled(obj.mapping(*own), merged(other, one))
                 found.append(merged(merged(other, {"values": values} if values else {}), one))
         return found
 
-    def _merge(self, item: Item, at: KeyPath) -> list[Parameters]:
-        keys = item.sequence(*at, "mergeKeys")
+    def _merge(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        keys = obj.sequence(*at, "mergeKeys")
 
         def identity(one: Parameters) -> tuple[str | None, ...]:
             return tuple(map(flattened(one).get, map(str, keys)))
 
-        sets = [self.parameters(item, each) for each in item.each(*at, "generators")]
+        sets = [self.parameters(obj, each) for each in obj.each(*at, "generators")]
         found = {identity(one): one for one in (sets[0] if sets else ())}
         for one in (one for later in sets[1:] for one in later if identity(one) in found):
             found[identity(one)] = merged(found[identity(one)], one)
         return list(found.values())
 
-    def _git(self, item: Item, at: KeyPath) -> list[Parameters]:
-        top = self.around.git(self.tree, item.required(*at, "repoURL"), item.text(*at, "revision"))
-        key = "directories" if item.get(*at, "directories") else "files"
+    def _git(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        top = self.context.git(self.tree, obj.required(*at, "repoURL"), obj.text(*at, "revision"))
+        key = "directories" if obj.get(*at, "directories") else "files"
         chosen: dict[bool, set[str]] = {False: set(), True: set()}
-        for each in item.each(*at, key):
-            steps = posixpath.normpath(item.required(*each, "path")).strip("/").split("/")
+        for each in obj.each(*at, key):
+            steps = posixpath.normpath(obj.required(*each, "path")).strip("/").split("/")
             found = _folders(top, steps) if key == "directories" else _files(top, steps)
-            chosen[item.get(*each, "exclude") is True].update(found)
-        prefix, parameters = item.text(*at, "pathParamPrefix"), []
+            chosen[obj.get(*each, "exclude") is True].update(found)
+        prefix, parameters = obj.text(*at, "pathParamPrefix"), []
         for path in sorted(chosen[False] - chosen[True]):
             folder, file = (path, "") if key == "directories" else posixpath.split(path)
             about = _about(folder or ".", file, go=self.templates.go)
@@ -113,10 +113,10 @@ class Generators:
         return parameters
 
 
-def kind_of(item: Item, at: KeyPath) -> str:
-    kinds = [key for key in item.mapping(*at) if key != "selector"]
+def kind_of(obj: Resource, at: KeyPath) -> str:
+    kinds = [key for key in obj.mapping(*at) if key != "selector"]
     if len(kinds) != 1:
-        raise InputError("a generator is of one kind, such as list or git.", item.place(*at))
+        raise InputError("a generator is of one kind, such as list or git.", obj.place(*at))
     return kinds[0]
 
 
@@ -141,7 +141,7 @@ def _folders(top: Location, steps: list[str]) -> Iterator[str]:
     for name in top.tree.children(top.path):
         if fnmatchcase(name, steps[0]) and not name.startswith("."):
             child = top.below(name)
-            below = _folders(child, steps[1:]) if child.kind is Kind.FOLDER else ()
+            below = _folders(child, steps[1:]) if child.kind is FileKind.FOLDER else ()
             yield from (posixpath.join(name, rest).rstrip("/") for rest in below)
 
 
@@ -149,7 +149,7 @@ def _files(top: Location, steps: list[str]) -> Iterator[str]:
     """As git matches a pathspec, which is Argo CD's default: a star crosses folders."""
     fixed = next((n for n, step in enumerate(steps) if re.search(r"[*?\[]", step)), len(steps) - 1)
     start, glob = "/".join(steps[:fixed]), "/".join(steps[fixed:])
-    if (folder := top.below(start or ".")).kind is not Kind.FOLDER:
+    if (folder := top.below(start or ".")).kind is not FileKind.FOLDER:
         return
     prefix = "" if folder.path == "." else f"{folder.path}/"
     for name in folder.tree.walk(folder.path):
@@ -157,11 +157,11 @@ def _files(top: Location, steps: list[str]) -> Iterator[str]:
             yield posixpath.join(start, name)
 
 
-def _selects(item: Item, at: KeyPath, labels: dict[str, Any]) -> bool:
-    wanted = [(key, "In", [value]) for key, value in item.mapping(*at, "matchLabels").items()]
+def _selects(obj: Resource, at: KeyPath, labels: dict[str, Any]) -> bool:
+    wanted = [(key, "In", [value]) for key, value in obj.mapping(*at, "matchLabels").items()]
     wanted += [
-        (item.text(*each, "key"), item.text(*each, "operator"), item.sequence(*each, "values"))
-        for each in item.each(*at, "matchExpressions")
+        (obj.text(*each, "key"), obj.text(*each, "operator"), obj.sequence(*each, "values"))
+        for each in obj.each(*at, "matchExpressions")
     ]
 
     def holds(key: str, operator: str, values: list[Any]) -> bool:

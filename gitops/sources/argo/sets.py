@@ -6,44 +6,44 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.sources.argo.generators import Generators, kind_of
 from gitops.sources.argo.templates import Parameters, Templates
-from gitops.sources.context import Surroundings
+from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import merged
-from gitops.sources.provenance.builds import Bundle, Contents, Handle
-from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.builds import Build, Contents, ResourceRef
+from gitops.sources.provenance.resources import Resource
 from gitops.yamledit.documents import parse_text
 
 _TEMPLATE = ("spec", "template")
 
 
-class ApplicationSet(Bundle):
-    def __init__(self, handle: Handle, around: Surroundings) -> None:
-        super().__init__(handle.key, handle.first.place(), handle)
-        self._handle, self._around = handle, around
+class ApplicationSet(Build):
+    def __init__(self, ref: ResourceRef, context: SourceContext) -> None:
+        super().__init__(ref.key, ref.original.place(), ref)
+        self._ref, self._context = ref, context
 
     def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        item = self._handle.item(tree, inputs)
-        templates = Templates(self._around.renderer.helm, go=item.get("spec", "goTemplate") is True)
-        generators = Generators(self._around, tree, inputs, templates)
-        parts, made = tuple(item.parts_at(*_TEMPLATE)), []
-        head = {"apiVersion": item.text("apiVersion"), "kind": "Application"}
-        for at in item.each("spec", "generators"):
-            own = item.mapping(*at, kind_of(item, at), "template")
-            template = merged(item.mapping(*_TEMPLATE), _filled_in(own))
-            for parameters in generators.parameters(item, at):
-                body = _application(item, template, parameters, templates)
-                body = merged(body, {"metadata": {"namespace": item.namespace}})
-                made.append(Item(head | body, parts, item.inputs))
+        obj = self._ref.resolve(tree, inputs)
+        templates = Templates(self._context.renderer.helm, go=obj.get("spec", "goTemplate") is True)
+        generators = Generators(self._context, tree, inputs, templates)
+        origins, made = tuple(obj.origins_at(*_TEMPLATE)), []
+        head = {"apiVersion": obj.text("apiVersion"), "kind": "Application"}
+        for at in obj.each("spec", "generators"):
+            own = obj.mapping(*at, kind_of(obj, at), "template")
+            template = merged(obj.mapping(*_TEMPLATE), _filled_in(own))
+            for parameters in generators.parameters(obj, at):
+                body = _application(obj, template, parameters, templates)
+                body = merged(body, {"metadata": {"namespace": obj.namespace}})
+                made.append(Resource(head | body, origins, obj.inputs))
         return Contents(made)
 
 
 def _application(
-    item: Item, template: dict[str, Any], parameters: Parameters, templates: Templates
+    obj: Resource, template: dict[str, Any], parameters: Parameters, templates: Templates
 ) -> dict[str, Any]:
     try:
-        body, patch = templates.filled([template, item.text("spec", "templatePatch")], parameters)
+        body, patch = templates.filled([template, obj.text("spec", "templatePatch")], parameters)
         patch = parse_text(patch, "")[0].value
     except InputError as error:
-        raise InputError(f"{item}: {error.message}", item.place(*_TEMPLATE)) from None
+        raise InputError(f"{obj}: {error.message}", obj.place(*_TEMPLATE)) from None
     return merged(body, patch if isinstance(patch, dict) else {})
 
 

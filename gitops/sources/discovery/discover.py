@@ -11,7 +11,7 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.render.renderer import Renderer
-from gitops.sources.discovery.entry_points import Entry, entry_files, entry_kinds
+from gitops.sources.discovery.entry_points import EntryKind, entry_files, entry_kinds
 from gitops.sources.helm.listed import ListedRelease
 from gitops.sources.manifests.source import ManifestSource
 from gitops.sources.memo import Memo
@@ -42,7 +42,7 @@ class Discovery:
         problems: list[Finding] = []
         kinds = entry_kinds(self._tree, self._manifest_files(config, problems))
         plain, deployed = list(kinds), []
-        if config.variables or not {*kinds.values()} <= {Entry.MANIFEST, None}:
+        if config.variables or not {*kinds.values()} <= {EntryKind.MANIFEST, None}:
             followed = self._follow(config, kinds)
             plain, deployed = followed.plain, followed.sources
             problems += followed.problems
@@ -57,9 +57,9 @@ class Discovery:
         shared = [self._known.setdefault(identity, source) for identity, source in made.items()]
         return Discovered((*shared, *deployed), tuple(problems))
 
-    def _follow(self, config: ClusterConfig, kinds: dict[str, Entry | None]) -> "Followed":
+    def _follow(self, config: ClusterConfig, kinds: dict[str, EntryKind | None]) -> "Followed":
         # A fleet without Flux, Argo CD, kustomize or helmfile is spared importing them.
-        from gitops.sources.context import Surroundings
+        from gitops.sources.context import SourceContext
         from gitops.sources.discovery.graph import follow
         from gitops.sources.locations import Repositories
 
@@ -67,7 +67,7 @@ class Discovery:
         self._repositories = self._repositories or Repositories(
             tree, renderer.options, renderer.helm.scratch
         )
-        return follow(tree, Surroundings(config, renderer, self._repositories), kinds)
+        return follow(tree, SourceContext(config, renderer, self._repositories), kinds)
 
     def _manifest_files(self, config: ClusterConfig, problems: list[Finding]) -> list[str]:
         tree, files = self._tree, []

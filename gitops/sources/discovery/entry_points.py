@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Final
 
 from gitops.files.globs import YAML_SUFFIXES, find
-from gitops.files.tree import Kind, Tree, join
+from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError
 
 FILE_NAMES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -18,7 +18,7 @@ _HELMFILE = re.compile(r"(^|/)helmfile(\.d/[^/]+|[^/]*)\.ya?ml(\.gotmpl)?$")
 _KINDS = re.compile(rb"""kind(?<!\wkind)["']?[ \t]*:[ \t]*["']?(\w+)""")
 
 
-class Entry(StrEnum):
+class EntryKind(StrEnum):
     KUSTOMIZATION = "kustomization"
     COMPONENT = "kustomize component"
     FLUX = "Flux"
@@ -27,20 +27,20 @@ class Entry(StrEnum):
     MANIFEST = "manifest"
 
 
-def entry_kind(name: str, data: bytes) -> Entry | None:
+def entry_kind(name: str, data: bytes) -> EntryKind | None:
     """Parses nothing, so it suits a scan of a whole repository."""
     kinds = {kind.decode() for kind in _KINDS.findall(data)} if b"kind" in data else set()
     if posixpath.basename(name) in FILE_NAMES and b"kustomize.toolkit.fluxcd.io/v" not in _head(
         data
     ):
-        return Entry.COMPONENT if "Component" in kinds else Entry.KUSTOMIZATION
+        return EntryKind.COMPONENT if "Component" in kinds else EntryKind.KUSTOMIZATION
     if _is_helmfile(name, data):
-        return Entry.HELMFILE
+        return EntryKind.HELMFILE
     if b"fluxcd." in data and kinds & {"HelmRelease", "Kustomization", "ResourceSet"}:
-        return Entry.FLUX
+        return EntryKind.FLUX
     if b"argoproj.io/" in data and kinds & {"Application", "ApplicationSet"}:
-        return Entry.ARGO
-    return Entry.MANIFEST if kinds and b"apiVersion" in data else None
+        return EntryKind.ARGO
+    return EntryKind.MANIFEST if kinds and b"apiVersion" in data else None
 
 
 def _is_helmfile(name: str, data: bytes) -> bool:
@@ -50,13 +50,13 @@ def _is_helmfile(name: str, data: bytes) -> bool:
     return bool(_HELMFILE.search(name) or re.search(rb"(?m)^[-\s]+chart:|^helmfiles:", data))
 
 
-def entry_kinds(tree: Tree, files: Iterable[str]) -> dict[str, Entry | None]:
+def entry_kinds(tree: Tree, files: Iterable[str]) -> dict[str, EntryKind | None]:
     """Without the kustomize components, which deploy nothing by themselves."""
-    kinds: dict[str, Entry | None] = dict.fromkeys(files)
+    kinds: dict[str, EntryKind | None] = dict.fromkeys(files)
     for file in kinds:
         with contextlib.suppress(InputError):  # Its source reports it.
             kinds[file] = entry_kind(file, tree.read(file))
-    return {file: kind for file, kind in kinds.items() if kind is not Entry.COMPONENT}
+    return {file: kind for file, kind in kinds.items() if kind is not EntryKind.COMPONENT}
 
 
 def entry_files(tree: Tree, pattern: str) -> list[str]:
@@ -65,12 +65,12 @@ def entry_files(tree: Tree, pattern: str) -> list[str]:
 
     def prune(folder: str) -> bool:
         files = (join(folder, name) for name in FILE_NAMES)
-        found = [f for f in files if tree.kind(f) is Kind.FILE and _builds(tree, f)]
+        found = [f for f in files if tree.kind(f) is FileKind.FILE and _builds(tree, f)]
         kustomizations.extend(map(tree.resolve, found[:1]))
         return bool(found) or tree.kind(join(folder, "Chart.yaml")) is not None
 
     pattern = pattern.replace("\\", "/")
-    if tree.kind(pattern) is Kind.FOLDER and prune(pattern) and kustomizations:
+    if tree.kind(pattern) is FileKind.FOLDER and prune(pattern) and kustomizations:
         return kustomizations
     try:
         files = find(tree, pattern, _SUFFIXES, prune)
@@ -85,7 +85,7 @@ def entry_files(tree: Tree, pattern: str) -> list[str]:
 
 
 def _builds(tree: Tree, file: str) -> bool:
-    return entry_kind(file, tree.read(file)) in (Entry.KUSTOMIZATION, Entry.COMPONENT)
+    return entry_kind(file, tree.read(file)) in (EntryKind.KUSTOMIZATION, EntryKind.COMPONENT)
 
 
 def _head(data: bytes) -> bytes:

@@ -16,18 +16,18 @@ from gitops.model.findings import Finding, unreadable
 from gitops.model.rules import Scope
 from gitops.sources.argo.application import deployed_by, is_for
 from gitops.sources.argo.sets import ApplicationSet
-from gitops.sources.context import Surroundings
-from gitops.sources.discovery.entry_points import Entry
+from gitops.sources.context import SourceContext
+from gitops.sources.discovery.entry_points import EntryKind
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
 from gitops.sources.flux.release import HelmRelease
 from gitops.sources.helm.declared import DeclaredRelease
-from gitops.sources.helm.nested import Nested, nests
+from gitops.sources.helm.nested import NestedBuild, nests
 from gitops.sources.helmfile.release import Helmfile, HelmfileRelease
 from gitops.sources.kinds import Deployer, deploys
-from gitops.sources.kustomize.folder import Folder, Kustomization
-from gitops.sources.provenance.builds import Bundle, Directory, FileBundle, Handle
-from gitops.sources.provenance.resources import Item
-from gitops.sources.provenance.slots import BundleSource
+from gitops.sources.kustomize.folder import FolderBuild, Kustomization
+from gitops.sources.provenance.builds import Build, FileBuild, ResourceIndex, ResourceRef
+from gitops.sources.provenance.resources import Resource
+from gitops.sources.provenance.slots import BuildSource
 from gitops.sources.source import Source
 
 _DEEPEST = 32
@@ -42,13 +42,13 @@ class Followed:
     problems: list[Finding] = field(default_factory=list)
 
 
-def follow(tree: Tree, around: Surroundings, kinds: Mapping[str, Entry | None]) -> Followed:
-    roots = {file: _root(file, kind, around) for file, kind in kinds.items()}
-    walk = _Walk(tree, around, list(roots.values()), {})
+def follow(tree: Tree, context: SourceContext, kinds: Mapping[str, EntryKind | None]) -> Followed:
+    roots = {file: _root(file, kind, context) for file, kind in kinds.items()}
+    walk = _Walk(tree, context, list(roots.values()), {})
     reach = {file: walk.reach(root) for file, root in roots.items()}
     taken: set[str] = set()
     kept: set[str] = set()
-    ways_in: dict[Bundle, int] = {}
+    ways_in: dict[Build, int] = {}
     # Whoever deploys a file reaches all that it reaches, and more. So the widest come first.
     for file in sorted(roots, key=lambda file: -len(reach[file])):
         if file not in taken:
@@ -58,144 +58,144 @@ def follow(tree: Tree, around: Surroundings, kinds: Mapping[str, Entry | None]) 
                 if child.owner and file in walk.reach(child):
                     ways_in.setdefault(roots[file], child.owner.position)
     if len(kept) < len(roots) or ways_in:
-        walk = _Walk(tree, around, [roots[file] for file in roots if file in kept], ways_in)
+        walk = _Walk(tree, context, [roots[file] for file in roots if file in kept], ways_in)
     return walk.found
 
 
-def _root(file: str, kind: Entry | None, around: Surroundings) -> Bundle:
-    if kind is Entry.KUSTOMIZATION:
-        return Kustomization(file, around)
-    if kind is Entry.HELMFILE:
+def _root(file: str, kind: EntryKind | None, context: SourceContext) -> Build:
+    if kind is EntryKind.KUSTOMIZATION:
+        return Kustomization(file, context)
+    if kind is EntryKind.HELMFILE:
         return Helmfile(file)
-    return FileBundle(file, dict(around.config.variables))
+    return FileBuild(file, dict(context.config.variables))
 
 
 class _Walk:
     def __init__(
-        self, tree: Tree, around: Surroundings, roots: list[Bundle], ways_in: dict[Bundle, int]
+        self, tree: Tree, context: SourceContext, roots: list[Build], ways_in: dict[Build, int]
     ) -> None:
         """`ways_in` are the roots that deploy themselves, and which of their objects does that."""
         self.found = Followed()
-        self.children: dict[Bundle, list[Bundle]] = defaultdict(list)
-        self._tree, self._around, self._ways_in = tree, around, ways_in
-        self._directory = Directory()
-        self._waiting: list[Handle] = []
+        self.children: dict[Build, list[Build]] = defaultdict(list)
+        self._tree, self._context, self._ways_in = tree, context, ways_in
+        self._index = ResourceIndex()
+        self._waiting: list[ResourceRef] = []
         self._keys: Counter[str] = Counter()
         for root in roots:
             self._enter(root)
         while self._waiting:
-            self._waiting.remove(handle := self._next())
+            self._waiting.remove(ref := self._next())
             try:
-                self._deploy(handle)
+                self._deploy(ref)
             except InputError as error:
-                self.found.problems += unreadable(error.at(handle.first.place()))
+                self.found.problems += unreadable(error.at(ref.original.place()))
 
-    def reach(self, bundle: Bundle) -> set[str]:
-        return bundle.deployed.union(*map(self.reach, self.children[bundle]))
+    def reach(self, build: Build) -> set[str]:
+        return build.deployed.union(*map(self.reach, self.children[build]))
 
-    def _next(self) -> Handle:
+    def _next(self) -> ResourceRef:
         """Releases come last. A Kustomization waits while another may yet bring what it needs."""
         lacks = {}
-        for handle in self._waiting:
-            if (deployer := deploys(handle.first.body)) is Deployer.FLUX_KUSTOMIZATION:
-                lacks[handle] = lacking(handle, self._directory)
+        for ref in self._waiting:
+            if (deployer := deploys(ref.original.body)) is Deployer.FLUX_KUSTOMIZATION:
+                lacks[ref] = lacking(ref, self._index)
             elif deployer is not Deployer.HELM_RELEASE:
-                return handle
-            if lacks.get(handle) == 0:
-                return handle
+                return ref
+            if lacks.get(ref) == 0:
+                return ref
         return min(lacks, key=lacks.__getitem__) if lacks else self._waiting[0]
 
-    def _enter(self, bundle: Bundle, *, judged: bool = True) -> None:
-        if bundle.owner:
-            self.children[bundle.owner.bundle].append(bundle)
-        items: Sequence[Item] = ()
+    def _enter(self, build: Build, *, judged: bool = True) -> None:
+        if build.owner:
+            self.children[build.owner.build].append(build)
+        items: Sequence[Resource] = ()
         with contextlib.suppress(InputError):  # Its source reports it.
-            contents = bundle.contents(self._tree, set())
+            contents = build.contents(self._tree, set())
             items = contents.items
-            if isinstance(bundle, Folder) and judged and bundle not in self._ways_in:
-                for release in bundle.releases(contents):
+            if isinstance(build, FolderBuild) and judged and build not in self._ways_in:
+                for release in build.releases(contents):
                     self._add(release)
-        for position, item in enumerate(items):
-            self._index(handle := Handle(bundle, position, item))
-            wanted = deploys(item.body) or isinstance(bundle, Helmfile)
-            if wanted and self._ways_in.get(bundle, position) == position and self._is_new(handle):
-                self._waiting.append(handle)
-        if bundle in self._ways_in or (items and not judged):
+        for position, obj in enumerate(items):
+            self._register(ref := ResourceRef(build, position, obj))
+            wanted = deploys(obj.body) or isinstance(build, Helmfile)
+            if wanted and self._ways_in.get(build, position) == position and self._is_new(ref):
+                self._waiting.append(ref)
+        if build in self._ways_in or (items and not judged):
             return
-        if isinstance(bundle, FileBundle) and not self._around.config.variables:
-            self.found.plain.append(bundle.key)
-        elif not isinstance(bundle, Nested):
-            self._add(BundleSource(bundle, self._around))
+        if isinstance(build, FileBuild) and not self._context.config.variables:
+            self.found.plain.append(build.key)
+        elif not isinstance(build, NestedBuild):
+            self._add(BuildSource(build, self._context))
 
-    def _index(self, handle: Handle) -> None:
-        item = handle.first
-        self._directory.add(handle)
-        if item.kind in _SECRET_MAKERS:
-            name = item.text("spec", "target", "name") or item.text("spec", "destination", "name")
-            self._directory.add(handle, ("Secret", item.namespace, name or item.name))
-        elif item.kind == "ArtifactGenerator" and isinstance(item.get("spec", "artifacts"), list):
-            for at in item.each("spec", "artifacts"):
-                self._directory.add(handle, ("ExternalArtifact", "", item.text(*at, "name")))
+    def _register(self, ref: ResourceRef) -> None:
+        obj = ref.original
+        self._index.add(ref)
+        if obj.kind in _SECRET_MAKERS:
+            name = obj.text("spec", "target", "name") or obj.text("spec", "destination", "name")
+            self._index.add(ref, ("Secret", obj.namespace, name or obj.name))
+        elif obj.kind == "ArtifactGenerator" and isinstance(obj.get("spec", "artifacts"), list):
+            for at in obj.each("spec", "artifacts"):
+                self._index.add(ref, ("ExternalArtifact", "", obj.text(*at, "name")))
 
-    def _is_new(self, handle: Handle) -> bool:
+    def _is_new(self, ref: ResourceRef) -> bool:
         """Not if it deploys itself, as the root of a Flux or Argo CD tree often does."""
-        item = handle.first
-        owners = (bundle.owner.first for bundle in handle.bundle.lineage() if bundle.owner)
-        twins = (owner for owner in owners if (owner.kind, owner.name) == (item.kind, item.name))
-        seen = any(len({twin.namespace, item.namespace} - {""}) < 2 for twin in twins)
-        return not seen and not self._ignored(item)
+        obj = ref.original
+        owners = (build.owner.original for build in ref.build.lineage() if build.owner)
+        twins = (owner for owner in owners if (owner.kind, owner.name) == (obj.kind, obj.name))
+        seen = any(len({twin.namespace, obj.namespace} - {""}) < 2 for twin in twins)
+        return not seen and not self._ignored(obj)
 
-    def _ignored(self, item: Item) -> bool:
+    def _ignored(self, obj: Resource) -> bool:
         """By a rule that names its kind."""
-        for rule in self._around.config.rules:
+        for rule in self._context.config.rules:
             match = rule.match
-            pairs = ((item.kind.lower(), match.kind.lower()), (item.namespace, match.namespace))
-            named = all(fnmatchcase(*pair) for pair in (*pairs, (item.name, match.name)))
+            pairs = ((obj.kind.lower(), match.kind.lower()), (obj.namespace, match.namespace))
+            named = all(fnmatchcase(*pair) for pair in (*pairs, (obj.name, match.name)))
             if named and match.kind != "*" and match.release is None and rule.run_on:
                 return rule.run_on is Scope.IGNORE
         return False
 
-    def _deploy(self, handle: Handle) -> None:
-        item, around, deployer = handle.first, self._around, deploys(handle.first.body)
-        if len(list(handle.bundle.lineage())) > _DEEPEST:
-            raise InputError(f"{item} is nested without end. Check what deploys it.")
-        judged = deployer is not Deployer.APPLICATION or is_for(item, around.config)
-        for made in self._made_by(handle, deployer):
-            if isinstance(made, Bundle):
+    def _deploy(self, ref: ResourceRef) -> None:
+        obj, context, deployer = ref.original, self._context, deploys(ref.original.body)
+        if len(list(ref.build.lineage())) > _DEEPEST:
+            raise InputError(f"{obj} is nested without end. Check what deploys it.")
+        judged = deployer is not Deployer.APPLICATION or is_for(obj, context.config)
+        for made in self._made_by(ref, deployer):
+            if isinstance(made, Build):
                 self._enter(made, judged=judged)
                 continue
             if judged:
                 self._add(made)
-            if nests(made, item, self._tree):
-                self._enter(Nested(made, handle))
+            if nests(made, obj, self._tree):
+                self._enter(NestedBuild(made, ref))
 
     def _made_by(
-        self, handle: Handle, deployer: Deployer | None
-    ) -> Iterator[Bundle | DeclaredRelease]:
-        item, around = handle.first, self._around
+        self, ref: ResourceRef, deployer: Deployer | None
+    ) -> Iterator[Build | DeclaredRelease]:
+        obj, context = ref.original, self._context
         if deployer is Deployer.FLUX_KUSTOMIZATION:
-            yield FluxKustomization(handle, around, self._directory.so_far())
+            yield FluxKustomization(ref, context, self._index.so_far())
         elif deployer is Deployer.HELM_RELEASE:
-            yield HelmRelease(handle, around, self._directory)
+            yield HelmRelease(ref, context, self._index)
         elif deployer is Deployer.APPLICATION:
-            yield from deployed_by(handle, around, self._tree)
+            yield from deployed_by(ref, context, self._tree)
         elif deployer is Deployer.APPLICATION_SET:
-            yield ApplicationSet(handle, around)
+            yield ApplicationSet(ref, context)
         elif deployer is None:
-            yield HelmfileRelease(handle, around)
-        elif deployer is Deployer.RESOURCE_SET and _may_run_pods(item):
+            yield HelmfileRelease(ref, context)
+        elif deployer is Deployer.RESOURCE_SET and _may_run_pods(obj):
             raise InputError(
-                f"poolsync does not fill in the templates of {item}. List what it makes under "
+                f"poolsync does not fill in the templates of {obj}. List what it makes under "
                 "manifests, and add the rule "
-                f"{{match: {{kind: ResourceSet, name: {item.name}}}, runOn: ignore}}."
+                f"{{match: {{kind: ResourceSet, name: {obj.name}}}, runOn: ignore}}."
             )
 
-    def _add(self, source: BundleSource | DeclaredRelease) -> None:
+    def _add(self, source: BuildSource | DeclaredRelease) -> None:
         self._keys[source.key] += 1
         if (count := self._keys[source.key]) > 1:
             source.key = f"{source.key} ({count})"
         self.found.sources.append(source)
 
 
-def _may_run_pods(item: Item) -> bool:
-    return any(word in str(item.body) for word in ("HelmRelease", "Kustomization", "containers"))
+def _may_run_pods(obj: Resource) -> bool:
+    return any(word in str(obj.body) for word in ("HelmRelease", "Kustomization", "containers"))

@@ -8,17 +8,17 @@ from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
-from gitops.render.pull import Remote
+from gitops.render.pull import ChartRef
 from gitops.sources import sops
-from gitops.sources.context import Surroundings
-from gitops.sources.flux.source_refs import Origins, referred
+from gitops.sources.context import SourceContext
+from gitops.sources.flux.source_refs import SourceResolver, referred
 from gitops.sources.helm.assignments import literal
-from gitops.sources.helm.declared import DeclaredRelease, Patched
+from gitops.sources.helm.declared import DeclaredRelease, PostRenderPatches
 from gitops.sources.helm.source import Installation
-from gitops.sources.helm.stack import STAND_IN, Stack, secret_text
+from gitops.sources.helm.stack import STAND_IN, ValuesStack, secret_text
 from gitops.sources.kustomize.build import post_rendered
-from gitops.sources.provenance.builds import Directory, Handle
-from gitops.sources.provenance.resources import Item, as_json
+from gitops.sources.provenance.builds import ResourceIndex, ResourceRef
+from gitops.sources.provenance.resources import Resource, as_json
 
 _VALUES = ("spec", "values")
 _RENDERERS = ("spec", "postRenderers")
@@ -26,70 +26,72 @@ _LONGEST_NAME = 53
 
 
 class HelmRelease(DeclaredRelease):
-    def __init__(self, handle: Handle, around: Surroundings, directory: Directory) -> None:
-        super().__init__(handle.key, handle.first.place(), around, handle)
-        self._handle, self._directory = handle, directory
-        source = handle.first.text("spec", "chart", "spec", "sourceRef", "kind")
+    def __init__(self, ref: ResourceRef, context: SourceContext, index: ResourceIndex) -> None:
+        super().__init__(ref.key, ref.original.place(), context, ref)
+        self._ref, self._index = ref, index
+        source = ref.original.text("spec", "chart", "spec", "sourceRef", "kind")
         self.pulled = source != "GitRepository"
 
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        item = self._handle.item(tree, inputs)
-        origins = Origins(self.around, self._directory, self._handle.bundle, tree, inputs)
-        stack = Stack(self.around, tree, inputs)
+        obj = self._ref.resolve(tree, inputs)
+        resolver = SourceResolver(self.context, self._index, self._ref.build, tree, inputs)
+        stack = ValuesStack(self.context, tree, inputs)
         # The references are taken as they were, because an edit changes a generated name's hash.
-        first, references = self._handle.first, item.each("spec", "valuesFrom")
+        original, references = self._ref.original, obj.each("spec", "valuesFrom")
         # Their files are named first, so that they are known even if the chart is not to be had.
         for at in references:
-            origins.find(referred(first, at))
-        chart = self._chart(item, origins, stack)
-        for at in (at for at in references if not item.get(*at, "targetPath")):
-            _values_from(first, at, origins, stack)
-        stack.inline(item, _VALUES)
+            resolver.find(referred(original, at))
+        chart = self._chart(obj, resolver, stack)
+        for at in (at for at in references if not obj.get(*at, "targetPath")):
+            _values_from(original, at, resolver, stack)
+        stack.inline(obj, _VALUES)
         # A value with a target path overrides the inline ones too.
-        for at in (at for at in references if item.get(*at, "targetPath")):
-            _values_from(first, at, origins, stack)
+        for at in (at for at in references if obj.get(*at, "targetPath")):
+            _values_from(original, at, resolver, stack)
 
-        namespace = item.text("spec", "targetNamespace")
-        name = item.text("spec", "releaseName") or "-".join(
-            filter(None, (namespace, item.required("metadata", "name")))
+        namespace = obj.text("spec", "targetNamespace")
+        name = obj.text("spec", "releaseName") or "-".join(
+            filter(None, (namespace, obj.required("metadata", "name")))
         )
-        target = self.around.target(_shortened(name), namespace or item.namespace)
-        files = tuple(tree.edits.get(file) for file in sorted(item.inputs))
-        patched = Patched(
-            (as_json(item.get(*_RENDERERS)), files),
-            lambda text: post_rendered(self.around, tree, text, item, _RENDERERS),
-            idle=not item.sequence(*_RENDERERS),
+        target = self.context.target(_shortened(name), namespace or obj.namespace)
+        files = tuple(tree.edits.get(file) for file in sorted(obj.inputs))
+        patched = PostRenderPatches(
+            (as_json(obj.get(*_RENDERERS)), files),
+            lambda text: post_rendered(self.context, tree, text, obj, _RENDERERS),
+            idle=not obj.sequence(*_RENDERERS),
         )
         return replace(stack.installation(target, chart), post_render=patched)
 
-    def _chart(self, item: Item, origins: Origins, stack: Stack) -> Chart:
+    def _chart(self, obj: Resource, resolver: SourceResolver, stack: ValuesStack) -> Chart:
         reference, spec = ("spec", "chartRef"), ("spec", "chart", "spec")
-        kind = item.text(*reference, "kind")
+        kind = obj.text(*reference, "kind")
         try:
-            if not item.get(*reference):
-                return self._of_spec(item, spec, origins, stack)
+            if not obj.get(*reference):
+                return self._of_spec(obj, spec, resolver, stack)
             if kind == "HelmChart":
-                return self._of_spec(origins.source(item, reference), ("spec",), origins, stack)
-            if kind == "OCIRepository" and not origins.copy(item, reference):
-                remote = _in_registry(origins.source(item, reference))
-                return self.around.chart(origins.tree, remote, origins.inputs)
-            return self.around.chart(
-                origins.tree, origins.path(item, reference, "."), origins.inputs
+                return self._of_spec(resolver.source(obj, reference), ("spec",), resolver, stack)
+            if kind == "OCIRepository" and not resolver.copy(obj, reference):
+                remote = _in_registry(resolver.source(obj, reference))
+                return self.context.chart(resolver.tree, remote, resolver.inputs)
+            return self.context.chart(
+                resolver.tree, resolver.path(obj, reference, "."), resolver.inputs
             )
         except InputError as error:
-            raise error.at(item.place(*(reference if kind else (*spec, "chart")))) from None
+            raise error.at(obj.place(*(reference if kind else (*spec, "chart")))) from None
 
-    def _of_spec(self, item: Item, at: KeyPath, origins: Origins, stack: Stack) -> Chart:
-        where = origins.chart(item, at)
-        chart = self.around.chart(origins.tree, where, origins.inputs)
-        names = [item.text(*at, "valuesFile"), *map(str, item.sequence(*at, "valuesFiles"))]
-        optional = item.get(*at, "ignoreMissingValuesFiles") is True
+    def _of_spec(
+        self, obj: Resource, at: KeyPath, resolver: SourceResolver, stack: ValuesStack
+    ) -> Chart:
+        where = resolver.chart(obj, at)
+        chart = self.context.chart(resolver.tree, where, resolver.inputs)
+        names = [obj.text(*at, "valuesFile"), *map(str, obj.sequence(*at, "valuesFiles"))]
+        optional = obj.get(*at, "ignoreMissingValuesFiles") is True
         for name in filter(None, names):
-            if isinstance(where, Remote) or chart.archive:
+            if isinstance(where, ChartRef) or chart.archive:
                 if (name := posixpath.normpath(name)) not in chart.files and not optional:
                     raise InputError(f"chart {where} holds no {name}. Correct valuesFiles.")
                 stack.packaged(chart, name)
-            elif (file := origins.path(item, (*at, "sourceRef"), name)).kind or not optional:
+            elif (file := resolver.path(obj, (*at, "sourceRef"), name)).kind or not optional:
                 stack.file(file)
         if not stack.layers:
             return chart
@@ -97,18 +99,20 @@ class HelmRelease(DeclaredRelease):
         return Chart({**chart.files, "values.yaml": b""}, chart.origin, inputs=chart.inputs)
 
 
-def _in_registry(source: Item) -> Remote:
+def _in_registry(source: Resource) -> ChartRef:
     url = source.required("spec", "url").rstrip("/")
     if digest := source.text("spec", "ref", "digest"):
-        return Remote.of_reference(f"{url}@{digest}")
+        return ChartRef.of_reference(f"{url}@{digest}")
     version = source.text("spec", "ref", "semver") or source.text("spec", "ref", "tag")
-    return Remote.of_reference(url, None if version in ("", "latest") else version)
+    return ChartRef.of_reference(url, None if version in ("", "latest") else version)
 
 
-def _values_from(release: Item, at: KeyPath, origins: Origins, stack: Stack) -> None:
+def _values_from(
+    release: Resource, at: KeyPath, resolver: SourceResolver, stack: ValuesStack
+) -> None:
     name, kind = release.required(*at, "name"), release.required(*at, "kind")
     key, path = release.text(*at, "valuesKey") or "values.yaml", release.text(*at, "targetPath")
-    holder = origins.find(referred(release, at))
+    holder = resolver.find(referred(release, at))
     found: tuple[KeyPath, str | None] | None = None
     if holder and holder.kind == "Secret":
         found = secret_text(holder, key)
@@ -133,14 +137,14 @@ def _values_from(release: Item, at: KeyPath, origins: Origins, stack: Stack) -> 
         stack.held(holder, found[0], text=found[1] if kind == "Secret" else None)
 
 
-def _at_path(release: Item, at: KeyPath, text: str | None, stack: Stack) -> None:
-    path, part = release.text(*at, "targetPath"), release.setter(*at)
-    origin = f"{release.text(*at, 'kind')} {release.text(*at, 'name')}"
+def _at_path(release: Resource, at: KeyPath, text: str | None, stack: ValuesStack) -> None:
+    path, origin = release.text(*at, "targetPath"), release.setter(*at)
+    holder = f"{release.text(*at, 'kind')} {release.text(*at, 'name')}"
     if text is None and sops.decides_scheduling(path):
         raise InputError(
-            f"{path} decides scheduling, and comes from {origin}, which poolsync cannot read. "
+            f"{path} decides scheduling, and comes from {holder}, which poolsync cannot read. "
             "Move that value to the release's values.",
-            part.place,
+            origin.place,
         )
     text = STAND_IN if text is None else text
     quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
@@ -148,9 +152,9 @@ def _at_path(release: Item, at: KeyPath, text: str | None, stack: Stack) -> None
         text = literal(text)
     elif quoted:
         text = text.strip("'\"")
-    why = f"The list is set by the targetPath of {origin}. Move it to the release's values."
+    why = f"The list is set by the targetPath of {holder}. Move it to the release's values."
     stack.assign(
-        path, text, part, why, typed=not (quoted or exact), secret=origin.startswith("Secret")
+        path, text, origin, why, typed=not (quoted or exact), secret=holder.startswith("Secret")
     )
 
 

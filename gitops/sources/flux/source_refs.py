@@ -8,58 +8,60 @@ from typing import Final
 from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
-from gitops.render.pull import Remote
-from gitops.sources.context import Surroundings
+from gitops.render.pull import ChartRef
+from gitops.sources.context import SourceContext
 from gitops.sources.locations import Location
-from gitops.sources.provenance.builds import Bundle, Directory
-from gitops.sources.provenance.resources import Identity, Item
+from gitops.sources.provenance.builds import Build, ResourceIndex
+from gitops.sources.provenance.resources import Identity, Resource
 
 BOOTSTRAP: Final = ("GitRepository", "flux-system")
 """Flux's installers make this one for the fleet's own repository, often outside git."""
 
 
-def referred(item: Item, at: KeyPath, kind: str = "") -> Identity:
-    namespace = item.text(*at, "namespace") or item.namespace
-    return item.text(*at, "kind") or kind, namespace, item.text(*at, "name")
+def referred(obj: Resource, at: KeyPath, kind: str = "") -> Identity:
+    namespace = obj.text(*at, "namespace") or obj.namespace
+    return obj.text(*at, "kind") or kind, namespace, obj.text(*at, "name")
 
 
 @dataclass(frozen=True, slots=True)
-class Origins:
-    around: Surroundings
-    directory: Directory
-    near: Bundle
+class SourceResolver:
+    context: SourceContext
+    index: ResourceIndex
+    near: Build
     tree: Tree
     inputs: set[str]
 
-    def find(self, identity: Identity) -> Item | None:
-        handle = self.directory.find(identity, self.near)
-        return handle.item(self.tree, self.inputs) if handle else None
+    def find(self, identity: Identity) -> Resource | None:
+        ref = self.index.find(identity, self.near)
+        return ref.resolve(self.tree, self.inputs) if ref else None
 
-    def source(self, item: Item, at: KeyPath) -> Item:
-        item.required(*at, "name")
-        kind, namespace, name = identity = referred(item, at)
+    def source(self, obj: Resource, at: KeyPath) -> Resource:
+        obj.required(*at, "name")
+        kind, namespace, name = identity = referred(obj, at)
         if (found := self.find(identity)) is None:
             raise InputError(
-                f"{item} needs {kind} {namespace}/{name}, which is in none of the manifests. List "
+                f"{obj} needs {kind} {namespace}/{name}, which is in none of the manifests. List "
                 f"its file under manifests, or name a local copy under mirrors as {kind}/{name}.",
-                item.place(*at),
+                obj.place(*at),
             )
         return found
 
-    def copy(self, item: Item, at: KeyPath) -> Location | None:
+    def copy(self, obj: Resource, at: KeyPath) -> Location | None:
         """The mirror of a source by its kind and name, which serves even if git lacks it."""
-        kind, _, name = referred(item, at)
-        return self.around.repositories.mirror(self.tree, f"{kind}/{name}", "", self.around.mirrors)
+        kind, _, name = referred(obj, at)
+        return self.context.repositories.mirror(
+            self.tree, f"{kind}/{name}", "", self.context.mirrors
+        )
 
-    def path(self, item: Item, at: KeyPath, path: str, depth: int = 0) -> Location:
-        """A path within the source that `item` refers to at `at`."""
+    def path(self, obj: Resource, at: KeyPath, path: str, depth: int = 0) -> Location:
+        """A path within the source that `obj` refers to at `at`."""
         path = posixpath.normpath(f"/{path}").lstrip("/") or "."
-        kind, _, name = identity = referred(item, at)
-        if copy := self.copy(item, at):
+        kind, _, name = identity = referred(obj, at)
+        if copy := self.copy(obj, at):
             return copy.below(path)
         if (kind, name) == BOOTSTRAP and not self.find(identity):
             return Location.own(self.tree).below(path)
-        source = self.source(item, at)
+        source = self.source(obj, at)
         if depth > 8:
             raise InputError(f"{source} is made from itself.", source.place())
         try:
@@ -67,31 +69,31 @@ class Origins:
                 return self._in_git(source, path, depth)
             if source.kind == "ArtifactGenerator":
                 return self._in_artifact(source, name, path, depth)
-            url, mirrors = source.text("spec", "url"), self.around.mirrors
-            if url and (copy := self.around.repositories.mirror(self.tree, url, "", mirrors)):
+            url, mirrors = source.text("spec", "url"), self.context.mirrors
+            if url and (copy := self.context.repositories.mirror(self.tree, url, "", mirrors)):
                 return copy.below(path)
         except InputError as error:
             raise error.at(source.place("spec", "url")) from None
         raise InputError(
             f"poolsync reads no files from {source}. Name a local copy under mirrors as "
             f"{kind}/{name}, or . if it is built from this repository.",
-            item.place(*at),
+            obj.place(*at),
         )
 
-    def chart(self, item: Item, at: KeyPath) -> Location | Remote:
+    def chart(self, obj: Resource, at: KeyPath) -> Location | ChartRef:
         """The chart that the spec of a HelmChart, at `at`, names."""
-        name, reference = item.required(*at, "chart"), (*at, "sourceRef")
-        if item.text(*reference, "kind") != "HelmRepository":
-            return self.path(item, reference, name)
-        version = item.text(*at, "version") or None
-        kind, _, repository = referred(item, reference)
-        if self.around.mirrors.chart(
-            self.tree, local := Remote(f"{kind}/{repository}", name, version)
+        name, reference = obj.required(*at, "chart"), (*at, "sourceRef")
+        if obj.text(*reference, "kind") != "HelmRepository":
+            return self.path(obj, reference, name)
+        version = obj.text(*at, "version") or None
+        kind, _, repository = referred(obj, reference)
+        if self.context.mirrors.chart(
+            self.tree, local := ChartRef(f"{kind}/{repository}", name, version)
         ):
             return local
-        return Remote(self.source(item, reference).required("spec", "url"), name, version)
+        return ChartRef(self.source(obj, reference).required("spec", "url"), name, version)
 
-    def _in_git(self, source: Item, path: str, depth: int) -> Location:
+    def _in_git(self, source: Resource, path: str, depth: int) -> Location:
         for at in source.each("spec", "include"):
             name = source.text(*at, "repository", "name")
             if (rest := _below(path, source.text(*at, "toPath") or name)) is not None:
@@ -101,9 +103,9 @@ class Origins:
         refs = {key: source.text("spec", "ref", key) for key in ("commit", "name", "semver")}
         tag, branch = source.text("spec", "ref", "tag"), source.text("spec", "ref", "branch")
         ref = next(filter(None, refs.values()), "") or (tag and f"refs/tags/{tag}") or branch
-        return self.around.git(self.tree, source.required("spec", "url"), ref).below(path)
+        return self.context.git(self.tree, source.required("spec", "url"), ref).below(path)
 
-    def _in_artifact(self, generator: Item, name: str, path: str, depth: int) -> Location:
+    def _in_artifact(self, generator: Resource, name: str, path: str, depth: int) -> Location:
         """An artifact is made of copies. The last that brings the path says where it is from."""
         aliases = {generator.text(*at, "alias"): at for at in generator.each("spec", "sources")}
         artifacts = generator.each("spec", "artifacts")

@@ -16,10 +16,10 @@ from gitops.render.cache import Cache, fingerprint
 
 T = TypeVar("T")
 
-_READERS = ("catalog", "files", "model", "render", "sources")
+_READERS = ("catalog", "files", "model", "render", "sources", "yamledit")
 
 
-def remembered(
+def cached(
     store: Cache, catalog: Catalog, inputs: Iterable[object], kind: type[T], make: Callable[[], T]
 ) -> T:
     """`inputs` must be all that `make` depends on, besides the catalogue and poolsync itself."""

@@ -9,7 +9,7 @@ from gitops.model.edits import KeyPath, Step, dig
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.render.chart import Chart
-from gitops.sources.helm.output import Printed
+from gitops.sources.helm.output import RenderedWorkload
 from gitops.sources.helm.values import defaults, walk, whole_list
 from gitops.yamledit.documents import parse_text
 
@@ -66,7 +66,10 @@ def named_lists(values: dict[str, Any], delimited: Collection[str]) -> Iterator[
 
 
 def likely(
-    chart: Chart, values: dict[str, Any], sites: Iterable[Printed], delimited: Collection[str]
+    chart: Chart,
+    values: dict[str, Any],
+    sites: Iterable[RenderedWorkload],
+    delimited: Collection[str],
 ) -> list[Candidate]:
     """What the values, the templates and the schemas name, and what sits beside a selector."""
     paths: list[KeyPath] = [("tolerations",)]
@@ -217,7 +220,7 @@ def _schema_paths(root: Any, node: Any, path: KeyPath) -> Iterator[KeyPath]:
             yield from _schema_paths(root, child, (*path, key))
 
 
-def _passed_through(site: Printed, values: dict[str, Any]) -> Iterator[KeyPath]:
+def _passed_through(site: RenderedWorkload, values: dict[str, Any]) -> Iterator[KeyPath]:
     """Some charts copy a mapping of values whole into a custom resource's spec."""
     for path, node in walk(values) if site.spec_keys else ():
         shared = site.spec_keys & node.keys() if isinstance(node, dict) else ()

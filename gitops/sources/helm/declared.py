@@ -8,12 +8,12 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
-from gitops.sources.context import Surroundings
+from gitops.sources.context import SourceContext
 from gitops.sources.helm.source import HelmSource, Installation
 from gitops.sources.kustomize.stage import RENDERED
-from gitops.sources.podspec.workloads import Objects
-from gitops.sources.provenance.builds import Handle
-from gitops.sources.provenance.resources import Item
+from gitops.sources.podspec.workloads import WorkloadCollector
+from gitops.sources.provenance.builds import ResourceRef
+from gitops.sources.provenance.resources import Resource
 from gitops.sources.provenance.slots import (
     Traced,
     joined,
@@ -27,9 +27,9 @@ from gitops.yamledit.emit import dump
 
 
 @dataclass(frozen=True, slots=True)
-class Patched:
+class PostRenderPatches:
     key: Hashable
-    items: Callable[[str], list[Item]]
+    items: Callable[[str], list[Resource]]
     """What becomes of Helm's output."""
     idle: bool = False
     """Whether there is no patch yet, and only a place for one."""
@@ -38,7 +38,7 @@ class Patched:
         if self.idle:
             return manifests
         items = self.items(manifests)
-        return "".join(f"---\n# Source: {item.template}\n{dump(item.body)}" for item in items)
+        return "".join(f"---\n# Source: {obj.template}\n{dump(obj.body)}" for obj in items)
 
 
 class DeclaredRelease(HelmSource):
@@ -47,10 +47,12 @@ class DeclaredRelease(HelmSource):
     patches_hooks = False
     """Helm 3 hands no hook to a post-renderer, so a patch of one may never apply."""
 
-    def __init__(self, key: str, place: Place, around: Surroundings, owner: Handle | None) -> None:
+    def __init__(
+        self, key: str, place: Place, context: SourceContext, owner: ResourceRef | None
+    ) -> None:
         """`owner` is the object that declares it, or that deploys its kustomization."""
-        super().__init__(key, place, around.config.catalog, around.renderer)
-        self.around = around
+        super().__init__(key, place, context.config.catalog, context.renderer)
+        self.context = context
         self._owner = owner
         self._traces: dict[Hashable, list[Traced]] = {}
 
@@ -71,7 +73,7 @@ class DeclaredRelease(HelmSource):
     def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
         """A patch that sets the list, else a value, else a patch that could, else a new patch."""
         traced = self._traced(tree, idle_too=False)
-        found = joined(slot for site, item in traced for slot in slots_of(site, item))
+        found = joined(slot for site, obj in traced for slot in slots_of(site, obj))
         setting = [slot for slot in found if slot.written and slot.obstacle != RENDERED]
         overruled = {ref for slot in setting for ref in slot.reaches}
         slots = [*setting, *super().slots(tree, [ref for ref in wanted if ref not in overruled])]
@@ -93,17 +95,19 @@ class DeclaredRelease(HelmSource):
         # What cannot be built is the reading's to report, or else just takes no new patch.
         with contextlib.suppress(InputError):
             made = self.installation(tree, set())
-            if isinstance(after := made.post_render, Patched) and (idle_too or not after.idle):
+            if isinstance(after := made.post_render, PostRenderPatches) and (
+                idle_too or not after.idle
+            ):
                 key = (made.target, made.chart.digest, made.texts, after.key)
                 if key not in self._traces:
                     self._traces[key] = self._trace(made, after)
                 return self._traces[key]
         return []
 
-    def _trace(self, made: Installation, after: Patched) -> list[Traced]:
+    def _trace(self, made: Installation, after: PostRenderPatches) -> list[Traced]:
         target = made.target
-        objects = Objects(
+        objects = WorkloadCollector(
             self.key, self.catalog, target.kube_version, target.namespace, target.name
         )
-        items = after.items(self.around.render(made))
-        return [traced for item in items for traced in sites_of(item, objects)]
+        items = after.items(self.context.render(made))
+        return [traced for obj in items for traced in sites_of(obj, objects)]

@@ -11,8 +11,8 @@ from gitops.model.slots import Anchor, Encoding, Slot
 from gitops.model.taints import Toleration
 from gitops.model.workloads import Workload
 from gitops.sources.helm.candidates import SWITCHES, Candidate, named_lists
-from gitops.sources.helm.output import Output
-from gitops.sources.helm.probe import Wire
+from gitops.sources.helm.output import RenderedChart
+from gitops.sources.helm.probe import ValueBinding
 from gitops.sources.helm.values import Layer, merged, walk, whole_list
 
 NO_FILE = "The release has no values file that poolsync can write. List one under its values."
@@ -20,10 +20,10 @@ _TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."
 
 
 def slots_for(
-    wire: Wire, layers: Sequence[Layer], values: dict[str, Any], release: Place
+    binding: ValueBinding, layers: Sequence[Layer], values: dict[str, Any], release: Place
 ) -> Iterator[Slot]:
     """The layer that sets the list, else the last writable one; then the others that would win."""
-    candidate = wire.candidate
+    candidate = binding.candidate
     entries = candidate.entries(values)
     setter = _setter(layers, candidate.path)
     able = [index for index, layer in enumerate(layers) if layer.holds(candidate.path)]
@@ -35,12 +35,12 @@ def slots_for(
 
     for rank, index in enumerate(writable or winning[:1]):
         layer = layers[index]
-        own = index == setter and not wire.inherited
+        own = index == setter and not binding.inherited
         copied = holder is not None and index != setter
-        slot = _slot(layer, candidate, entries or wire.inherited, written=own)
+        slot = _slot(layer, candidate, entries or binding.inherited, written=own)
         yield replace(
             slot,
-            reaches=wire.reaches,
+            reaches=binding.reaches,
             rank=2 * rank + (not (own and entries)) + 100 * copied,
             scaffold=(
                 (ValueEdit(layer.document.address(layer.where(holder)), dig(values, holder)),)
@@ -54,8 +54,8 @@ def slots_for(
             Address(release.file, path=candidate.path),
             release,
             dotted(candidate.path),
-            wire.reaches,
-            tuple(entries or wire.inherited),
+            binding.reaches,
+            tuple(entries or binding.inherited),
             encoding=candidate.encoding,
             obstacle=NO_FILE,
         )
@@ -64,7 +64,7 @@ def slots_for(
 def written_lists(
     defaults: dict[str, Any],
     layers: Sequence[Layer],
-    output: Output,
+    output: RenderedChart,
     delimited: Collection[str],
     reads: Callable[[Step], bool],
 ) -> Iterator[Slot]:
@@ -145,12 +145,12 @@ def _holds(workload: Workload, entry: Toleration) -> bool:
     return any(held.key == entry.key for held in workload.tolerations)
 
 
-def _unused(slot: Slot, output: Output) -> frozenset[int]:
+def _unused(slot: Slot, output: RenderedChart) -> frozenset[int]:
     return frozenset(
         index
         for index, entry in enumerate(slot.tolerations)
         if not any(_holds(workload, entry) for workload in output.workloads)
-        and _heard_as(entry) not in output.hearsay
+        and _heard_as(entry) not in output.keys_elsewhere
         and "{{" not in entry.key
     )
 

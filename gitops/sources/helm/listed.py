@@ -1,13 +1,13 @@
 """A release that `poolsync.yaml` lists."""
 
-from gitops.config.settings import ClusterConfig, Mention, Release
+from gitops.config.settings import ClusterConfig, ListedPath, Release
 from gitops.files.globs import missing
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.render.chart import Chart
 from gitops.render.helm import Target
 from gitops.render.mirrors import Mirrors
-from gitops.render.pull import Remote
+from gitops.render.pull import ChartRef
 from gitops.render.renderer import Renderer
 from gitops.sources.helm.source import HelmSource, Installation
 from gitops.sources.helm.values import Layer, file_layers
@@ -38,7 +38,7 @@ class ListedRelease(HelmSource):
         return Installation(self._target, chart, tuple(layers))
 
     @staticmethod
-    def _resolved(tree: Tree, mention: Mention, inputs: set[str]) -> str:
+    def _resolved(tree: Tree, mention: ListedPath, inputs: set[str]) -> str:
         try:
             inputs.add(file := tree.resolve(mention.path.replace("\\", "/")))
         except InputError as error:
@@ -47,11 +47,11 @@ class ListedRelease(HelmSource):
 
     def _chart_in(self, tree: Tree) -> Chart:
         release, name = self._release, self._release.chart.path
-        reference: str | Remote = name.replace("\\", "/")
+        reference: str | ChartRef = name.replace("\\", "/")
         if release.repo:
-            reference = Remote(release.repo, name, release.version)
+            reference = ChartRef(release.repo, name, release.version)
         elif name.startswith("oci://"):
-            reference = Remote.of_reference(name, release.version)
+            reference = ChartRef.of_reference(name, release.version)
         try:
             return self.renderer.chart(tree, reference, self._mirrors)
         except InputError as error:

@@ -13,7 +13,7 @@ from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.model.workloads import Ref, RuntimeClass, Workload
 from gitops.sources.podspec.scheduling import containers
-from gitops.sources.podspec.workloads import Objects, Site
+from gitops.sources.podspec.workloads import WorkloadCollector, WorkloadSite
 from gitops.yamledit.documents import parse_text
 
 _SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?$\n?", re.MULTILINE)
@@ -23,7 +23,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
 
 
 @dataclass(frozen=True, slots=True)
-class Printed:
+class RenderedWorkload:
     """A workload in a render, without the document that held it."""
 
     workload: Workload
@@ -35,19 +35,19 @@ class Printed:
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class RenderedChart:
     """Scheduling facts alone, so that it may be cached."""
 
-    sites: tuple[Printed, ...] = ()
+    sites: tuple[RenderedWorkload, ...] = ()
     runtime_classes: tuple[RuntimeClass, ...] = ()
-    hearsay: frozenset[str] = frozenset()
+    keys_elsewhere: frozenset[str] = frozenset()
     """Toleration keys that appear outside workloads, as in the settings of what starts pods."""
 
     @property
     def workloads(self) -> tuple[Workload, ...]:
         return tuple(site.workload for site in self.sites)
 
-    def named_as_in(self, earlier: "Output") -> "Output":
+    def named_as_in(self, earlier: "RenderedChart") -> "RenderedChart":
         """Some charts make up a name at each render. Its place in the template identifies it."""
         now = {workload.ref for workload in self.workloads}
         gone = {spot: ref for spot, ref in _spots(earlier).items() if ref not in now}
@@ -61,9 +61,9 @@ class Output:
         return replace(self, sites=tuple(sites))
 
 
-def read_output(text: str, objects: Objects, keys: Collection[str]) -> Output:
+def read_output(text: str, objects: WorkloadCollector, keys: Collection[str]) -> RenderedChart:
     """`keys` are those to listen for in the hearsay."""
-    sites, hearsay, template = [], [], ""
+    sites, keys_elsewhere, template = [], [], ""
     for chunk in _SEPARATOR.split(text):
         template = found.group(1).strip() if (found := _SOURCE.search(chunk)) else template
         kind = found.group(1) if (found := _KIND.search(chunk)) else ""
@@ -83,14 +83,14 @@ def read_output(text: str, objects: Objects, keys: Collection[str]) -> Output:
         elif kind == "Secret":
             chunk += "".join(map(_decoded, _BASE64.findall(chunk)))
         if "oleration" in chunk.lower():
-            hearsay += [key for key in keys if key in chunk]
-    return Output(tuple(sites), tuple(objects.runtime_classes), frozenset(hearsay))
+            keys_elsewhere += [key for key in keys if key in chunk]
+    return RenderedChart(tuple(sites), tuple(objects.runtime_classes), frozenset(keys_elsewhere))
 
 
-def _printed(site: Site, template: str) -> Printed:
+def _printed(site: WorkloadSite, template: str) -> RenderedWorkload:
     spec = site.document.get(("spec",))
     custom = bool(site.workload.ref.component) and isinstance(spec, dict)
-    return Printed(
+    return RenderedWorkload(
         replace(site.workload, template=template, place=None),
         site.entries,
         site.encoding,
@@ -99,7 +99,7 @@ def _printed(site: Site, template: str) -> Printed:
     )
 
 
-def _may_hold_pods(kind: str, chunk: str, objects: Objects) -> bool:
+def _may_hold_pods(kind: str, chunk: str, objects: WorkloadCollector) -> bool:
     if kind in ("CustomResourceDefinition", "Secret"):
         return False
     if kind in objects.catalog.operator_kinds:
@@ -109,7 +109,7 @@ def _may_hold_pods(kind: str, chunk: str, objects: Objects) -> bool:
     return "containers" in chunk or "RuntimeClass" in chunk or not kind or kind.endswith("List")
 
 
-def _containers_of(site: Site) -> object:
+def _containers_of(site: WorkloadSite) -> object:
     spec = site.document.get(site.path[:-1])
     return containers(spec) if isinstance(spec, dict) else None
 
@@ -121,7 +121,7 @@ def _decoded(text: str) -> str:
         return ""
 
 
-def _spots(output: Output) -> dict[tuple[object, ...], Ref]:
+def _spots(output: RenderedChart) -> dict[tuple[object, ...], Ref]:
     seen: Counter[tuple[object, ...]] = Counter()
     spots: dict[tuple[object, ...], Ref] = {}
     for workload in output.workloads:

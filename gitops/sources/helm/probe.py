@@ -13,7 +13,7 @@ from gitops.model.taints import EQUAL, NO_SCHEDULE, Toleration
 from gitops.model.workloads import Ref
 from gitops.render.process import InterruptedRunError
 from gitops.sources.helm.candidates import Candidate
-from gitops.sources.helm.output import Output
+from gitops.sources.helm.output import RenderedChart
 from gitops.sources.helm.values import placed, whole_list
 from gitops.yamledit.emit import dump
 
@@ -23,7 +23,7 @@ _WANTS_TEXT = re.compile(r"at <\$?\.Values((?:\.\w+)+)>: wrong type for value; e
 
 
 @dataclass(frozen=True, slots=True)
-class Wire:
+class ValueBinding:
     """A value that reaches workloads."""
 
     candidate: Candidate
@@ -33,14 +33,14 @@ class Wire:
 
 
 @dataclass(frozen=True, slots=True)
-class Echo:
+class ProbeResult:
     """What came of one probe: an output, or else the value that Helm wanted as a string."""
 
-    output: Output | None = None
+    output: RenderedChart | None = None
     wants_text: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, render: Callable[[], Output]) -> "Echo":
+    def of(cls, render: Callable[[], RenderedChart]) -> "ProbeResult":
         try:
             return cls(render())
         except InterruptedRunError:
@@ -52,7 +52,7 @@ class Echo:
 
 class Probe:
     def __init__(
-        self, values: dict[str, Any], plain: Output, render: Callable[[bytes], Echo]
+        self, values: dict[str, Any], plain: RenderedChart, render: Callable[[bytes], ProbeResult]
     ) -> None:
         """`render` takes one more layer of values. `plain` is what it gives without."""
         self._values = values
@@ -60,22 +60,24 @@ class Probe:
         self._render = render
         self._renders_left = _MOST_RENDERS
 
-    def wires(self, candidates: Sequence[Candidate]) -> Iterator[Wire]:
+    def bindings(self, candidates: Sequence[Candidate]) -> Iterator[ValueBinding]:
         """A wrong guess can break the render, so the guesses are halved until it stands alone."""
         if not candidates or self._renders_left <= 0:
             return
         self._renders_left -= 1
         try:
-            echo = self._render(self._marked(candidates))
+            result = self._render(self._marked(candidates))
         except InterruptedRunError:
             self._renders_left = 0
             return
-        if echo.output is None:
-            yield from self._recover(candidates, echo.wants_text)
+        if result.output is None:
+            yield from self._recover(candidates, result.wants_text)
         else:
-            yield from self._trace(candidates, echo.output)
+            yield from self._trace(candidates, result.output)
 
-    def _recover(self, candidates: Sequence[Candidate], suffix: tuple[str, ...]) -> Iterator[Wire]:
+    def _recover(
+        self, candidates: Sequence[Candidate], suffix: tuple[str, ...]
+    ) -> Iterator[ValueBinding]:
         suspects = [
             candidate
             for candidate in candidates
@@ -84,10 +86,10 @@ class Probe:
             and (len(candidates) == 1 or (suffix and candidate.path[-len(suffix) :] == suffix))
         ]
         if suspects:
-            yield from self.wires([c.as_text() if c == suspects[0] else c for c in candidates])
+            yield from self.bindings([c.as_text() if c == suspects[0] else c for c in candidates])
         elif len(candidates) > 1:
-            yield from self.wires(candidates[: len(candidates) // 2])
-            yield from self.wires(candidates[len(candidates) // 2 :])
+            yield from self.bindings(candidates[: len(candidates) // 2])
+            yield from self.bindings(candidates[len(candidates) // 2 :])
 
     def _marked(self, candidates: Sequence[Candidate]) -> bytes:
         """Each list keeps its entries, so that whatever goes missing came from a fallback."""
@@ -108,7 +110,9 @@ class Probe:
             layer = placed(layer, candidate.path, value)
         return json.dumps(layer, ensure_ascii=False).encode(errors="replace")
 
-    def _trace(self, candidates: Sequence[Candidate], output: Output) -> Iterator[Wire]:
+    def _trace(
+        self, candidates: Sequence[Candidate], output: RenderedChart
+    ) -> Iterator[ValueBinding]:
         hits: dict[Candidate, list[Ref]] = {candidate: [] for candidate in candidates}
         by_marker = {f"{_MARKER}{number}": c for number, c in enumerate(candidates)}
         lost: dict[Ref, list[Any]] = {}
@@ -136,9 +140,9 @@ class Probe:
             rivals = (refs for other, refs in hits.items() if other != candidate)
             if inherited and self._renders_left > 0 and set(reached) & set().union(*rivals):
                 # What went missing may be another value's fallback, and would be written twice.
-                yield from self.wires([candidate])
+                yield from self.bindings([candidate])
             elif reached or heirs:
-                yield Wire(candidate, frozenset([*reached, *heirs]), tuple(inherited))
+                yield ValueBinding(candidate, frozenset([*reached, *heirs]), tuple(inherited))
 
 
 def _may_fall_back(specific: Candidate, general: Candidate) -> bool:

@@ -7,21 +7,21 @@ from typing import Any
 from gitops.model.workloads import Ref
 from gitops.render.chart import Chart
 from gitops.sources.helm.candidates import Candidate, likely, needs_scaffold, unlikely
-from gitops.sources.helm.output import Output
-from gitops.sources.helm.probe import Echo, Probe, Wire
+from gitops.sources.helm.output import RenderedChart
+from gitops.sources.helm.probe import Probe, ProbeResult, ValueBinding
 from gitops.sources.helm.values import Layer, effective, merged
 
 Recall = Callable[[str, Callable[[], list[Candidate]]], list[Candidate]]
 
 
-class Wiring:
+class ProbeRounds:
     def __init__(
         self,
         chart: Chart,
         layers: Sequence[Layer],
-        plain: Output,
+        plain: RenderedChart,
         delimited: Collection[str],
-        render: Callable[[bytes], Echo],
+        render: Callable[[bytes], ProbeResult],
         recall: Recall,
     ) -> None:
         """Searching templates takes longer than a cached render, so `recall` keeps the guesses."""
@@ -32,18 +32,18 @@ class Wiring:
         self._probe = Probe(self.values, plain, render)
         self._recall = recall
         self._guesses = recall("likely", lambda: likely(chart, self.values, plain.sites, delimited))
-        self._rounds: list[list[Wire]] = []
+        self._rounds: list[list[ValueBinding]] = []
 
-    def wires(self, wanted: Collection[Ref]) -> list[Wire]:
+    def bindings(self, wanted: Collection[Ref]) -> list[ValueBinding]:
         """It stops once each of `wanted` has a value that no agent shares with a service."""
-        wires: list[Wire] = []
+        bindings: list[ValueBinding] = []
         for number, guesses in enumerate((self._ordinary, self._inside_lists, self._wild)):
             if number == len(self._rounds):
-                self._rounds.append(list(self._probe.wires(guesses())))
-            wires += self._rounds[number]
-            if not self._unserved(wanted, wires):
+                self._rounds.append(list(self._probe.bindings(guesses())))
+            bindings += self._rounds[number]
+            if not self._unserved(wanted, bindings):
                 break
-        return wires
+        return bindings
 
     def _ordinary(self) -> list[Candidate]:
         return [guess for guess in self._guesses if not needs_scaffold(guess, self._own)]
@@ -57,8 +57,10 @@ class Wiring:
         guesses = self._recall("unlikely", lambda: unlikely(self._chart, self.values))
         return [guess for guess in guesses if guess.path not in tried]
 
-    def _unserved(self, wanted: Collection[Ref], wires: Iterable[Wire]) -> set[Ref]:
+    def _unserved(self, wanted: Collection[Ref], bindings: Iterable[ValueBinding]) -> set[Ref]:
         def of_one_role(refs: frozenset[Ref]) -> bool:
             return len({self._roles[ref] for ref in refs if ref in self._roles}) <= 1
 
-        return set(wanted).difference(*filter(of_one_role, (wire.reaches for wire in wires)))
+        return set(wanted).difference(
+            *filter(of_one_role, (binding.reaches for binding in bindings))
+        )

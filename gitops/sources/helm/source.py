@@ -18,14 +18,14 @@ from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
 from gitops.render.helm import HelmError, Target
 from gitops.render.renderer import Renderer
-from gitops.sources.helm.cache import remembered
+from gitops.sources.helm.cache import cached
 from gitops.sources.helm.candidates import Candidate, may_read, outline
 from gitops.sources.helm.layering import slots_for, written_keys, written_lists
-from gitops.sources.helm.output import Output, read_output
-from gitops.sources.helm.probe import Echo
-from gitops.sources.helm.rounds import Wiring
+from gitops.sources.helm.output import RenderedChart, read_output
+from gitops.sources.helm.probe import ProbeResult
+from gitops.sources.helm.rounds import ProbeRounds
 from gitops.sources.helm.values import Layer, defaults
-from gitops.sources.podspec.workloads import Objects
+from gitops.sources.podspec.workloads import WorkloadCollector
 from gitops.sources.source import Reading
 
 T = TypeVar("T")
@@ -72,9 +72,9 @@ class Installation:
 class _Rendered:
     """What is known about one installation, so that nothing is rendered twice."""
 
-    output: Output
+    output: RenderedChart
     reading: Reading
-    wiring: Wiring | None = None
+    rounds: ProbeRounds | None = None
 
 
 class HelmSource(ABC):
@@ -86,7 +86,7 @@ class HelmSource(ABC):
         self.catalog = catalog
         self.renderer = renderer
         self._memo: dict[object, _Rendered | InputError] = {}
-        self._first: Output | None = None
+        self._first: RenderedChart | None = None
 
     @abstractmethod
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
@@ -106,7 +106,7 @@ class HelmSource(ABC):
             rendered = self._rendered(tree, installation)
         except InputError:
             return ()
-        rendered.wiring = rendered.wiring or Wiring(
+        rendered.rounds = rendered.rounds or ProbeRounds(
             installation.chart,
             installation.layers,
             rendered.output,
@@ -116,8 +116,8 @@ class HelmSource(ABC):
         )
         return tuple(
             slot
-            for wire in rendered.wiring.wires(wanted)
-            for slot in slots_for(wire, installation.layers, rendered.wiring.values, self.place)
+            for binding in rendered.rounds.bindings(wanted)
+            for slot in slots_for(binding, installation.layers, rendered.rounds.values, self.place)
         )
 
     def _rendered(self, tree: Tree, installation: Installation) -> _Rendered:
@@ -135,16 +135,16 @@ class HelmSource(ABC):
             raise known
         return known
 
-    def _plain(self, installation: Installation) -> Output:
+    def _plain(self, installation: Installation) -> RenderedChart:
         render = partial(self._render, installation, None)
-        return self._named(self._recall(installation, "render", Output, render))
+        return self._named(self._recall(installation, "render", RenderedChart, render))
 
-    def _probe(self, installation: Installation, layer: bytes) -> Echo:
+    def _probe(self, installation: Installation, layer: bytes) -> ProbeResult:
         render = partial(self._render, installation, layer)
-        echo = self._recall(installation, layer, Echo, lambda: Echo.of(render))
-        return replace(echo, output=echo.output and self._named(echo.output))
+        result = self._recall(installation, layer, ProbeResult, lambda: ProbeResult.of(render))
+        return replace(result, output=result.output and self._named(result.output))
 
-    def _named(self, output: Output) -> Output:
+    def _named(self, output: RenderedChart) -> RenderedChart:
         self._first = self._first or output
         return output.named_as_in(self._first)
 
@@ -158,26 +158,26 @@ class HelmSource(ABC):
             return answer()
         inputs = [question, self.renderer.helm.build, self.key, installation.target]
         inputs += [chart.digest, installation.validate, *installation.texts]
-        return remembered(self.renderer.facts, self.catalog, inputs, kind, answer)
+        return cached(self.renderer.facts, self.catalog, inputs, kind, answer)
 
-    def _render(self, installation: Installation, probe: bytes | None) -> Output:
+    def _render(self, installation: Installation, probe: bytes | None) -> RenderedChart:
         target, texts = installation.target, (*installation.texts, *([probe] if probe else []))
         validate = installation.validate and not probe
         text = self.renderer.helm.template(installation.chart, target, texts, validate=validate)
         text = installation.post_render(text) if installation.post_render else text
-        objects = Objects(
+        objects = WorkloadCollector(
             self.key, self.catalog, target.kube_version, target.namespace, target.name
         )
         delimited = self.catalog.entries.delimited_values
         keys = () if probe else written_keys(installation.layers, delimited)
         return read_output(text, objects, keys)
 
-    def _lists(self, installation: Installation, output: Output) -> tuple[Slot, ...]:
+    def _lists(self, installation: Installation, output: RenderedChart) -> tuple[Slot, ...]:
         chart, layers = installation.chart, installation.layers
         delimited = self.catalog.entries.delimited_values
         if not written_keys(layers, delimited):
             return ()
-        below: dict[str, Any] = remembered(
+        below: dict[str, Any] = cached(
             self.renderer.facts,
             self.catalog,
             [chart.digest],
@@ -186,7 +186,7 @@ class HelmSource(ABC):
         )
         return tuple(written_lists(below, layers, output, delimited, partial(may_read, chart)))
 
-    def _reading(self, installation: Installation, output: Output) -> Reading:
+    def _reading(self, installation: Installation, output: RenderedChart) -> Reading:
         chart, layers = installation.chart, installation.layers
         lists = self._lists(installation, output)
         writable = [Place(layer.document.file) for layer in layers if not layer.obstacle]

@@ -14,12 +14,12 @@ from gitops.model.secrets import scrubbed
 from gitops.render.chart import Chart
 from gitops.render.helm import Target
 from gitops.sources import sops
-from gitops.sources.context import DOWNLOADED, Surroundings
+from gitops.sources.context import DOWNLOADED, SourceContext
 from gitops.sources.helm.assignments import assigned, steps_of
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.values import Layer, file_layers, merged, placed, whole_list
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Item, Part, as_json
+from gitops.sources.provenance.resources import Origin, Resource, as_json
 from gitops.yamledit.documents import parse
 
 STAND_IN: Final = "stand-in"
@@ -27,10 +27,10 @@ _PACKAGED = "The list is set in a file of the chart, which poolsync does not wri
 _SECRET = "The list is set in a Secret, which poolsync does not write. Move it to plain values."
 
 
-class Stack:
-    def __init__(self, around: Surroundings, tree: Tree, inputs: set[str]) -> None:
+class ValuesStack:
+    def __init__(self, context: SourceContext, tree: Tree, inputs: set[str]) -> None:
         self.layers: list[Layer] = []
-        self._around, self._tree, self._inputs = around, tree, inputs
+        self._context, self._tree, self._inputs = context, tree, inputs
 
     def installation(self, target: Target, chart: Chart) -> Installation:
         unsure = (b"${", STAND_IN.encode())
@@ -43,7 +43,7 @@ class Stack:
     def reference(self, folder: Location, name: str) -> None:
         """A file by its path from `folder`, or by its URL."""
         if name.startswith(("https://", "http://")):
-            data = self._around.download(self._tree, name, self._inputs)
+            data = self._context.download(self._tree, name, self._inputs)
             self._text(data, scrubbed(name), DOWNLOADED)
         else:
             self.file(folder.below(name))
@@ -51,38 +51,40 @@ class Stack:
     def packaged(self, chart: Chart, name: str) -> None:
         self._text(chart.files.get(name, b""), f"{chart.origin}/{name}", _PACKAGED)
 
-    def inline(self, item: Item, at: KeyPath) -> None:
+    def inline(self, obj: Resource, at: KeyPath) -> None:
         """A mapping within an object. It may be absent, and is then written as a last resort."""
-        self._traced(item.mapping(*at), item.parts_at(*at), item, at)
+        self._traced(obj.mapping(*at), obj.origins_at(*at), obj, at)
 
-    def held(self, item: Item, at: KeyPath, *, text: str | None = None) -> None:
+    def held(self, obj: Resource, at: KeyPath, *, text: str | None = None) -> None:
         """YAML in a string of an object. A Secret's is given as `text`."""
-        secret, place = text is not None, item.place(*at)
-        text = item.text(*at) if text is None else text
+        secret, place = text is not None, obj.place(*at)
+        text = obj.text(*at) if text is None else text
         try:
             layers = file_layers(text.encode(errors="replace"), place.file, 3)
         except InputError as error:
             hidden = secret and "SOPS" not in error.message
             said = "they are not a YAML mapping." if hidden else error.message
-            if error.place and not (file := item.setter(*at, INSIDE)).path:
+            if error.place and not (file := obj.setter(*at, INSIDE)).path:
                 raise InputError(said, replace(error.place, file=file.document.file)) from None
             raise InputError(f"in the values at {dotted(at)}: {said}", place) from None
         values = layers[0].values if layers else {}
-        parts = item.parts_at(*at, INSIDE)
+        origins = obj.origins_at(*at, INSIDE)
         # A string is replaced whole, so only the last part that sets it counts.
-        part = parts[-1] if parts[-1].document.has(parts[-1].path) else item.setter(*at, INSIDE)
-        obstacle = part.obstacle or (layers[0].obstacle if layers else None)
-        if secret and part.path:  # A file that a generator puts into one is plain text in git.
+        origin = (
+            origins[-1] if origins[-1].document.has(origins[-1].path) else obj.setter(*at, INSIDE)
+        )
+        obstacle = origin.obstacle or (layers[0].obstacle if layers else None)
+        if secret and origin.path:  # A file that a generator puts into one is plain text in git.
             obstacle = obstacle or _SECRET
         self.layers.append(
-            Layer(part.document, part.path, values, as_json(values), obstacle, secret=secret)
+            Layer(origin.document, origin.path, values, as_json(values), obstacle, secret=secret)
         )
 
     def assign(
         self,
         name: str,
         text: str,
-        part: Part,
+        origin: Origin,
         why: str,
         *,
         typed: bool = True,
@@ -94,7 +96,7 @@ class Stack:
             below: dict[str, Any] = reduce(merged, (layer.values for layer in self.layers), {})
             whole = assigned(below, path, text, typed=typed)
         except InputError as error:
-            raise error.at(part.place) from None
+            raise error.at(origin.place) from None
         top = whole_list(path) or path
         values = placed({}, top, dig(whole, top))
         # To change an entry of a list leaves the list itself with the layer that has it.
@@ -103,40 +105,40 @@ class Stack:
         own = {} if amends else values
         mount = (*top, "") if amends else top
         self.layers.append(
-            Layer(part.document, part.path, own, as_json(values), why, mount, secret=secret)
+            Layer(origin.document, origin.path, own, as_json(values), why, mount, secret=secret)
         )
 
     def _text(self, data: bytes, name: str, obstacle: str | None) -> None:
-        for layer in file_layers(data, name, self._around.renderer.helm.version[0]):
+        for layer in file_layers(data, name, self._context.renderer.helm.version[0]):
             self.layers.append(replace(layer, obstacle=layer.obstacle or obstacle))
 
     def _traced(
-        self, values: dict[str, Any], parts: Sequence[Part], item: Item, at: KeyPath
+        self, values: dict[str, Any], origins: Sequence[Origin], obj: Resource, at: KeyPath
     ) -> None:
         """Helm gets the values as they are deployed. The layers say who wrote which."""
         if "ENC[AES256_GCM" in (text := as_json(values)).decode():
             try:
                 values = sops.with_stand_ins(parse(text, "")[0])
             except InputError as error:
-                raise InputError(error.message, item.place(*at)) from None
-        layers = list(_layers(values, parts))
+                raise InputError(error.message, obj.place(*at)) from None
+        layers = list(_layers(values, origins))
         self.layers += [replace(layers[0], text=as_json(values)), *layers[1:]]
 
 
-def _layers(final: dict[str, Any], parts: Sequence[Part]) -> Iterator[Layer]:
+def _layers(final: dict[str, Any], origins: Sequence[Origin]) -> Iterator[Layer]:
     written = [
         Layer(
-            part.document,
-            part.path,
-            placed({}, part.mount, part.value) if part.mount else _mapping(part.value),
+            origin.document,
+            origin.path,
+            placed({}, origin.mount, origin.value) if origin.mount else _mapping(origin.value),
             b"",
-            part.obstacle,
-            part.mount,
-            spare=part.shared or not (part.mount or part.document.has(part.path)),
+            origin.obstacle,
+            origin.mount,
+            spare=origin.shared or not (origin.mount or origin.document.has(origin.path)),
         )
-        for part in parts
+        for origin in origins
         # An operation on one item of a list amends the list, and does not hold it.
-        if not any(isinstance(step, int) or step == "-" for step in part.mount)
+        if not any(isinstance(step, int) or step == "-" for step in origin.mount)
     ]
     for index, layer in enumerate(written):
         yield replace(layer, values=_as_deployed(layer.values, final, written[index + 1 :], ()))
@@ -158,16 +160,16 @@ def _as_deployed(written: Any, final: Any, later: Sequence[Layer], path: KeyPath
     return written if overruled else final
 
 
-def secret_text(item: Item, key: str) -> tuple[KeyPath, str | None] | None:
+def secret_text(obj: Resource, key: str) -> tuple[KeyPath, str | None] | None:
     """Where a Secret has a key, and its text unless that is encrypted."""
     for field in ("stringData", "data"):
-        if key not in item.mapping(field):
+        if key not in obj.mapping(field):
             continue
-        if (text := item.text(field, key)).startswith("ENC["):
+        if (text := obj.text(field, key)).startswith("ENC["):
             return (field, key), None
         try:
             return (field, key), base64.b64decode(text).decode() if field == "data" else text
         except (binascii.Error, ValueError):
             message = f"{field}.{key} is not text in base64. Encode it, or use stringData."
-            raise InputError(message, item.place(field, key)) from None
+            raise InputError(message, obj.place(field, key)) from None
     return None

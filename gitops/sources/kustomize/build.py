@@ -4,25 +4,25 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gitops.files.tree import Kind, Tree
+from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import Place
-from gitops.sources.context import Surroundings
+from gitops.sources.context import SourceContext
 from gitops.sources.helm.source import Installation
 from gitops.sources.kustomize import fields
-from gitops.sources.kustomize.copy import Copy, Overlay
+from gitops.sources.kustomize.copy import Overlay, Stager
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Item, Part, PatchList, Unwritten, items_in
+from gitops.sources.provenance.resources import Origin, PatchList, Resource, Unwritten, resources_in
 
 
 @dataclass(frozen=True, slots=True)
 class Built:
-    items: Sequence[Item]
+    items: Sequence[Resource]
     charts: Sequence[tuple[Place, Installation]] = ()
 
 
 def build(
-    around: Surroundings,
+    context: SourceContext,
     tree: Tree,
     folder: Location,
     inputs: set[str],
@@ -34,10 +34,10 @@ def build(
         root = fields.read(file, inputs)
     else:
         root = _generated(folder, inputs)
-    copy = Copy(around, tree, inputs, rendered or {})
+    copy = Stager(context, tree, inputs, rendered or {})
     staged = copy.kustomization(folder, root, overlay)
     place = root.place() if file or not overlay else overlay.owner.place()
-    built = copy.stage.build(around.renderer.kustomize, staged, place)
+    built = copy.stage.build(context.renderer.kustomize, staged, place)
 
     owners = [root.setter("patches")] if file else []
     if overlay:
@@ -45,22 +45,22 @@ def build(
         theirs = overlay.owner.setter(*overlay.at, "patches")
         last_word = "olerations" in str(overlay.owner.get(*overlay.at, "patches"))
         owners.insert(0 if last_word else len(owners), theirs)
-    owner = next((part for part in owners if not part.obstacle), None)
+    owner = next((origin for origin in owners if not origin.obstacle), None)
     settings = root.body | dict(overlay.settings if overlay else {})
     prefix, suffix = (str(settings.get(key) or "") for key in ("namePrefix", "nameSuffix"))
     items = _patchable(built, owner, prefix, suffix)
     if copy.entangled:
-        items = [replace(item, inputs=frozenset(inputs)) for item in items]
+        items = [replace(obj, inputs=frozenset(inputs)) for obj in items]
     return Built(items, copy.charts)
 
 
 def post_rendered(
-    around: Surroundings, tree: Tree, text: str, owner: Item, at: KeyPath
-) -> list[Item]:
+    context: SourceContext, tree: Tree, text: str, owner: Resource, at: KeyPath
+) -> list[Resource]:
     """What Helm printed, after the patches of the post-renderers in the list at `at`."""
-    copy = Copy(around, tree, set(), {})
+    copy = Stager(context, tree, set(), {})
     staged = copy.output(text, f"the output of {owner}", owner, owner.each(*at))
-    built = copy.stage.build(around.renderer.kustomize, staged, owner.place(*at))
+    built = copy.stage.build(context.renderer.kustomize, staged, owner.place(*at))
     renderers = owner.each(*at)
     if renderers and owner.get(*renderers[-1], "kustomize") is not None:
         return _patchable(built, owner.setter(*renderers[-1], "kustomize", "patches"))
@@ -68,32 +68,32 @@ def post_rendered(
 
 
 def _patchable(
-    built: Sequence[tuple[Item, bool]],
-    owner: Part | None,
+    built: Sequence[tuple[Resource, bool]],
+    owner: Origin | None,
     prefix: str = "",
     suffix: str = "",
     wrapper: KeyPath = (),
-) -> list[Item]:
+) -> list[Resource]:
     """Patches apply before their own kustomization renames anything."""
-    twins = Counter((item.kind, item.name) for item, _ in built)
+    twins = Counter((obj.kind, obj.name) for obj, _ in built)
 
-    def patches(item: Item) -> PatchList | None:
-        namespace = item.namespace if twins[item.kind, item.name] > 1 else ""
-        name = item.name.removeprefix(prefix).removesuffix(suffix)
+    def patches(obj: Resource) -> PatchList | None:
+        namespace = obj.namespace if twins[obj.kind, obj.name] > 1 else ""
+        name = obj.name.removeprefix(prefix).removesuffix(suffix)
         return PatchList(owner, name, namespace, wrapper) if owner else None
 
-    return [replace(item, patches=patches(item)) if free else item for item, free in built]
+    return [replace(obj, patches=patches(obj)) if free else obj for obj, free in built]
 
 
-def _generated(folder: Location, inputs: set[str]) -> Item:
+def _generated(folder: Location, inputs: set[str]) -> Resource:
     start = "" if folder.path == "." else f"{folder.path}/"
     resources = [found.path.removeprefix(start) for found in _scanned(folder, inputs, ())]
-    return Item({"resources": resources}, (Part(Unwritten(Place(str(folder)))),))
+    return Resource({"resources": resources}, (Origin(Unwritten(Place(str(folder)))),))
 
 
 def _scanned(folder: Location, inputs: set[str], above: tuple[str, ...]) -> Iterator[Location]:
     for child in folder.children():
-        if child.kind is not Kind.FOLDER:
+        if child.kind is not FileKind.FOLDER:
             if not child.path.endswith(".json") and _holds_objects(child, inputs):
                 yield child
         elif fields.file_in(child):
@@ -104,5 +104,5 @@ def _scanned(folder: Location, inputs: set[str], above: tuple[str, ...]) -> Iter
 
 def _holds_objects(file: Location, inputs: set[str]) -> bool:
     """Flux fails on other YAML unless it is told to ignore it, so a working fleet does."""
-    items = items_in(file.documents(inputs), None)
-    return any(item.name and item.group != "poolsync.dev" for item in items)
+    items = resources_in(file.documents(inputs), None)
+    return any(obj.name and obj.group != "poolsync.dev" for obj in items)

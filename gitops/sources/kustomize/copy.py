@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gitops.files.tree import Kind, Tree
+from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.secrets import scrubbed
-from gitops.sources.context import DOWNLOADED, Surroundings
+from gitops.sources.context import DOWNLOADED, SourceContext
 from gitops.sources.helm.source import Installation
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.charts import installation_of
@@ -18,7 +18,7 @@ from gitops.sources.kustomize.generators import generator
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Item, as_json, items_in
+from gitops.sources.provenance.resources import Resource, as_json, resources_in
 from gitops.yamledit.documents import parse
 
 _MOST_FILES = 20_000
@@ -36,7 +36,7 @@ _FILELESS = tuple(
 class Overlay:
     """What Flux or Argo CD writes into a kustomization before it is built."""
 
-    owner: Item
+    owner: Resource
     at: KeyPath
     """Where the owner has `patches` and `components`."""
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -51,19 +51,19 @@ class _Level:
     above: tuple[str, ...]
 
 
-class Copy:
+class Stager:
     def __init__(
-        self, around: Surroundings, tree: Tree, inputs: set[str], rendered: Mapping[int, str]
+        self, context: SourceContext, tree: Tree, inputs: set[str], rendered: Mapping[int, str]
     ) -> None:
         """`rendered` gives the output of some charts, by their number, in place of Helm."""
         self.stage = Stage()
         self.charts: list[tuple[Place, Installation]] = []
         self.entangled = False
         """Whether fields are copied between objects, so that any may depend on any file."""
-        self._around, self._tree, self._inputs, self._rendered = around, tree, inputs, rendered
+        self._context, self._tree, self._inputs, self._rendered = context, tree, inputs, rendered
 
     def kustomization(
-        self, folder: Location, item: Item, overlay: Overlay | None, above: tuple[str, ...] = ()
+        self, folder: Location, obj: Resource, overlay: Overlay | None, above: tuple[str, ...] = ()
     ) -> str:
         """Stages everything in the order in which kustomize applies it."""
         if str(folder) in above:
@@ -71,15 +71,15 @@ class Copy:
         if len(self.stage.names) > _MOST_FILES:
             raise InputError(f"the build takes more than {_MOST_FILES:,} files. Split it.")
         level = _Level(folder, self.stage.folder(str(folder)), (*above, str(folder)))
-        owners: list[tuple[Item, KeyPath]] = [(item, ())]
+        owners: list[tuple[Resource, KeyPath]] = [(obj, ())]
         owners += [(overlay.owner, overlay.at)] if overlay else []
-        out = fields.picked(item.body, *fields.PLAIN) | dict(overlay.settings if overlay else {})
-        listed = (*item.each("resources"), *item.each("bases"))
-        out["resources"] = [self._resource(level, item, at) for at in listed]
-        out["resources"] += [self._chart(level, item, at) for at in item.each("helmCharts")]
+        out = fields.picked(obj.body, *fields.PLAIN) | dict(overlay.settings if overlay else {})
+        listed = (*obj.each("resources"), *obj.each("bases"))
+        out["resources"] = [self._resource(level, obj, at) for at in listed]
+        out["resources"] += [self._chart(level, obj, at) for at in obj.each("helmCharts")]
         for key in ("configMapGenerator", "secretGenerator"):
-            out[key] = [self._generator(level, item, at, key) for at in item.each(key)]
-        out["generators"] = [*self._plugins(level, item, "generators")]
+            out[key] = [self._generator(level, obj, at, key) for at in obj.each(key)]
+        out["generators"] = [*self._plugins(level, obj, "generators")]
         out["components"] = [
             self._resource(level, owner, at)
             for owner, base in owners
@@ -87,27 +87,25 @@ class Copy:
             if not owner.get(*base, "ignoreMissingComponents") or folder.below(owner.text(*at)).kind
         ]
         key = "patchesStrategicMerge"
-        out[key] = [self._merge_patch(level, item, at) for at in item.each(key)]
+        out[key] = [self._merge_patch(level, obj, at) for at in obj.each(key)]
         out["patches"] = [
             self._patch(level, owner, at)
             for owner, base in owners
             for at in owner.each(*base, "patches")
         ]
         self.stage.closing = not above
-        out["patchesJson6902"] = [
-            self._patch(level, item, at) for at in item.each("patchesJson6902")
-        ]
-        out["transformers"] = [*self._plugins(level, item, "transformers")]
-        out["replacements"] = self._replacements(level, item)
+        out["patchesJson6902"] = [self._patch(level, obj, at) for at in obj.each("patchesJson6902")]
+        out["transformers"] = [*self._plugins(level, obj, "transformers")]
+        out["replacements"] = self._replacements(level, obj)
         for key in ("configurations", "crds"):
-            out[key] = [self._verbatim(level, item, at) for at in item.each(key)]
-        if item.get("openapi", "path"):
-            out["openapi"] = {"path": self._verbatim(level, item, ("openapi", "path"))}
-        self.entangled |= bool(item.get("vars"))
+            out[key] = [self._verbatim(level, obj, at) for at in obj.each(key)]
+        if obj.get("openapi", "path"):
+            out["openapi"] = {"path": self._verbatim(level, obj, ("openapi", "path"))}
+        self.entangled |= bool(obj.get("vars"))
         self.stage.files[f"{level.staged}/kustomization.yaml"] = as_json(out)
         return level.staged
 
-    def output(self, text: str, name: str, owner: Item, renderers: list[KeyPath]) -> str:
+    def output(self, text: str, name: str, owner: Resource, renderers: list[KeyPath]) -> str:
         """Stages what Helm printed, under the patches of Flux's post-renderers."""
         level = _Level(Location(self._tree), self.stage.folder(name), ())
         staged = self.stage.file(level.staged, name, self.stage.rendered(text, name, 0))
@@ -125,22 +123,22 @@ class Copy:
 
     def _locate(self, level: _Level, reference: str) -> Location:
         if base := remote_base(reference):
-            return self._around.git(self._tree, base.url, base.ref).below(base.folder).existing()
+            return self._context.git(self._tree, base.url, base.ref).below(base.folder).existing()
         return level.folder.below(reference).existing()
 
     def _read(self, level: _Level, reference: str) -> tuple[bytes, Location]:
         if is_download(reference):
-            data = self._around.download(self._tree, reference, self._inputs)
+            data = self._context.download(self._tree, reference, self._inputs)
             folder, name = posixpath.split(scrubbed(reference))
             return data, Location(self._tree, name, label=folder, obstacle=DOWNLOADED)
         file = self._locate(level, reference)
         return file.read(self._inputs), file
 
-    def _resource(self, level: _Level, item: Item, at: KeyPath) -> str:
-        with _blaming(item, at):
-            reference = item.required(*at)
+    def _resource(self, level: _Level, obj: Resource, at: KeyPath) -> str:
+        with _blaming(obj, at):
+            reference = obj.required(*at)
             where = None if is_download(reference) else self._locate(level, reference)
-            if where and where.kind is Kind.FOLDER:
+            if where and where.kind is FileKind.FOLDER:
                 return f"../{self._folder(level, where)}"
             data, file = self._read(level, reference)
             data = self.stage.manifests(data, str(file), file.obstacle, file.inputs)
@@ -151,44 +149,44 @@ class Copy:
             raise InputError(f"{folder} holds no kustomization.yaml. Add one, or name its files.")
         return self.kustomization(folder, fields.read(file, self._inputs), None, level.above)
 
-    def _chart(self, level: _Level, item: Item, at: KeyPath) -> str:
-        number, name = len(self.charts), f"chart {item.text(*at, 'name')}"
-        with _blaming(item, at):
-            made = installation_of(self._around, self._tree, level.folder, item, at, self._inputs)
-            self.charts.append((item.place(*at), made))
+    def _chart(self, level: _Level, obj: Resource, at: KeyPath) -> str:
+        number, name = len(self.charts), f"chart {obj.text(*at, 'name')}"
+        with _blaming(obj, at):
+            made = installation_of(self._context, self._tree, level.folder, obj, at, self._inputs)
+            self.charts.append((obj.place(*at), made))
             if (text := self._rendered.get(number)) is None:
-                text = self._around.render(made)
+                text = self._context.render(made)
         return self.stage.file(level.staged, name, self.stage.rendered(text, name, number))
 
-    def _generator(self, level: _Level, item: Item, at: KeyPath, key: str) -> dict[str, Any]:
+    def _generator(self, level: _Level, obj: Resource, at: KeyPath, key: str) -> dict[str, Any]:
         def stage_file(reference: str) -> tuple[bytes, Location, str]:
             data, file = self._read(level, reference)
             return data, file, self.stage.file(level.staged, str(file), data)
 
-        with _blaming(item, at):
-            return generator(self.stage, item, at, stage_file, secret=key.lower().startswith("sec"))
+        with _blaming(obj, at):
+            return generator(self.stage, obj, at, stage_file, secret=key.lower().startswith("sec"))
 
-    def _verbatim(self, level: _Level, item: Item, at: KeyPath) -> str:
-        with _blaming(item, at):
-            data, file = self._read(level, item.required(*at))
+    def _verbatim(self, level: _Level, obj: Resource, at: KeyPath) -> str:
+        with _blaming(obj, at):
+            data, file = self._read(level, obj.required(*at))
         return self.stage.file(level.staged, str(file), data)
 
-    def _patch(self, level: _Level, item: Item, at: KeyPath) -> dict[str, Any]:
-        with _blaming(item, at):
-            if isinstance(item.get(*at), str):
-                return {"path": self._merge_patch(level, item, at)}
-            patch = {key.casefold(): (*at, key) for key in item.mapping(*at)}
-            out = {key: item.get(*patch[key]) for key in ("target", "options") if key in patch}
+    def _patch(self, level: _Level, obj: Resource, at: KeyPath) -> dict[str, Any]:
+        with _blaming(obj, at):
+            if isinstance(obj.get(*at), str):
+                return {"path": self._merge_patch(level, obj, at)}
+            patch = {key.casefold(): (*at, key) for key in obj.mapping(*at)}
+            out = {key: obj.get(*patch[key]) for key in ("target", "options") if key in patch}
             inline = patch.get("patch") or patch.get("jsonop")
-            if inline and item.get(*inline):
-                return out | {"path": self._inline_patch(level, item, inline)}
-            path = item.required(*patch.get("path", (*at, "patch")))
+            if inline and obj.get(*inline):
+                return out | {"path": self._inline_patch(level, obj, inline)}
+            path = obj.required(*patch.get("path", (*at, "patch")))
             return out | {"path": self._patch_file(level, path)}
 
-    def _merge_patch(self, level: _Level, item: Item, at: KeyPath) -> str:
-        with _blaming(item, at):
-            if "\n" in (text := item.required(*at)) or text.startswith("{"):
-                return self._inline_patch(level, item, at)
+    def _merge_patch(self, level: _Level, obj: Resource, at: KeyPath) -> str:
+        with _blaming(obj, at):
+            if "\n" in (text := obj.required(*at)) or text.startswith("{"):
+                return self._inline_patch(level, obj, at)
             return self._patch_file(level, text)
 
     def _patch_file(self, level: _Level, reference: str) -> str:
@@ -196,48 +194,50 @@ class Copy:
         data = self.stage.patch(data, str(file), file.obstacle, file.inputs)
         return self.stage.file(level.staged, str(file), data)
 
-    def _inline_patch(self, level: _Level, item: Item, at: KeyPath) -> str:
-        holder, name = item.setter(*at), f"the patch at {item.place(*at)}"
-        text = item.get(*at)
+    def _inline_patch(self, level: _Level, obj: Resource, at: KeyPath) -> str:
+        holder, name = obj.setter(*at), f"the patch at {obj.place(*at)}"
+        text = obj.get(*at)
         if isinstance(text, str):
             holder = replace(holder, path=(*holder.path, INSIDE))
         data = text.encode(errors="replace") if isinstance(text, str) else as_json(text)
-        data = self.stage.patch(data, name, holder.obstacle, item.inputs, holder)
+        data = self.stage.patch(data, name, holder.obstacle, obj.inputs, holder)
         return self.stage.file(level.staged, name, data)
 
-    def _replacements(self, level: _Level, item: Item) -> list[dict[str, Any]]:
+    def _replacements(self, level: _Level, obj: Resource) -> list[dict[str, Any]]:
         staged = []
-        for at in item.each("replacements"):
+        for at in obj.each("replacements"):
             self.entangled = True
-            entry = fields.known(item, at, ("path", "source", "sourceValue", "targets"))
+            entry = fields.known(obj, at, ("path", "source", "sourceValue", "targets"))
             if entry.get("path"):
-                entry["path"] = self._verbatim(level, Item(entry, (item.setter(*at),)), ("path",))
+                entry["path"] = self._verbatim(
+                    level, Resource(entry, (obj.setter(*at),)), ("path",)
+                )
             staged.append(entry)
         return staged
 
-    def _plugins(self, level: _Level, item: Item, key: str) -> Iterator[str]:
-        for at in item.each(key):
-            with _blaming(item, at):
-                for config in self._configs(level, item, at):
+    def _plugins(self, level: _Level, obj: Resource, key: str) -> Iterator[str]:
+        for at in obj.each(key):
+            with _blaming(obj, at):
+                for config in self._configs(level, obj, at):
                     if (body := self._built_in(level, config)) is not None:
                         head = fields.picked(config.body, "apiVersion", "kind", "metadata")
                         name = str(config.place())
                         yield self.stage.file(level.staged, name, as_json(head | body))
 
-    def _configs(self, level: _Level, item: Item, at: KeyPath) -> list[Item]:
-        if "\n" in (text := item.required(*at)):
-            holder = item.setter(*at)
+    def _configs(self, level: _Level, obj: Resource, at: KeyPath) -> list[Resource]:
+        if "\n" in (text := obj.required(*at)):
+            holder = obj.setter(*at)
             inside = (replace(holder, path=(*holder.path, INSIDE)),)
-            found = items_in(parse(text.encode(errors="replace"), holder.document.file), None)
-            return [Item(config.body, inside, item.inputs) for config in found]
-        if not is_download(text) and (folder := self._locate(level, text)).kind is Kind.FOLDER:
-            inner = Copy(self._around, self._tree, self._inputs, {})
-            root, kustomize = inner._folder(level, folder), self._around.renderer.kustomize
-            return [config for config, _ in inner.stage.build(kustomize, root, item.place(*at))]
+            found = resources_in(parse(text.encode(errors="replace"), holder.document.file), None)
+            return [Resource(config.body, inside, obj.inputs) for config in found]
+        if not is_download(text) and (folder := self._locate(level, text)).kind is FileKind.FOLDER:
+            inner = Stager(self._context, self._tree, self._inputs, {})
+            root, kustomize = inner._folder(level, folder), self._context.renderer.kustomize
+            return [config for config, _ in inner.stage.build(kustomize, root, obj.place(*at))]
         data, file = self._read(level, text)
-        return list(items_in(parse(data, str(file)), file.obstacle, file.inputs))
+        return list(resources_in(parse(data, str(file)), file.obstacle, file.inputs))
 
-    def _built_in(self, level: _Level, config: Item) -> dict[str, Any] | None:
+    def _built_in(self, level: _Level, config: Resource) -> dict[str, Any] | None:
         """The fields of a plugin's config, or None for one that cannot bear on a workload."""
         kind = config.kind if config.text("apiVersion") == "builtin" else None
         if kind in _FILELESS:
@@ -261,8 +261,8 @@ class Copy:
 
 
 @contextmanager
-def _blaming(item: Item, at: KeyPath) -> Iterator[None]:
+def _blaming(obj: Resource, at: KeyPath) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise error.at(item.place(*at)) from None
+        raise error.at(obj.place(*at)) from None

@@ -8,7 +8,7 @@ from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place, suggest
 from gitops.sources.discovery.entry_points import FILE_NAMES
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Item, Part, obstacle_of
+from gitops.sources.provenance.resources import Origin, Resource, obstacle_of
 from gitops.yamledit.documents import Document
 
 PLAIN: Final = (
@@ -32,27 +32,27 @@ def file_in(folder: Location) -> Location | None:
     return found[0] if found else None
 
 
-def read(file: Location, inputs: set[str]) -> Item:
+def read(file: Location, inputs: set[str]) -> Resource:
     documents = file.documents(inputs)
     document: Document = next((d for d in documents if d.value is not None), documents[0])
     if document.value is None:
         raise InputError("the file is empty. List its resources, or delete it.", Place(str(file)))
     if not isinstance(document.value, dict):
         raise InputError("a kustomization must be a mapping.", document.place())
-    part = Part(document, obstacle=obstacle_of(documents, file.obstacle))
-    item = Item(document.value, (part,), file.inputs)
-    return replace(item, body=known(item, (), (*PLAIN, *_OTHERS)))
+    origin = Origin(document, obstacle=obstacle_of(documents, file.obstacle))
+    obj = Resource(document.value, (origin,), file.inputs)
+    return replace(obj, body=known(obj, (), (*PLAIN, *_OTHERS)))
 
 
-def known(item: Item, at: KeyPath, names: Iterable[str]) -> dict[str, Any]:
+def known(obj: Resource, at: KeyPath, names: Iterable[str]) -> dict[str, Any]:
     """The mapping at `at`. Kustomize takes its keys in any case, and refuses unknown ones."""
     spellings = {name.casefold(): name for name in names}
     fields = {}
-    for key, value in item.mapping(*at).items():
+    for key, value in obj.mapping(*at).items():
         if key.casefold() not in spellings:
             hint = suggest(key, spellings.values())
             message = f"{dotted((*at, key))} is not a field that poolsync knows. {hint}"
-            raise InputError(message, item.place(*at, key))
+            raise InputError(message, obj.place(*at, key))
         fields[spellings[key.casefold()]] = value
     return fields
 

@@ -6,34 +6,34 @@ from dataclasses import dataclass, replace
 
 from gitops.files.tree import Tree
 from gitops.model.errors import Place
-from gitops.sources.context import Surroundings
-from gitops.sources.helm.declared import DeclaredRelease, Patched
+from gitops.sources.context import SourceContext
+from gitops.sources.helm.declared import DeclaredRelease, PostRenderPatches
 from gitops.sources.helm.source import Installation
 from gitops.sources.kustomize.build import build
 from gitops.sources.kustomize.copy import Overlay
 from gitops.sources.locations import Location
-from gitops.sources.provenance.builds import Bundle, Contents, Handle
+from gitops.sources.provenance.builds import Build, Contents, ResourceRef
 from gitops.sources.provenance.placeholders import with_known
-from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.resources import Resource
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class BuildSpec:
     folder: Location
     overlay: Overlay | None = None
     namespace: str = ""
-    finish: Callable[[Item], Item] = lambda item: item
+    finish: Callable[[Resource], Resource] = lambda obj: obj
 
 
-class Folder(Bundle):
+class FolderBuild(Build):
     def __init__(
-        self, key: str, place: Place, around: Surroundings, owner: Handle | None = None
+        self, key: str, place: Place, context: SourceContext, owner: ResourceRef | None = None
     ) -> None:
         super().__init__(key, place, owner)
-        self.around = around
+        self.context = context
 
     @abstractmethod
-    def recipe(self, tree: Tree, inputs: set[str]) -> Recipe: ...
+    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec: ...
 
     def load(self, tree: Tree, inputs: set[str]) -> Contents:
         return self.built(tree, inputs, {})
@@ -42,7 +42,7 @@ class Folder(Bundle):
         recipe = self.recipe(tree, inputs)
         read: set[str] = set()
         try:
-            made = build(self.around, tree, recipe.folder, read, recipe.overlay, rendered)
+            made = build(self.context, tree, recipe.folder, read, recipe.overlay, rendered)
         finally:
             inputs |= read
             self.deployed |= read
@@ -63,17 +63,17 @@ def _charts(contents: Contents) -> tuple[tuple[Place, Installation], ...]:
     return contents.charts if isinstance(contents, Inflated) else ()
 
 
-class Kustomization(Folder):
+class Kustomization(FolderBuild):
     """One that the config names, or that nothing else refers to."""
 
-    def __init__(self, file: str, around: Surroundings) -> None:
+    def __init__(self, file: str, context: SourceContext) -> None:
         self._folder = file.rpartition("/")[0] or "."
-        super().__init__(file, Place(file), around)
+        super().__init__(file, Place(file), context)
 
-    def recipe(self, tree: Tree, inputs: set[str]) -> Recipe:
-        variables = dict(self.around.config.variables)
+    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec:
+        variables = dict(self.context.config.variables)
         folder = Location.own(tree, self._folder)
-        return Recipe(folder, finish=lambda item: with_known(item, variables))
+        return BuildSpec(folder, finish=lambda obj: with_known(obj, variables))
 
 
 class InflatedChart(DeclaredRelease):
@@ -81,17 +81,17 @@ class InflatedChart(DeclaredRelease):
 
     patches_hooks = True
 
-    def __init__(self, key: str, place: Place, folder: Folder, number: int) -> None:
-        super().__init__(key, place, folder.around, folder.owner)
+    def __init__(self, key: str, place: Place, folder: FolderBuild, number: int) -> None:
+        super().__init__(key, place, folder.context, folder.owner)
         self._folder, self._number = folder, number
 
     def installation(self, tree: Tree, inputs: set[str]) -> Installation:
         contents = self._folder.contents(tree, inputs)
         made = _charts(contents)[self._number][1]
 
-        def through_build(text: str) -> list[Item]:
+        def through_build(text: str) -> list[Resource]:
             items = self._folder.built(tree, set(), {self._number: text}).items
-            return [item for item in items if item.chart == self._number]
+            return [obj for obj in items if obj.chart == self._number]
 
         edits = tuple(map(tree.edits.get, sorted(inputs)))
-        return replace(made, post_render=Patched(edits, through_build))
+        return replace(made, post_render=PostRenderPatches(edits, through_build))

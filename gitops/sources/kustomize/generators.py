@@ -11,7 +11,7 @@ from gitops.model.errors import InputError
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Item, Part, obstacle_of
+from gitops.sources.provenance.resources import Origin, Resource, obstacle_of
 from gitops.yamledit.documents import parse
 
 _PLAIN = ("name", "namespace", "behavior", "literals", "type")
@@ -21,18 +21,18 @@ _LITERAL = "The values are a literal of a generator. Move them to a file that it
 
 def generator(
     stage: Stage,
-    item: Item,
+    obj: Resource,
     at: KeyPath,
     stage_file: Callable[[str], tuple[bytes, Location, str]],
     *,
     secret: bool,
 ) -> dict[str, Any]:
-    given = Item(fields.known(item, at, (*_PLAIN, *_OTHERS)), (item.setter(*at),))
-    own = replace(item.setter(*at), obstacle=_LITERAL, merges=True)
-    parts, inputs = [own], set(item.inputs)
+    given = Resource(fields.known(obj, at, (*_PLAIN, *_OTHERS)), (obj.setter(*at),))
+    own = replace(obj.setter(*at), obstacle=_LITERAL, merges=True)
+    origins, inputs = [own], set(obj.inputs)
     for literal in map(str, given.sequence("literals")):
         key, _, value = literal.partition("=")
-        parts.append(replace(own, mount=("data", key), merges=False))
+        origins.append(replace(own, mount=("data", key), merges=False))
         stage.secrets += [value] if secret and value else []
 
     files = []
@@ -43,7 +43,7 @@ def generator(
         files.append(f"{key}={staged}")
         inputs |= file.inputs
         if re.search(r"\.ya?ml\b|values", f"{key} {path}"):
-            parts += _held(data, file, key)
+            origins += _held(data, file, key)
 
     envs = []
     for path in (*given.sequence("envs"), *filter(None, [given.get("env")])):
@@ -56,14 +56,14 @@ def generator(
         given, ("options",), ("labels", "annotations", "disableNameSuffixHash", "immutable")
     )
     annotations = given.mapping("options", "annotations")
-    options["annotations"] = annotations | {stage.tag(tuple(parts), frozenset(inputs)): "x"}
+    options["annotations"] = annotations | {stage.tag(tuple(origins), frozenset(inputs)): "x"}
     return fields.picked(given.body, *_PLAIN) | {"files": files, "envs": envs, "options": options}
 
 
-def _held(data: bytes, file: Location, key: str) -> list[Part]:
+def _held(data: bytes, file: Location, key: str) -> list[Origin]:
     try:
         documents = parse(data, str(file))
     except InputError:
         return []  # Any text may go into a ConfigMap. A release that reads it will complain.
     document = next((d for d in documents if d.value is not None), documents[0])
-    return [Part(document, (), ("data", key, INSIDE), obstacle_of(documents, file.obstacle))]
+    return [Origin(document, (), ("data", key, INSIDE), obstacle_of(documents, file.obstacle))]

@@ -15,7 +15,7 @@ from gitops.model.errors import EditError, InputError, Place
 from gitops.model.secrets import scrubbed, secrets_in
 from gitops.render.kustomize import Kustomize, KustomizeError
 from gitops.sources.podspec.workloads import objects_in
-from gitops.sources.provenance.resources import Item, Part, Unwritten, obstacle_of
+from gitops.sources.provenance.resources import Origin, Resource, Unwritten, obstacle_of
 from gitops.yamledit.documents import Document, parse, parse_text
 from gitops.yamledit.emit import dump
 from gitops.yamledit.splice import splice
@@ -41,7 +41,7 @@ _UNTRACED = "poolsync cannot tell which file this object comes from."
 
 @dataclass(frozen=True, slots=True)
 class Contribution:
-    parts: tuple[Part, ...]
+    origins: tuple[Origin, ...]
     inputs: frozenset[str]
     chart: int | None = None
     final: bool = False
@@ -66,8 +66,10 @@ class Stage:
         self.files[f"{folder}/{staged}"] = data
         return staged
 
-    def tag(self, parts: tuple[Part, ...], inputs: frozenset[str], chart: int | None = None) -> str:
-        self.contributions.append(Contribution(parts, inputs, chart, self.closing))
+    def tag(
+        self, origins: tuple[Origin, ...], inputs: frozenset[str], chart: int | None = None
+    ) -> str:
+        self.contributions.append(Contribution(origins, inputs, chart, self.closing))
         return f"{_TAG}{len(self.contributions) - 1}"
 
     def manifests(
@@ -81,14 +83,14 @@ class Stage:
         for document in documents:
             self.secrets += secrets_in(document.value)
             for path, body in objects_in(document):
-                tag = self.tag((Part(document, path, obstacle=obstacle),), inputs)
+                tag = self.tag((Origin(document, path, obstacle=obstacle),), inputs)
                 edits.append(ValueEdit(document.address((*path, *_seat(body), tag)), "x"))
         return _tagged(data, name, documents, edits)
 
     def rendered(self, text: str, name: str, chart: int) -> bytes:
         """What Helm printed. The tag's value keeps the name of each object's template."""
         nowhere = Unwritten(Place(name))
-        tag = self.tag((Part(nowhere, obstacle=RENDERED),), frozenset(), chart)
+        tag = self.tag((Origin(nowhere, obstacle=RENDERED),), frozenset(), chart)
         chunks, template = [], name
         for chunk in _SEPARATOR.split(text):
             template = found[1].strip() if (found := _SOURCE.search(chunk)) else template
@@ -105,7 +107,7 @@ class Stage:
         name: str,
         obstacle: str | None,
         inputs: frozenset[str],
-        within: Part | None = None,
+        within: Origin | None = None,
     ) -> bytes:
         """A file of patches, or else the text of one that is written `within` another object."""
         try:
@@ -118,19 +120,19 @@ class Stage:
         edits: list[Splice] = []
         for document in (document for document in documents if document.value):
             self.secrets += secrets_in(document.value)
-            part = replace(within or Part(document), obstacle=obstacle, merges=True)
+            origin = replace(within or Origin(document), obstacle=obstacle, merges=True)
             if within and edits:
-                part = replace(part, path=(*part.path, ""), obstacle=_UNTRACED)
+                origin = replace(origin, path=(*origin.path, ""), obstacle=_UNTRACED)
             if isinstance(operations := document.value, list):
-                tag = self.tag(tuple(_operations(operations, part)), inputs)
+                tag = self.tag(tuple(_operations(operations, origin)), inputs)
                 last = Add({"op": "add", "path": f"/{tag}", "value": "x"})
                 kept = map(Keep, range(len(operations)))
                 edits.append(ListEdit(document.address(), (*kept, last)))
             elif isinstance(document.value, dict):
-                edits.append(ValueEdit(document.address((self.tag((part,), inputs),)), "x"))
+                edits.append(ValueEdit(document.address((self.tag((origin,), inputs),)), "x"))
         return _tagged(data, name, documents, edits)
 
-    def build(self, kustomize: Kustomize, root: str, place: Place) -> list[tuple[Item, bool]]:
+    def build(self, kustomize: Kustomize, root: str, place: Place) -> list[tuple[Resource, bool]]:
         """Each object, and whether a patch that is added last would have the last word on it."""
         try:
             text = kustomize.build(self.files, root)
@@ -149,26 +151,26 @@ class Stage:
 
     def _item(
         self, body: dict[str, Any], tags: dict[int, str], uses: Counter[int], place: Place
-    ) -> tuple[Item, bool]:
+    ) -> tuple[Resource, bool]:
         made = {number: self.contributions[number] for number in sorted(tags)}
-        parts = [
-            replace(part, shared=part.merges and uses[number] > 1)
+        origins = [
+            replace(origin, shared=origin.merges and uses[number] > 1)
             for number, contribution in made.items()
-            for part in contribution.parts
+            for origin in contribution.origins
         ]
-        if not parts or parts[0].mount:
-            parts.insert(0, Part(Unwritten(place), obstacle=_UNTRACED))
-        parts[0] = replace(parts[0], merges=False)
+        if not origins or origins[0].mount:
+            origins.insert(0, Origin(Unwritten(place), obstacle=_UNTRACED))
+        origins[0] = replace(origins[0], merges=False)
         chart = next((number for number in made if made[number].chart is not None), None)
-        item = Item(
+        obj = Resource(
             body,
-            tuple(parts),
+            tuple(origins),
             frozenset[str]().union(*(contribution.inputs for contribution in made.values())),
             chart=None if chart is None else made[chart].chart,
             template="" if chart is None else tags[chart],
         )
-        late = (part for one in made.values() if one.final for part in one.parts)
-        return item, not any("olerations" in f"{part.mount}{part.value}" for part in late)
+        late = (origin for one in made.values() if one.final for origin in one.origins)
+        return obj, not any("olerations" in f"{origin.mount}{origin.value}" for origin in late)
 
 
 def _seat(body: dict[str, Any]) -> KeyPath:
@@ -203,11 +205,11 @@ def _untagged(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]]:
     return body, tags
 
 
-def _operations(operations: list[Any], patch: Part) -> Iterator[Part]:
+def _operations(operations: list[Any], patch: Origin) -> Iterator[Origin]:
     for index, operation in enumerate(operations):
         verb, pointer = dig(operation, ("op",)), str(dig(operation, ("path",)) or "")
         steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
         mount = tuple(int(step) if step.isdecimal() else step for step in steps)
         obstacle = patch.obstacle or {"remove": _REMOVED, "move": _MOVED, "copy": _MOVED}.get(verb)
         if verb != "test":
-            yield Part(patch.document, (*patch.path, index, "value"), mount, obstacle)
+            yield Origin(patch.document, (*patch.path, index, "value"), mount, obstacle)

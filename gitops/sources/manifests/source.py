@@ -13,7 +13,7 @@ from gitops.model.slots import Encoding, Slot
 from gitops.model.workloads import Ref
 from gitops.sources import sops
 from gitops.sources.memo import Memo
-from gitops.sources.podspec.workloads import Objects, Site
+from gitops.sources.podspec.workloads import WorkloadCollector, WorkloadSite
 from gitops.sources.source import Reading
 from gitops.yamledit.documents import Document, parse
 
@@ -46,7 +46,7 @@ class ManifestSource:
             return Reading(frozenset([self.file]), problems=tuple(unreadable(error))), ()
 
     def _parse(self, data: bytes) -> tuple[Reading, tuple[Slot, ...]]:
-        objects = Objects(self.key, self.catalog, self.kube_version)
+        objects = WorkloadCollector(self.key, self.catalog, self.kube_version)
         problems: list[Finding] = []
         documents = parse(data, self.file)
         for document in documents:
@@ -74,7 +74,7 @@ def _require_kind(document: Document) -> None:
         raise InputError("this object has no kind. Give it one.", document.place(("kind",)))
 
 
-def slot_of(site: Site, obstacle: str | None = None) -> Slot:
+def slot_of(site: WorkloadSite, obstacle: str | None = None) -> Slot:
     """The list of a workload whose document is a file of the tree."""
     document, path = site.document, site.path
     inner = (*path, INSIDE) if site.encoding is Encoding.YAML else path

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gitops.model.edits import KeyPath
-from gitops.model.resources import MILLI, Resources, quantity
+from gitops.model.resources import MILLI, ResourceList, quantity
 from gitops.model.taints import as_text
 from gitops.sources.podspec.scheduling import containers
 from gitops.yamledit.documents import Document
@@ -15,15 +15,15 @@ class _NotAQuantityError(Exception):
     """A placeholder, most likely. It decides no placement, so it is only unknown."""
 
 
-def requests(spec: dict[str, Any]) -> Resources | None:
+def requests(spec: dict[str, Any]) -> ResourceList | None:
     """What the scheduler reserves for a pod, its overhead aside. None if that is not known."""
     try:
-        return Resources(*(_reserved(spec, resource) for resource in _SCALES))
+        return ResourceList(*(_reserved(spec, resource) for resource in _SCALES))
     except _NotAQuantityError:
         return None
 
 
-def overhead(amounts: Any) -> Resources | None:
+def overhead(amounts: Any) -> ResourceList | None:
     """Of a pod or of a RuntimeClass. None if it states none."""
     return requests({"resources": {"requests": amounts}}) if amounts else None
 

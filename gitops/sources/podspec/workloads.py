@@ -28,7 +28,7 @@ _CORE_GROUPS = ("", "apps", "batch", "extensions")
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class WorkloadSite:
     """A workload, and where in its document its list is or would be."""
 
     workload: Workload
@@ -39,7 +39,7 @@ class Site:
 
 
 @dataclass(slots=True)
-class Objects:
+class WorkloadCollector:
     """Collects what the documents of one source hold."""
 
     source: str
@@ -48,7 +48,7 @@ class Objects:
     namespace: str = ""
     """For the objects that name none."""
     release: str | None = None
-    sites: list[Site] = field(default_factory=list)
+    sites: list[WorkloadSite] = field(default_factory=list)
     runtime_classes: list[RuntimeClass] = field(default_factory=list)
     _seen: Counter[Ref] = field(default_factory=Counter)
 
@@ -63,7 +63,9 @@ class Objects:
             elif not _is_test(body) and not deploys(body):
                 self.sites += self._sites(document, path, body)
 
-    def _sites(self, document: Document, at: KeyPath, body: dict[str, Any]) -> Iterator[Site]:
+    def _sites(
+        self, document: Document, at: KeyPath, body: dict[str, Any]
+    ) -> Iterator[WorkloadSite]:
         kind, api_version = body["kind"], as_text(body.get("apiVersion"))
         name = _metadata(body, "name") or _metadata(body, "generateName")
         ref = Ref(kind, _metadata(body, "namespace") or self.namespace, name, source=self.source)
@@ -92,7 +94,7 @@ class Objects:
         document: Document,
         path: KeyPath,
         encoding: Encoding,
-    ) -> Site:
+    ) -> WorkloadSite:
         scheduling.refuse_unresolved(document, path)
         entries = scheduling.entries_at(document, path, encoding)
         refusals = self._refusals(entries, encoding)
@@ -110,7 +112,7 @@ class Objects:
         if _hooks(body):
             traits = replace(workload.traits, run_on=None)
             workload = replace(workload, role=Role.SERVICE, hook=True, traits=traits)
-        return Site(workload, document, path, encoding, tuple(entries))
+        return WorkloadSite(workload, document, path, encoding, tuple(entries))
 
     def _refusals(self, entries: Any, encoding: Encoding) -> tuple[str, ...]:
         if not isinstance(entries, list):

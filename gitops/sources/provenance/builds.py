@@ -12,12 +12,12 @@ from gitops.model.edits import Address
 from gitops.model.errors import InputError, Place
 from gitops.sources.locations import Location
 from gitops.sources.provenance.placeholders import with_known
-from gitops.sources.provenance.resources import Identity, Item, items_in
+from gitops.sources.provenance.resources import Identity, Resource, resources_in
 
 
 @dataclass(frozen=True, slots=True)
 class Contents:
-    items: Sequence[Item]
+    items: Sequence[Resource]
     namespace: str = ""
     """For the objects that name none."""
 
@@ -29,10 +29,10 @@ class _Loaded:
     result: Contents | InputError
 
 
-class Bundle(ABC):
+class Build(ABC):
     """A file, a kustomization, or the folder that a Flux or Argo CD object deploys."""
 
-    def __init__(self, key: str, place: Place, owner: "Handle | None" = None) -> None:
+    def __init__(self, key: str, place: Place, owner: "ResourceRef | None" = None) -> None:
         self.key = key
         self.place = place
         self.owner = owner
@@ -56,10 +56,10 @@ class Bundle(ABC):
             raise loaded.result
         return loaded.result
 
-    def lineage(self) -> Iterator["Bundle"]:
+    def lineage(self) -> Iterator["Build"]:
         yield self
         if self.owner:
-            yield from self.owner.bundle.lineage()
+            yield from self.owner.build.lineage()
 
     def _attempt(self, tree: Tree) -> _Loaded:
         inputs: set[str] = set()
@@ -75,7 +75,7 @@ def _among(tree: Tree, files: frozenset[str]) -> dict[str, bytes]:
     return {file: content for file, content in tree.edits.items() if file in files}
 
 
-class FileBundle(Bundle):
+class FileBuild(Build):
     def __init__(self, file: str, variables: Mapping[str, str]) -> None:
         super().__init__(file, Place(file))
         self._variables = variables
@@ -83,80 +83,83 @@ class FileBundle(Bundle):
     def load(self, tree: Tree, inputs: set[str]) -> Contents:
         file = Location.own(tree, self.key)
         self.deployed |= file.inputs
-        items = items_in(file.documents(inputs), None, file.inputs)
-        return Contents([with_known(item, self._variables) for item in items])
+        items = resources_in(file.documents(inputs), None, file.inputs)
+        return Contents([with_known(obj, self._variables) for obj in items])
 
 
 @dataclass(frozen=True, eq=False)
-class Handle:
+class ResourceRef:
     """One object of a bundle."""
 
-    bundle: Bundle
+    build: Build
     position: int
-    first: Item
+    original: Resource
     """As it was before any edit."""
 
-    def item(self, tree: Tree, inputs: set[str]) -> Item:
+    def resolve(self, tree: Tree, inputs: set[str]) -> Resource:
         """It depends on its own files alone, so that a broken neighbour holds up no edit."""
-        inputs |= self.first.inputs
-        items = self.bundle.contents(tree, set()).items
-        if self.position >= len(items) or items[self.position].kind != self.first.kind:
-            raise InputError(f"{self.first} would be gone.", self.first.place())
+        inputs |= self.original.inputs
+        items = self.build.contents(tree, set()).items
+        if self.position >= len(items) or items[self.position].kind != self.original.kind:
+            raise InputError(f"{self.original} would be gone.", self.original.place())
         return items[self.position]
 
     def neighbours(self, tree: Tree) -> tuple[Address, ...]:
         """The other objects in its files, except those that it may take values from."""
 
-        def address(item: Item) -> Address:
-            return item.parts[0].document.address(item.parts[0].path)
+        def address(obj: Resource) -> Address:
+            return obj.origins[0].document.address(obj.origins[0].path)
 
         with contextlib.suppress(InputError):
-            items = self.bundle.contents(tree, set()).items
-            others = (address(item) for item in items if item.kind not in ("ConfigMap", "Secret"))
-            own = address(self.first)
-            return tuple(one for one in others if one.file in self.first.inputs and one != own)
+            items = self.build.contents(tree, set()).items
+            others = (address(obj) for obj in items if obj.kind not in ("ConfigMap", "Secret"))
+            own = address(self.original)
+            return tuple(one for one in others if one.file in self.original.inputs and one != own)
         return ()
 
     @property
     def key(self) -> str:
-        return f"{self.first} of {self.bundle.key}"
+        return f"{self.original} of {self.build.key}"
 
     @property
     def suspended(self) -> str | None:
         """This object or the nearest above it, if Flux has stopped reconciling it."""
-        if self.first.group.endswith("fluxcd.io") and self.first.get("spec", "suspend") is True:
-            return str(self.first)
-        return self.bundle.owner.suspended if self.bundle.owner else None
+        if (
+            self.original.group.endswith("fluxcd.io")
+            and self.original.get("spec", "suspend") is True
+        ):
+            return str(self.original)
+        return self.build.owner.suspended if self.build.owner else None
 
 
-class Directory:
+class ResourceIndex:
     """A cluster's objects by name, for those that refer to one another."""
 
     def __init__(self) -> None:
-        self._handles: dict[tuple[str, str], list[Handle]] = defaultdict(list)
+        self._refs: dict[tuple[str, str], list[ResourceRef]] = defaultdict(list)
 
-    def add(self, handle: Handle, identity: Identity | None = None) -> None:
-        kind, _, name = identity or handle.first.identity
-        self._handles[kind, name].append(handle)
+    def add(self, ref: ResourceRef, identity: Identity | None = None) -> None:
+        kind, _, name = identity or ref.original.identity
+        self._refs[kind, name].append(ref)
 
-    def find(self, identity: Identity, near: Bundle) -> Handle | None:
+    def find(self, identity: Identity, near: Build) -> ResourceRef | None:
         """Where overlays repeat a name, the one that is deployed closest to `near`."""
         kind, namespace, name = identity
         family = set(near.lineage())
 
-        def closeness(handle: Handle) -> tuple[bool, bool, int]:
-            shared = len(family.intersection(handle.bundle.lineage()))
-            return handle.first.namespace == namespace, handle.bundle is near, shared
+        def closeness(ref: ResourceRef) -> tuple[bool, bool, int]:
+            shared = len(family.intersection(ref.build.lineage()))
+            return ref.original.namespace == namespace, ref.build is near, shared
 
         fitting = (
-            handle
-            for handle in self._handles.get((kind, name), ())
-            if not namespace or handle.first.namespace in ("", namespace)
+            ref
+            for ref in self._refs.get((kind, name), ())
+            if not namespace or ref.original.namespace in ("", namespace)
         )
         return max(fitting, key=closeness, default=None)
 
-    def so_far(self) -> "Directory":
+    def so_far(self) -> "ResourceIndex":
         """A copy, in which nothing that a bundle goes on to deploy can become its own input."""
-        copy = Directory()
-        copy._handles.update({key: [*handles] for key, handles in self._handles.items()})
+        copy = ResourceIndex()
+        copy._refs.update({key: [*refs] for key, refs in self._refs.items()})
         return copy

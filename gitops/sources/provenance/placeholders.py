@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from gitops.model.errors import InputError
-from gitops.sources.provenance.resources import Item
+from gitops.sources.provenance.resources import Resource
 from gitops.yamledit.documents import parse_text
 
 _PLACEHOLDER = re.compile(r"\$\$|\$\{(#?)([A-Za-z_]\w*)((?:[^{}]|\$\{[^{}]*\})*)\}")
@@ -14,17 +14,17 @@ _OPT_OUT = "kustomize.toolkit.fluxcd.io/substitute"
 _NEEDS_QUOTES = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|: | #|\n|\s$""")
 
 
-def substituted(item: Item, variables: Mapping[str, str]) -> Item:
-    if any(item.get("metadata", at, _OPT_OUT) == "disabled" for at in ("labels", "annotations")):
-        return item
-    return item.with_body(over_strings(item.body, lambda text: _value(text, variables, flux=True)))
+def substituted(obj: Resource, variables: Mapping[str, str]) -> Resource:
+    if any(obj.get("metadata", at, _OPT_OUT) == "disabled" for at in ("labels", "annotations")):
+        return obj
+    return obj.with_body(over_strings(obj.body, lambda text: _value(text, variables, flux=True)))
 
 
-def with_known(item: Item, variables: Mapping[str, str]) -> Item:
+def with_known(obj: Resource, variables: Mapping[str, str]) -> Resource:
     """For files that some other tool fills in, whose defaults and escapes are not Flux's."""
     if not variables:
-        return item
-    return item.with_body(over_strings(item.body, lambda text: _value(text, variables, flux=False)))
+        return obj
+    return obj.with_body(over_strings(obj.body, lambda text: _value(text, variables, flux=False)))
 
 
 def over_strings(node: Any, change: Callable[[str], Any]) -> Any:

@@ -22,7 +22,7 @@ _SHAPES: Final[dict[type, str]] = {dict: "a mapping", list: "a list"}
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class Origin:
     """One contribution to an object: its manifest, a patch, or an operation of a JSON patch."""
 
     document: Document
@@ -43,27 +43,27 @@ class Part:
     def place(self) -> Place:
         return self.document.place(self.path)
 
-    def within(self, path: KeyPath) -> "Part | None":
+    def within(self, path: KeyPath) -> "Origin | None":
         """What it contributes at or below `path`, with that as the new root."""
         common = min(len(path), len(self.mount))
         if path[:common] != self.mount[:common]:
             return None
-        part = replace(self, path=(*self.path, *path[common:]), mount=self.mount[common:])
+        origin = replace(self, path=(*self.path, *path[common:]), mount=self.mount[common:])
         try:
-            self.document.has(part.path)
+            self.document.has(origin.path)
         except InputError:
-            return replace(part, path=(*self.path, ""), obstacle=_NOT_YAML, merges=False)
-        above = (part.path[:depth] for depth in range(len(self.path), len(part.path) + 1))
-        if part.merges and any(self.document.get((*at, "$patch")) == "replace" for at in above):
-            return replace(part, merges=False)
-        return part
+            return replace(origin, path=(*self.path, ""), obstacle=_NOT_YAML, merges=False)
+        above = (origin.path[:depth] for depth in range(len(self.path), len(origin.path) + 1))
+        if origin.merges and any(self.document.get((*at, "$patch")) == "replace" for at in above):
+            return replace(origin, merges=False)
+        return origin
 
 
 @dataclass(frozen=True, slots=True)
 class PatchList:
     """Where a new patch for an object would go, and what the object is called at that point."""
 
-    part: Part
+    origin: Origin
     name: str
     namespace: str = ""
     """Given only where the name alone is ambiguous."""
@@ -72,9 +72,9 @@ class PatchList:
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class Resource:
     body: dict[str, Any]
-    parts: tuple[Part, ...]
+    origins: tuple[Origin, ...]
     """In the order in which they apply."""
     inputs: frozenset[str] = field(default_factory=frozenset)
     patches: PatchList | None = None
@@ -129,23 +129,23 @@ class Item:
             )
         return text
 
-    def parts_at(self, *path: Any) -> list[Part]:
+    def origins_at(self, *path: Any) -> list[Origin]:
         """The parts that have a say at or below `path`, from the last that replaces it whole."""
-        found: list[Part] = []
-        for part in filter(None, (part.within(path) for part in self.parts)):
-            found = [*found, part] if part.merges or part.mount else [part]
+        found: list[Origin] = []
+        for origin in filter(None, (origin.within(path) for origin in self.origins)):
+            found = [*found, origin] if origin.merges or origin.mount else [origin]
         return found
 
-    def setter(self, *path: Any) -> Part:
+    def setter(self, *path: Any) -> Origin:
         """Where the list or scalar at `path` is written, or else would be."""
-        whole = [part for part in self.parts_at(*path) if not part.mount]
-        written = [part for part in whole if part.document.has(part.path)]
+        whole = [origin for origin in self.origins_at(*path) if not origin.mount]
+        written = [origin for origin in whole if origin.document.has(origin.path)]
         return written[-1] if written else whole[0]
 
     def place(self, *path: Any) -> Place:
-        return self.setter(*path).place if path else self.parts[0].place
+        return self.setter(*path).place if path else self.origins[0].place
 
-    def with_body(self, body: dict[str, Any]) -> "Item":
+    def with_body(self, body: dict[str, Any]) -> "Resource":
         return self if body == self.body else replace(self, body=body)
 
     @cached_property
@@ -161,9 +161,9 @@ class Item:
 
 
 class _Traced(Document):
-    def __init__(self, item: Item) -> None:
-        vars(self).update(vars(parse_text(dump(item.body), item.place().file)[0]))
-        self._item = item
+    def __init__(self, obj: Resource) -> None:
+        vars(self).update(vars(parse_text(dump(obj.body), obj.place().file)[0]))
+        self._item = obj
 
     def place(self, path: KeyPath = ()) -> Place:
         return self._item.place(*path)
@@ -180,14 +180,14 @@ class Unwritten(Document):
         return self._place
 
 
-def items_in(
+def resources_in(
     documents: tuple[Document, ...], obstacle: str | None, inputs: frozenset[str] = frozenset()
-) -> Iterator[Item]:
+) -> Iterator[Resource]:
     """The objects of a file, as they are written."""
     obstacle = obstacle_of(documents, obstacle)
     for document in documents:
         for path, body in objects_in(document):
-            yield Item(body, (Part(document, path, obstacle=obstacle),), inputs)
+            yield Resource(body, (Origin(document, path, obstacle=obstacle),), inputs)
 
 
 def obstacle_of(documents: tuple[Document, ...], otherwise: str | None) -> str | None:

@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from gitops.cluster.errors import UnreachableError
+from gitops.cluster.errors import ApiUnreachableError
 from gitops.controller.runtime import server as module
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.runtime.server import Server
@@ -32,7 +32,7 @@ class Controller:
 
     def request_fetch(self, name):
         if name == "cut-off":
-            raise UnreachableError("no answer")
+            raise ApiUnreachableError("no answer")
         self.fetched.append(name)
 
 

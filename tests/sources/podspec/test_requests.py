@@ -1,6 +1,6 @@
 import pytest
 
-from gitops.model.resources import Resources, quantity
+from gitops.model.resources import ResourceList, quantity
 from gitops.sources.podspec.requests import requests
 from tests.support.builders import deployment, pool, resource
 
@@ -46,12 +46,12 @@ def test_what_is_no_quantity(text):
     ],
 )
 def test_requests_follow_the_scheduler(spec, cpu):
-    assert requests(spec) == Resources(cpu, 0)
+    assert requests(spec) == ResourceList(cpu, 0)
 
 
 def test_each_resource_has_its_own_peak():
     spec = {"containers": [asking(2, memory="1Mi")], "initContainers": [asking(1, memory="8Mi")]}
-    assert requests(spec) == Resources(2000, 8 * MI)
+    assert requests(spec) == ResourceList(2000, 8 * MI)
 
 
 @pytest.mark.parametrize("container", [asking("${CPU}"), {"resources": "${RESOURCES}"}])

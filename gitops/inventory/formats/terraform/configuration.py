@@ -7,14 +7,14 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, Final
 
-from gitops.inventory.builder import Draft
+from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field, Unknown
 from gitops.inventory.formats.terraform.published import known_module, read_call
 from gitops.inventory.formats.terraform.resources import (
     LAUNCH_TYPES,
     MANIFEST_TYPES,
     READERS,
-    Resource,
+    TerraformResource,
     read_resource,
 )
 from gitops.inventory.texts import is_encrypted
@@ -22,7 +22,7 @@ from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS
 from gitops.model.errors import InputError, Place
 from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
-from gitops.terraform.files import Sources
+from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Inputs, Instance, Module
 from gitops.terraform.syntax import Block
 from gitops.terraform.values import as_field
@@ -34,10 +34,10 @@ _WORTH_PARSING: Final = re.compile(
 _MAY_MAKE_POOLS: Final = re.compile(r"(?i)taint|(?:node|agent|worker)[_-]?(?:pool|group)")
 _CONTEXT: Final = [(type,) for type in LAUNCH_TYPES]
 
-Found = Iterator[Draft | Field | InputError]
+Found = Iterator[PoolBuilder | Field | InputError]
 
 
-def read(sources: Sources, files: list[str], named: Collection[str]) -> Found:
+def read(sources: ModuleFiles, files: list[str], named: Collection[str]) -> Found:
     """`named` are those of the files that were named outright, and not by a folder or a glob."""
     folders: defaultdict[str, list[str]] = defaultdict(list)
     for file in files:
@@ -79,7 +79,7 @@ def _folder(file: str) -> str:
     return posixpath.dirname(file) or "."
 
 
-def _root(sources: Sources, folder: str, own: list[str]) -> Module:
+def _root(sources: ModuleFiles, folder: str, own: list[str]) -> Module:
     """The rest of a folder gives values to the files of it that are listed, as far as it parses."""
     beside = []
     for file in sources.code(folder) if own[0].endswith(CODE_SUFFIXES) else own:
@@ -156,7 +156,7 @@ def _called_folders(module: Module, files: Collection[str]) -> Iterator[str]:
 
 def _module(module: Module, only: Collection[str] | None, path: tuple[str, ...]) -> Found:
     """`only` limits it to the blocks of some files. `path` holds the calls that led here."""
-    resources: list[Resource] = []
+    resources: list[TerraformResource] = []
     for block in module.blocks:
         if only is not None and block.place.file not in only and block.labels[:1] not in _CONTEXT:
             continue
@@ -199,13 +199,13 @@ def _call(module: Module, block: Block, path: tuple[str, ...]) -> Found:
             yield from read_call(_resource(instance, path), source)
 
 
-def _resource(instance: Instance, path: tuple[str, ...]) -> Resource:
+def _resource(instance: Instance, path: tuple[str, ...]) -> TerraformResource:
     block, key = instance.block, instance.key
     name = block.labels[-1]
     label = "-".join(filter(None, [*path[-1:], name if not path or name != "this" else "", key]))
     label = re.sub(r"[\s,]+", "-", label)
     values = as_field(instance.values, block.place)
-    return Resource(block.labels[0], name, key, "/".join(path), values, label, block.text)
+    return TerraformResource(block.labels[0], name, key, "/".join(path), values, label, block.text)
 
 
 def _blamed(error: InputError | RecursionError, place: Place) -> InputError:

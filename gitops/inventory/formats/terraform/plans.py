@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gitops.inventory.builder import Draft
+from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field, Unknown
-from gitops.inventory.formats.terraform.resources import Resource, read_resource
+from gitops.inventory.formats.terraform.resources import TerraformResource, read_resource
 
 
-def read(document: Field) -> Iterator[Draft | Field]:
+def read(document: Field) -> Iterator[PoolBuilder | Field]:
     resources = list(_resources(document))
     for resource in resources:
         yield from read_resource(resource, resources)
 
 
-def _resources(document: Field) -> Iterator[Resource]:
+def _resources(document: Field) -> Iterator[TerraformResource]:
     changes = document["resource_changes"].entries()
     pending = {
         change["address"].written: change["change.after_unknown"].value for change in changes
@@ -31,7 +31,9 @@ def _resources(document: Field) -> Iterator[Resource]:
         marked = _marked(
             values.value, pending.get(entry["address"].written), entry["address"].written
         )
-        yield Resource(entry["type"].written, name, key, module, values.holding(marked), label)
+        yield TerraformResource(
+            entry["type"].written, name, key, module, values.holding(marked), label
+        )
 
 
 def _entries(document: Field) -> Iterator[tuple[str, Field, Field, Field]]:

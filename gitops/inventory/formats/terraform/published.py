@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Final
 
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.formats.terraform.resources import (
     FORMAT,
-    Resource,
+    TerraformResource,
     gke_pool,
     made_by,
     self_managed,
@@ -34,10 +34,10 @@ _SCRIPTS: Final = (
     "post_bootstrap_user_data",
 )
 
-Reader = Callable[[Resource], Read]
+Reader = Callable[[TerraformResource], Read]
 
 
-def read_call(call: Resource, source: str) -> Read:
+def read_call(call: TerraformResource, source: str) -> Read:
     inputs = call.values
     reader = known_module(source) or (_by_inputs(inputs) if source.startswith(".") else None)
     if reader:
@@ -68,7 +68,7 @@ def _by_inputs(inputs: Field) -> Reader | None:
     return _gke if inputs["ip_range_pods"] else None
 
 
-def _groups(call: Resource, groups: Field, defaults: Field) -> Iterator[tuple[str, Field]]:
+def _groups(call: TerraformResource, groups: Field, defaults: Field) -> Iterator[tuple[str, Field]]:
     """Each group over the defaults. Where there may be more, one unknown stands for them."""
     if isinstance(groups.value, list):
         named = [(f"{call.label}-{index}", group) for index, group in enumerate(groups.entries())]
@@ -81,7 +81,7 @@ def _groups(call: Resource, groups: Field, defaults: Field) -> Iterator[tuple[st
             yield key, group.holding(merge(defaults.value, group.unknown or group.value))
 
 
-def _eks(call: Resource) -> Read:
+def _eks(call: TerraformResource) -> Read:
     inputs = call.values
     for key, defaults, read in (
         ("eks_managed_node_groups", "eks_managed_node_group_defaults", _managed),
@@ -95,52 +95,52 @@ def _eks(call: Resource) -> Read:
     yield from eks.auto_mode(inputs["compute_config"] | inputs["cluster_compute_config"], FORMAT)
 
 
-def _eks_draft(key: str, group: Field) -> Draft:
-    draft = Draft.named(
+def _eks_draft(key: str, group: Field) -> PoolBuilder:
+    builder = PoolBuilder.named(
         group["name"] if group["name"].text else group.holding(key), key, FORMAT, "eks"
     )
     if group["name"].unknown or group["use_name_prefix"].flag is not False:
-        draft.set(generated_name=True)
+        builder.set(generated_name=True)
     for name in _KUBELET_ARGUMENTS:
-        start_up_script(draft, group[name])
+        start_up_script(builder, group[name])
     for name in _SCRIPTS:
-        draft.user_data(group[name])
-    return draft
+        builder.user_data(group[name])
+    return builder
 
 
-def _managed(key: str, group: Field) -> Draft:
-    draft = _eks_draft(key, group)
-    eks.node_group(draft, group)
-    draft.labels(group["k8s_labels"])
+def _managed(key: str, group: Field) -> PoolBuilder:
+    builder = _eks_draft(key, group)
+    eks.node_group(builder, group)
+    builder.labels(group["k8s_labels"])
     if group["max_capacity"].count is not None:
-        draft.size(group["min_capacity"], group["max_capacity"])
-    draft.autoscaler_tags(group["tags"])
-    return draft
+        builder.size(group["min_capacity"], group["max_capacity"])
+    builder.autoscaler_tags(group["tags"])
+    return builder
 
 
-def _self_managed(key: str, group: Field) -> Draft:
-    draft = _eks_draft(key, group)
-    draft.set(platforms=())
+def _self_managed(key: str, group: Field) -> PoolBuilder:
+    builder = _eks_draft(key, group)
+    builder.set(platforms=())
     types = group["override_instance_types"] | group["instance_type"]
-    self_managed(draft, group, types | types.holding("m6i.large"))
+    self_managed(builder, group, types | types.holding("m6i.large"))
     if group["instance_market_options.market_type"].word == "spot" or group["spot_price"].text:
-        draft.set(capacities=("spot",))
-    eks.image(draft, group["ami_type"] | group["platform"])
-    draft.autoscaler_tags(group["autoscaling_group_tags"] | group["tags"])
-    return draft
+        builder.set(capacities=("spot",))
+    eks.image(builder, group["ami_type"] | group["platform"])
+    builder.autoscaler_tags(group["autoscaling_group_tags"] | group["tags"])
+    return builder
 
 
-def _cloudposse(call: Resource) -> Read:
+def _cloudposse(call: TerraformResource) -> Read:
     group = call.values
-    draft = Draft.named(group.holding(None), call.label, FORMAT, "eks")
-    draft.taints(group["kubernetes_taints"])
-    draft.labels(group["kubernetes_labels"])
-    draft.user_data(group["kubelet_additional_options"])
-    eks.node_group(draft, group)
-    yield draft
+    builder = PoolBuilder.named(group.holding(None), call.label, FORMAT, "eks")
+    builder.taints(group["kubernetes_taints"])
+    builder.labels(group["kubernetes_labels"])
+    builder.user_data(group["kubelet_additional_options"])
+    eks.node_group(builder, group)
+    yield builder
 
 
-def _gke(call: Resource) -> Read:
+def _gke(call: TerraformResource) -> Read:
     inputs = call.values
     pools = inputs["node_pools"]
     if pools.value is None:
@@ -148,45 +148,45 @@ def _gke(call: Resource) -> Read:
     for pool in pools.entries():
         yield _gke_pool(call, pool)
     for pool in inputs["windows_node_pools"].entries():
-        draft = _gke_pool(call, pool)
-        draft.set(os="windows")
-        yield draft
+        builder = _gke_pool(call, pool)
+        builder.set(os="windows")
+        yield builder
     if inputs["initial_node_count"].count and not inputs["remove_default_node_pool"].flag:
-        draft = call.draft(inputs.holding("default-pool"), "gke")
-        gke.machine(draft, (pools.entries() or [pools])[0])
-        yield draft
+        builder = call.builder(inputs.holding("default-pool"), "gke")
+        gke.machine(builder, (pools.entries() or [pools])[0])
+        yield builder
 
 
-def _gke_pool(call: Resource, pool: Field) -> Draft:
+def _gke_pool(call: TerraformResource, pool: Field) -> PoolBuilder:
     inputs, name = call.values, pool["name"]
-    draft = call.draft(name, "gke")
-    draft.label("cluster_name", inputs["name"].text or Label())
-    draft.label("node_pool", name.text or Label())
+    builder = call.builder(name, "gke")
+    builder.label("cluster_name", inputs["name"].text or Label())
+    builder.label("node_pool", name.text or Label())
     taints, labels = inputs["node_pools_taints"], inputs["node_pools_labels"]
     for key in filter(None, ["all", name.text]):
-        draft.taints(taints.key(key))
-        draft.labels(labels.key(key))
+        builder.taints(taints.key(key))
+        builder.labels(labels.key(key))
     if name.unknown and (pool.unknown or any(key != "all" and v for key, v in taints.items())):
-        draft.doubt(name.unknown.why, name.place)
+        builder.doubt(name.unknown.why, name.place)
     if (pool["sandbox_enabled"] | inputs["sandbox_enabled"]).flag:
-        draft.label(gke.SANDBOX_LABEL, "gvisor")
-    gke.machine(draft, pool)
+        builder.label(gke.SANDBOX_LABEL, "gvisor")
+    gke.machine(builder, pool)
     if (count := pool["accelerator_count"]).count:
-        draft.set(gpu=Gpu("nvidia", pool["accelerator_type"].text, count.count))
+        builder.set(gpu=Gpu("nvidia", pool["accelerator_type"].text, count.count))
     elif count.unknown:
-        draft.set(gpu_unknown=True)
+        builder.set(gpu_unknown=True)
     if pool["autoscaling"].flag is False:
         least = most = pool["node_count"] | pool.holding(1)
     else:
         least = pool["total_min_count"] | pool["min_count"] | pool.holding(1)
         most = pool["total_max_count"] | pool["max_count"] | pool.holding(100)
-    draft.size(least, most)
+    builder.size(least, most)
     if "update-variant" in inputs["source"].written:
-        draft.set(generated_name=True)
-    return draft
+        builder.set(generated_name=True)
+    return builder
 
 
-def _aks(call: Resource) -> Read:
+def _aks(call: TerraformResource) -> Read:
     inputs = call.values
     default = {
         "vm_size": (inputs["agents_size"] | inputs.holding("Standard_D2s_v3")).value,
@@ -195,15 +195,15 @@ def _aks(call: Resource) -> Read:
         **{f"node_{key}": inputs[f"agents_{key}"].value for key in ("taints", "labels")},
         **{key: inputs[f"agents_{key}"].value for key in ("min_count", "max_count")},
     }
-    draft = call.draft(inputs["agents_pool_name"] | inputs.holding("nodepool"), "aks")
-    aks.agent_pool(draft, inputs.holding(default), "system")
-    yield draft
+    builder = call.builder(inputs["agents_pool_name"] | inputs.holding("nodepool"), "aks")
+    aks.agent_pool(builder, inputs.holding(default), "system")
+    yield builder
     for key, pool in _groups(call, inputs["node_pools"], inputs.holding(None)):
-        draft = Draft.named(pool["name"], key, FORMAT, "aks")
+        builder = PoolBuilder.named(pool["name"], key, FORMAT, "aks")
         if pool["create_before_destroy"].flag is not False:
-            draft.set(generated_name=True)
-        aks.agent_pool(draft, pool)
-        yield draft
+            builder.set(generated_name=True)
+        aks.agent_pool(builder, pool)
+        yield builder
 
 
 _READERS: Final[tuple[tuple[str, Reader], ...]] = (

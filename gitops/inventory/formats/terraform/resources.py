@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from gitops.inventory.builder import Draft, Read
+from gitops.inventory.builder import PoolBuilder, Read
 from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.texts import documents
@@ -19,7 +19,7 @@ _MANIFEST_NAME: Final = re.compile(r"(?i)node[_-]?pool|provisioner")
 
 
 @dataclass(frozen=True, slots=True)
-class Resource:
+class TerraformResource:
     type: str
     name: str
     key: str | None
@@ -31,17 +31,21 @@ class Resource:
     text: str = ""
     """Its HCL, if it comes from that."""
 
-    def draft(self, name: Field, provider: str | None, prefix: Field | None = None) -> Draft:
+    def builder(
+        self, name: Field, provider: str | None, prefix: Field | None = None
+    ) -> PoolBuilder:
         if prefix is None or name.text or not prefix.text:
-            return Draft.named(name, self.label, FORMAT, provider)
-        draft = Draft.named(
+            return PoolBuilder.named(name, self.label, FORMAT, provider)
+        builder = PoolBuilder.named(
             prefix.holding(prefix.written.rstrip("-_")), self.label, FORMAT, provider
         )
-        draft.set(generated_name=True)
-        return draft
+        builder.set(generated_name=True)
+        return builder
 
 
-def read_resource(resource: Resource, others: Sequence[Resource]) -> Iterator[Draft | Field]:
+def read_resource(
+    resource: TerraformResource, others: Sequence[TerraformResource]
+) -> Iterator[PoolBuilder | Field]:
     """Its pools, and the documents that it hands to Kubernetes."""
     if resource.type in READERS:
         yield from made_by(resource, READERS[resource.type](resource, others))
@@ -53,41 +57,41 @@ def read_resource(resource: Resource, others: Sequence[Resource]) -> Iterator[Dr
         yield unsupported(resource, f"poolsync does not read {resource.type}")
 
 
-def made_by(resource: Resource, drafts: Read) -> Read:
-    for draft in drafts:
-        draft.maker = resource.label
-        yield draft
+def made_by(resource: TerraformResource, builders: Read) -> Read:
+    for builder in builders:
+        builder.maker = resource.label
+        yield builder
 
 
-def unsupported(resource: Resource, why: str) -> Draft:
-    draft = Draft.named(resource.values.holding(None), resource.label, FORMAT)
-    draft.set(gpu_unknown=True, labels_unknown=True)
-    draft.doubt(why, resource.values.place)
-    return draft
+def unsupported(resource: TerraformResource, why: str) -> PoolBuilder:
+    builder = PoolBuilder.named(resource.values.holding(None), resource.label, FORMAT)
+    builder.set(gpu_unknown=True, labels_unknown=True)
+    builder.doubt(why, resource.values.place)
+    return builder
 
 
-def start_up_script(draft: Draft, script: Field) -> None:
+def start_up_script(builder: PoolBuilder, script: Field) -> None:
     """For a script that alone gives the nodes their taints."""
     if script.unknown and PLACEHOLDER.fullmatch(script.written):
-        draft.doubt(script.unknown.why, script.place)
-    draft.user_data(script)
+        builder.doubt(script.unknown.why, script.place)
+    builder.user_data(script)
 
 
-def _eks_group(resource: Resource, others: Sequence[Resource]) -> Read:
+def _eks_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Read:
     group = resource.values
-    draft = resource.draft(group["node_group_name"], "eks", group["node_group_name_prefix"])
-    eks.node_group(draft, group, _launch_template(resource, group["launch_template"], others))
-    draft.autoscaler_tags(group["tags"])
-    yield draft
+    builder = resource.builder(group["node_group_name"], "eks", group["node_group_name_prefix"])
+    eks.node_group(builder, group, _launch_template(resource, group["launch_template"], others))
+    builder.autoscaler_tags(group["tags"])
+    yield builder
 
 
-def _scaling_group(resource: Resource, others: Sequence[Resource]) -> Read:
+def _scaling_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Read:
     group = resource.values
     tags = {tag["key"].written: tag["value"].value for tag in group["tag"].entries()}
     if not _CLUSTER_TAG.search(" ".join([*tags, resource.text])):
         return
-    draft = resource.draft(group["name"], "eks", group["name_prefix"])
-    draft.set(platforms=())
+    builder = resource.builder(group["name"], "eks", group["name_prefix"])
+    builder.set(platforms=())
     mixed = group["mixed_instances_policy"]
     reference = (
         group["launch_template"]
@@ -96,28 +100,30 @@ def _scaling_group(resource: Resource, others: Sequence[Resource]) -> Read:
     )
     template = _launch_template(resource, reference, others)
     if template is None:
-        draft.doubt("its launch template is not among these resources", reference.place)
+        builder.doubt("its launch template is not among these resources", reference.place)
         template = reference.holding(None)
-    start_up_script(draft, template["user_data"] | template["user_data_base64"])
-    self_managed(draft, group, template["instance_type"])
-    draft.autoscaler_tags(group["tag"].holding(tags))
-    yield draft
+    start_up_script(builder, template["user_data"] | template["user_data_base64"])
+    self_managed(builder, group, template["instance_type"])
+    builder.autoscaler_tags(group["tag"].holding(tags))
+    yield builder
 
 
-def self_managed(draft: Draft, group: Field, instance_type: Field) -> None:
+def self_managed(builder: PoolBuilder, group: Field, instance_type: Field) -> None:
     mixed = group["mixed_instances_policy"]
     overrides = (mixed["launch_template.override"] | mixed["override"]).entries()
-    draft.machines([override["instance_type"] for override in overrides] or [instance_type])
+    builder.machines([override["instance_type"] for override in overrides] or [instance_type])
     share = mixed["instances_distribution"]
     above, base = (
         share["on_demand_percentage_above_base_capacity"],
         share["on_demand_base_capacity"],
     )
-    eks.spot_share(draft, share, above, base)
-    draft.size(group["min_size"], group["max_size"])
+    eks.spot_share(builder, share, above, base)
+    builder.size(group["min_size"], group["max_size"])
 
 
-def _launch_template(user: Resource, reference: Field, others: Sequence[Resource]) -> Field | None:
+def _launch_template(
+    user: TerraformResource, reference: Field, others: Sequence[TerraformResource]
+) -> Field | None:
     """By the address that HCL refers to it with, by its id or name, or as its module's only one."""
     if not reference:
         return None
@@ -138,17 +144,17 @@ def _launch_template(user: Resource, reference: Field, others: Sequence[Resource
     return found[0].values if len(found) == 1 else None
 
 
-def _eks_cluster(resource: Resource, _: Sequence[Resource]) -> Read:
+def _eks_cluster(resource: TerraformResource, _: Sequence[TerraformResource]) -> Read:
     yield from eks.auto_mode(resource.values["compute_config"], FORMAT)
 
 
-def gke_pool(resource: Resource, _: Sequence[Resource] = ()) -> Read:
-    draft = resource.draft(resource.values["name"], "gke", resource.values["name_prefix"])
-    gke.node_pool(draft, resource.values)
-    yield draft
+def gke_pool(resource: TerraformResource, _: Sequence[TerraformResource] = ()) -> Read:
+    builder = resource.builder(resource.values["name"], "gke", resource.values["name_prefix"])
+    gke.node_pool(builder, resource.values)
+    yield builder
 
 
-def _gke_cluster(resource: Resource, others: Sequence[Resource]) -> Read:
+def _gke_cluster(resource: TerraformResource, others: Sequence[TerraformResource]) -> Read:
     cluster = resource.values
     if cluster["enable_autopilot"].flag:
         return
@@ -161,21 +167,21 @@ def _gke_cluster(resource: Resource, others: Sequence[Resource]) -> Read:
     for pool in inline or [cluster]:
         name = pool["name"] if inline else pool.holding("default-pool")
         if name.text is None or name.text not in taken:
-            draft = resource.draft(name, "gke")
-            gke.node_pool(draft, pool)
-            yield draft
+            builder = resource.builder(name, "gke")
+            gke.node_pool(builder, pool)
+            yield builder
 
 
-def _aks_pool(resource: Resource, _: Sequence[Resource]) -> Read:
+def _aks_pool(resource: TerraformResource, _: Sequence[TerraformResource]) -> Read:
     inline = resource.type == "azurerm_kubernetes_cluster"
     pool = resource.values["default_node_pool"] if inline else resource.values
-    draft = resource.draft(pool["name"], "aks")
-    aks.agent_pool(draft, pool, "system" if inline else "user")
-    draft.autoscaler_tags(pool["tags"])
-    yield draft
+    builder = resource.builder(pool["name"], "aks")
+    aks.agent_pool(builder, pool, "system" if inline else "user")
+    builder.autoscaler_tags(pool["tags"])
+    yield builder
 
 
-def _manifests(resource: Resource) -> Iterator[Draft | Field]:
+def _manifests(resource: TerraformResource) -> Iterator[PoolBuilder | Field]:
     body = resource.values["yaml_body"] | resource.values["manifest"]
     if isinstance(body.value, dict):
         yield body
@@ -191,7 +197,7 @@ def _manifests(resource: Resource) -> Iterator[Draft | Field]:
         yield unsupported(resource, body.unknown.why)
 
 
-READERS: Final[dict[str, Callable[[Resource, Sequence[Resource]], Read]]] = {
+READERS: Final[dict[str, Callable[[TerraformResource, Sequence[TerraformResource]], Read]]] = {
     "aws_autoscaling_group": _scaling_group,
     "aws_eks_cluster": _eks_cluster,
     "aws_eks_node_group": _eks_group,
