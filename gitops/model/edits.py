@@ -1,4 +1,4 @@
-"""Changes to a file, said in terms of values. `files.splice` turns them into bytes."""
+"""Changes to a file, said in terms of values. `yamledit.splice` turns them into bytes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ MARKER: Final = "# poolsync"
 
 
 class Descent(Enum):
+    """A step of a path that is neither a key nor an index."""
+
     INSIDE = "inside"
 
 
@@ -27,7 +29,7 @@ def dotted(path: KeyPath) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """Where a value is, or would be, in a file. Empty documents count."""
+    """The location of a value, present or not: file, document and path. Empty documents count."""
 
     file: str
     document: int = 0
@@ -39,14 +41,14 @@ class Address:
 
 @dataclass(frozen=True, slots=True)
 class Keep:
-    """An entry of the list as the file has it, comments and all."""
+    """An entry that a `ListEdit` leaves as the file has it, comments and all."""
 
     index: int
 
 
 @dataclass(frozen=True, slots=True)
 class Add:
-    """A new entry. A marked one carries `MARKER` on its first line."""
+    """An entry that a `ListEdit` adds. A marked one carries `MARKER` on its first line."""
 
     value: Mapping[str, Any]
     marked: bool = False
@@ -54,7 +56,7 @@ class Add:
 
 @dataclass(frozen=True, slots=True)
 class ListEdit:
-    """The list at `address` becomes `items`. Kept entries stay in order; the others are removed."""
+    """An edit that makes a list `items`. Kept entries stay in order; the others are removed."""
 
     address: Address
     items: tuple[Keep | Add, ...]
@@ -62,7 +64,7 @@ class ListEdit:
 
 @dataclass(frozen=True, slots=True)
 class ValueEdit:
-    """The value at `address` becomes `value`, which is plain data."""
+    """An edit that sets the value at `address` to `value`, which is plain data."""
 
     address: Address
     value: Any

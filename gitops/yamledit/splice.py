@@ -19,10 +19,18 @@ from gitops.yamledit.templated import compose_held
 from gitops.yamledit.text import SourceText, decode, encode
 
 
+class SpliceError(EditError):
+    """An edit that `splice` refuses. `cause` is the message without its opening words."""
+
+    def __init__(self, cause: str, place: Place | None, opening: str = "") -> None:
+        super().__init__(opening + cause, place)
+        self.cause = cause
+
+
 def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
     """`data` with `edits`, which all refer to it as it is now.
 
-    The result parses to the old values with those changes and no other, or `EditError` is raised.
+    The result parses to the old values with those changes and no other, or it raises `SpliceError`.
     """
     if not edits:
         return data
@@ -30,7 +38,7 @@ def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
         source = SourceText(decode(data, file), Place(file))
         roots = compose(source)
     except InputError as error:
-        raise EditError(error.message, error.place) from None
+        raise SpliceError(error.message, error.place) from None
     json = file.endswith(".json") and (source.is_json or not source.text.strip())
     editor = _Editor(source, roots, Style(json=True, json_indent="  ") if json else Style())
     by_document: dict[int, list[Splice]] = defaultdict(list)
@@ -38,7 +46,7 @@ def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
         by_document[edit.address.document].append(edit)
     for index, its_edits in by_document.items():
         if not 0 <= index < len(roots):
-            raise EditError(f"the file has no document {index + 1} to edit.", Place(file))
+            raise SpliceError(f"the file has no document {index + 1} to edit.", Place(file))
         try:
             editor.edit(index, PathChange.of(its_edits))
         except RefusedError as refused:
@@ -90,6 +98,6 @@ class _Editor:
         return held
 
 
-def _error(data: bytes, file: str, document: int, path: KeyPath, reason: str) -> EditError:
+def _error(data: bytes, file: str, document: int, path: KeyPath, reason: str) -> SpliceError:
     place = parse(data, file)[document].place(path)
-    return EditError(f"cannot edit {dotted(path) or 'the document'}: {reason}.", place)
+    return SpliceError(f"{dotted(path) or 'the document'}: {reason}.", place, "cannot edit ")
