@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gitops.cli.arguments import PlanFlags
+from gitops.cli.terminal import say
 from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
-from gitops.model.live import ROLLOUT_TIMEOUT
+from gitops.model.live import Patch
 from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 
@@ -80,9 +81,15 @@ class LivePlanFlags(PlanFlags):
         """With the server's answer to a dry run of each patch."""
         return self._session.rehearse(plan) if self.live else plan
 
-    def patched(self, plan: Plan, rollout_timeout: float = ROLLOUT_TIMEOUT) -> Plan:
+    def patched(self, plan: Plan, rollout_timeout: float) -> Plan:
         """Makes the patches. The plan comes back with their results, and with what is left."""
-        return self._session.patch(plan, rollout_timeout) if self.live else plan
+
+        def announce(patch: Patch) -> None:
+            if rollout_timeout:
+                wait = f"Waiting up to {rollout_timeout:g} s for its rollout."
+                say(f"Patched {patch.target.ref}. {wait}")
+
+        return self._session.patch(plan, rollout_timeout, announce) if self.live else plan
 
     @property
     def _live_options(self) -> dict[str, object]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from gitops.catalog.catalog import built_in
-from gitops.cli.terminal import say
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import ClusterError
 from gitops.derive.context import ClusterContext
@@ -69,18 +68,12 @@ class LiveSession:
             live=replace(plan.live, results=results),
         )
 
-    def patch(self, plan: Plan, rollout_timeout: float) -> Plan:
+    def patch(self, plan: Plan, rollout_timeout: float, announce: Callable[[Patch], None]) -> Plan:
         """What is left is read from the cluster again: an owner may have undone a patch by now."""
         if plan.live is None or self._step is None or not plan.live.patches:
             return plan
         patcher = Patcher(self._client, rollout_timeout=rollout_timeout)
         results: list[PatchResult] = []
-
-        def announce(patch: Patch) -> None:
-            if rollout_timeout:
-                wait = f"Waiting up to {rollout_timeout:g} s for its rollout."
-                say(f"Patched {patch.target.ref}. {wait}")
-
         try:
             results.extend(patcher.apply(plan.live.patches, announce))
             self._snapshot = observe(self._client, self._step.config.catalog)
