@@ -116,7 +116,7 @@ def _never_cleared(context: ClusterContext, verdicts: Sequence[Verdict]) -> Iter
             f"{pools_named(pool.name for pool in pools)}, so new nodes would stay empty. "
             f"Give the workload that does a rule with clears: [{taint.key}]."
         )
-        yield replace(_about(Code.STARTUP_TAINT, message, pools), taints=(taint,))
+        yield replace(_about(Code.STARTUP_TAINT, message, pools), taints=(taint,), subject=taint)
 
 
 def _about(code: Code, message: str, pools: list[Pool]) -> Finding:

@@ -32,7 +32,7 @@ def stale(slot: Slot, indexes: Iterable[int], holders: Sequence[Verdict]) -> Ite
     entries = [slot.tolerations[index] for index in sorted(indexes)]
     message = f"No pool needs {listed(entries, 3)} in {slot.label} any more."
     taints = tuple(sorted(Taint(e.key, e.value, e.effect) for e in entries if e.effect))
-    finding = Finding(Code.STALE, Severity.WARNING, message, taints=taints, place=slot.place)
+    finding = replace(_about(slot, Code.STALE, message), taints=taints)
     for verdict in holders:
         yield replace(finding, workload=verdict.workload.ref, cluster=verdict.context.name)
     if not holders:
@@ -47,7 +47,11 @@ def dead_value(slot: Slot, indexes: Iterable[int]) -> Finding:
         else "The chart does not use this value as it is set up. Look for the right key"
     )
     message = f"{slot.label} sets {entries}, which no workload gets. {cause}, or delete it."
-    return Finding(Code.DEAD_VALUE, Severity.WARNING, message, place=slot.place)
+    return _about(slot, Code.DEAD_VALUE, message)
+
+
+def _about(slot: Slot, code: Code, message: str) -> Finding:
+    return Finding(code, Severity.WARNING, message, place=slot.place, subject=slot.address)
 
 
 def hidden_default(holders: Sequence[Verdict], slot: Slot | None) -> Iterator[Finding]:

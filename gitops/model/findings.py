@@ -1,9 +1,10 @@
 """What poolsync has to say about a fleet. `docs/findings.md` explains each code."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from gitops.model.edits import Address
 from gitops.model.errors import Place, PoolsyncError
 from gitops.model.owners import Owner
 from gitops.model.taints import Taint
@@ -61,6 +62,16 @@ class Finding:
     """Of the workload in the cluster, if that was read."""
     inputs: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
     """For `unreadable`: the files that the source which failed depends on."""
+    subject: Address | Taint | None = field(default=None, compare=False, repr=False)
+    """The list or the taint that it is about, where an edit can change its pools or taints."""
+
+    @property
+    def identity(self) -> Hashable:
+        """What stays the same about it while edits move lines and end some of its causes."""
+        if self.workload or self.subject:
+            return self.cluster, self.code, self.severity, self.workload, self.subject
+        file = self.place and self.place.file
+        return self.cluster, self.code, self.severity, file, self.pools, self.taints
 
     @property
     def is_error(self) -> bool:

@@ -1,7 +1,7 @@
 """Makes the Plan: read, derive, edit, prove."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -85,7 +85,7 @@ class _Planning:
         stuck = list(unfixable(last, self._verdicts(last), objections))
         found = self._findings(first, written)
         remaining = found if last is first else self._findings(last, self._written(last))
-        left = set(map(_identity, remaining))
+        left = {finding.identity for finding in remaining}
         return Plan(
             clusters=tuple(self._cluster_plan(c) for c in first.clusters if self._chosen(c.name)),
             findings=in_order([*(self._with_fate(f, left) for f in found), *stuck]),
@@ -148,9 +148,9 @@ class _Planning:
         ]
         return [f for f in (*found, *written.findings()) if self._chosen(f.cluster)]
 
-    def _with_fate(self, finding: Finding, left: set[object]) -> Finding:
+    def _with_fate(self, finding: Finding, left: set[Hashable]) -> Finding:
         """Says whether the edits end a finding, and points it at the list that they change."""
-        if _identity(finding) in left:
+        if finding.identity in left:
             return finding
         place = finding.place
         if finding.workload and finding.is_error:
@@ -169,9 +169,3 @@ class _Planning:
             coverage_after=tuple(verdict.coverage for verdict in after.verdicts),
             lists=tuple(slot for reading in readings for slot in reading.lists),
         )
-
-
-def _identity(finding: Finding) -> object:
-    """What stays the same about a finding while lines move and pools come and go."""
-    about = finding.workload or (finding.place and finding.place.file, finding.message[:40])
-    return finding.cluster, finding.code, finding.severity, about

@@ -118,6 +118,29 @@ def test_a_list_that_a_later_layer_replaces_is_dead_unless_another_release_uses_
     assert fleet.release(name="test", chart="charts/app", values=["base.yaml"]).findings() == []
 
 
+def test_a_dead_value_that_an_edit_only_shortens_is_not_called_fixable(fleet):
+    fleet.chart(template()).pools(pool(), db_pool())
+    fleet.write("base.yaml", {"tolerations": [DB, GPU]})
+    fleet.write("prod.yaml", {"tolerations": [exists("mine")]})
+
+    plan = fleet.release(values=["base.yaml", "prod.yaml"]).plan()
+
+    assert [(f.code, f.fixable) for f in plan.findings] == [("dead-value", False), ("gap", True)]
+    (left,) = plan.remaining
+    assert left.message.startswith("tolerations sets nvidia.com/gpu=*:NoSchedule, which")
+
+
+def test_dead_values_whose_messages_begin_alike_have_each_its_own_fate(fleet):
+    part = "theComponentWithTheVeryLongNameInThisChart"
+    fleet.chart(template(value=f"{part}.a.tolerations")).pools(pool(), db_pool())
+    fleet.write("base.yaml", {part: {"a": {"tolerations": [DB]}, "b": {"tolerations": [GPU]}}})
+    fleet.write("prod.yaml", {part: {"a": {"tolerations": [exists("mine")]}}})
+
+    plan = fleet.release(values=["base.yaml", "prod.yaml"]).plan()
+
+    assert [f.fixable for f in plan.findings if f.code == "dead-value"] == [True, False]
+
+
 def test_a_value_for_a_component_that_is_off_or_for_pods_made_at_run_time_is_not_dead(fleet):
     settings = """---
 apiVersion: v1
