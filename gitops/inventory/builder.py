@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Final
 
-from gitops.inventory.field import PLACEHOLDER, Field, Unknown
+from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.pools import Gpu, Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Label
 from gitops.model.taints import Taint
+from gitops.model.unknown import Unknown
 from gitops.model.wording import listed
 
 _FLAG: Final = re.compile(r"--(register-with-taints|node-labels)(?:=| +)\\?[\"']?([^\s\"'\\]*)")

@@ -9,6 +9,7 @@ from typing import Any, Final
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place
 from gitops.model.taints import as_text
+from gitops.model.unknown import Unknown
 
 PLACEHOLDER: Final = re.compile(
     r"[$%]\{[^}]*\}?|\{\{.*?(?:\}\}|$)|\$\([^)]*\)?|\$[A-Za-z_]\w*|<[A-Za-z][\w -]*>"
@@ -17,17 +18,6 @@ PLACEHOLDER: Final = re.compile(
 
 _TRUE: Final = frozenset(["true", "yes", "on", "y", "1"])
 _NUMBER: Final = re.compile(r"-?[0-9]{1,12}(\.[0-9]+)?")
-
-
-@dataclass(frozen=True, slots=True)
-class Unknown:
-    """Stands for a value that the files do not give."""
-
-    why: str
-    text: str = "${...}"
-    """As much as is known of a string, with placeholders for the rest."""
-    failed: bool = False
-    """Whether Terraform could not evaluate it either, which its `try` and `can` ask."""
 
 
 @dataclass(frozen=True, slots=True)

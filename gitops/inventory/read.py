@@ -9,6 +9,7 @@ from typing import Final, TextIO
 
 from gitops.catalog.catalog import Catalog, matches
 from gitops.config.settings import ClusterConfig, ListedPath
+from gitops.files.encryption import without_ciphertext
 from gitops.files.globs import find
 from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.root import CONFIG_NAMES
@@ -17,11 +18,11 @@ from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.prices.lookup import Prices
 from gitops.inventory.provider_defaults import completed
 from gitops.inventory.readers import SUFFIXES, PoolReaders
-from gitops.inventory.texts import text_of
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unreadable
 from gitops.model.pools import NATIVE, Pool
 from gitops.model.wording import listed
+from gitops.yamledit.text import decode
 
 STDIN: Final = "-"
 _STDIN_NAME: Final = "<stdin>"
@@ -90,9 +91,8 @@ def _texts(tree: Tree, files: list[str], errors: list[InputError]) -> dict[str, 
     texts = {}
     for file in files:
         try:
-            texts[file] = text_of(
-                _piped(sys.stdin) if file == _STDIN_NAME else tree.read(file), file
-            )
+            data = _piped(sys.stdin) if file == _STDIN_NAME else tree.read(file)
+            texts[file] = decode(without_ciphertext(data), file)
         except InputError as error:
             errors.append(error)
     return texts

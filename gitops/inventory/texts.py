@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final
 
+from gitops.files.encryption import GIT_CRYPT
 from gitops.inventory.field import Field
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.yamledit.documents import Document, parse
-from gitops.yamledit.text import decode
 
 _TEMPLATED: Final = re.compile(r"\$\{(?:[^{}\n]|\{[^{}\n]*\})*\}|\{\{[^\n]*?\}\}")
 _SYNTAX: Final = "{}[],:#\"'\\ "
@@ -17,24 +17,14 @@ _STAND_INS: Final = "".join(chr(0xF8E0 + index) for index in range(len(_SYNTAX))
 """Private-use characters, which YAML takes for letters."""
 _MASK: Final = str.maketrans(_SYNTAX, _STAND_INS)
 _UNMASK: Final = str.maketrans(_STAND_INS, _SYNTAX)
-_GIT_CRYPT: Final = "\0GITCRYPT"
 _SPACE: Final = re.compile(r"\s*")
 _LARGEST_WITH_LINES: Final = 2**20
 """A list of nodes can be fifty times this, and YAML's parser is that much slower than JSON's."""
 
 
-def text_of(data: bytes, file: str) -> str:
-    """Of a file that git-crypt has locked, there is only the mark that `is_encrypted` knows."""
-    return _GIT_CRYPT if data.startswith(_GIT_CRYPT.encode()) else decode(data, file)
-
-
-def is_encrypted(text: str) -> bool:
-    return text == _GIT_CRYPT or "ENC[AES256_GCM," in text
-
-
 def documents(text: str, origin: Place, *, aligned: bool = True) -> list[Field]:
     """The documents that are not empty. Unless `aligned`, all is blamed on the line of `origin`."""
-    if text == _GIT_CRYPT:
+    if text == GIT_CRYPT:
         raise InputError(
             f'it is encrypted. Unlock it, or add "!{origin.file}" under pools.', origin
         )

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Final, Protocol
 
-from gitops.inventory.field import Unknown
 from gitops.model.errors import Place
+from gitops.model.unknown import Unknown
 from gitops.terraform import functions
 from gitops.terraform.syntax import (
     Expression,

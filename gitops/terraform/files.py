@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from gitops.files.encryption import without_ciphertext
 from gitops.files.tree import FileKind, Tree, join
-from gitops.inventory.texts import text_of
 from gitops.terraform import CODE_SUFFIXES
 from gitops.terraform.syntax import Block, parse_file
+from gitops.yamledit.text import decode
 
 
 class ModuleFiles:
@@ -20,7 +21,7 @@ class ModuleFiles:
 
     def text(self, file: str) -> str:
         if file not in self.texts:
-            self.texts[file] = text_of(self.tree.read(file), file)
+            self.texts[file] = decode(without_ciphertext(self.tree.read(file)), file)
         return self.texts[file]
 
     def parsed(self, file: str) -> Block:

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from gitops.inventory.field import Unknown
 from gitops.model.errors import InputError
+from gitops.model.unknown import Unknown
 from gitops.terraform.values import (
     REST,
     HclSet,

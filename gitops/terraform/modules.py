@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from typing import Any, Final
 
 from gitops.files.tree import join
-from gitops.inventory.field import Unknown
 from gitops.model.errors import InputError, Place
+from gitops.model.unknown import Unknown
 from gitops.terraform.expressions import EvalContext
 from gitops.terraform.files import ModuleFiles
 from gitops.terraform.syntax import Block, Expression, word

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final
 
-from gitops.inventory.field import Field, Unknown
-from gitops.model.edits import KeyPath
 from gitops.model.errors import Place
 from gitops.model.taints import as_text
+from gitops.model.unknown import Unknown
 
 REST: Final = "${...}"
 """The key under which an object keeps the reason why it may have more keys."""
@@ -135,15 +134,3 @@ def merge(*objects: Any) -> HclObject:
             merged.update(one)
             merged.places.update(getattr(one, "places", {}))
     return merged
-
-
-def as_field(root: Any, place: Place) -> Field:
-    def locate(path: KeyPath) -> Place:
-        value, nearest = root, place
-        for step in path:
-            if isinstance(value, HclObject) and isinstance(step, str):
-                nearest = value.places.get(step, nearest)
-            value = member(value, step)
-        return nearest
-
-    return Field(root, locate)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from gitops.inventory.field import Unknown
+from gitops.model.unknown import Unknown
 from gitops.terraform.expressions import EvalContext
 from gitops.terraform.functions import to_set
 from gitops.terraform.syntax import (

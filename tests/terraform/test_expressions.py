@@ -1,7 +1,7 @@
 import pytest
 
 from gitops.files.tree import Disk, Tree
-from gitops.inventory.field import Unknown
+from gitops.model.unknown import Unknown
 from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Module
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, Final
 
+from gitops.files.encryption import is_encrypted
 from gitops.inventory.builder import PoolBuilder
-from gitops.inventory.field import Field, Unknown
+from gitops.inventory.field import Field
 from gitops.inventory.formats.terraform.published import known_module, read_call
 from gitops.inventory.formats.terraform.resources import (
     LAUNCH_TYPES,
@@ -17,15 +18,16 @@ from gitops.inventory.formats.terraform.resources import (
     TerraformResource,
     read_resource,
 )
-from gitops.inventory.texts import is_encrypted
 from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS
+from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
+from gitops.model.unknown import Unknown
 from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Inputs, Instance, Module
 from gitops.terraform.syntax import Block
-from gitops.terraform.values import as_field
+from gitops.terraform.values import HclObject, member
 
 _AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
 _WORTH_PARSING: Final = re.compile(
@@ -204,8 +206,20 @@ def _resource(instance: Instance, path: tuple[str, ...]) -> TerraformResource:
     name = block.labels[-1]
     label = "-".join(filter(None, [*path[-1:], name if not path or name != "this" else "", key]))
     label = re.sub(r"[\s,]+", "-", label)
-    values = as_field(instance.values, block.place)
+    values = _as_field(instance.values, block.place)
     return TerraformResource(block.labels[0], name, key, "/".join(path), values, label, block.text)
+
+
+def _as_field(root: Any, place: Place) -> Field:
+    def locate(path: KeyPath) -> Place:
+        value, nearest = root, place
+        for step in path:
+            if isinstance(value, HclObject) and isinstance(step, str):
+                nearest = value.places.get(step, nearest)
+            value = member(value, step)
+        return nearest
+
+    return Field(root, locate)
 
 
 def _blamed(error: InputError | RecursionError, place: Place) -> InputError:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from gitops.inventory.builder import PoolBuilder
-from gitops.inventory.field import Field, Unknown
+from gitops.inventory.field import Field
 from gitops.inventory.formats.terraform.resources import TerraformResource, read_resource
+from gitops.model.unknown import Unknown
 
 
 def read(document: Field) -> Iterator[PoolBuilder | Field]:

@@ -1,0 +1,14 @@
+"""What the readers of pools and the evaluator of Terraform put where a value cannot be known."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A value that the files do not give, such as a placeholder or a variable that is not set."""
+
+    why: str
+    text: str = "${...}"
+    """As much as is known of a string, with placeholders for the rest."""
+    failed: bool = False
+    """Whether Terraform could not evaluate it either, which its `try` and `can` ask."""
