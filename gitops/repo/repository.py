@@ -121,6 +121,19 @@ class Repository:
         return Tree(self.revision(ref), prefix)
 
 
+def remote_urls(root: Path) -> set[str]:
+    """The URLs of a checkout's remotes, both as they were typed and as `insteadOf` rewrites them.
+
+    A folder that is not the top of a checkout has none.
+    """
+    if not (root / ".git").exists():
+        return set()
+    git = Git(root, configured_timeout())
+    typed = git.attempt("config", "--get-regexp", r"^remote\..*url$").text.splitlines()
+    rewritten = git.attempt("remote", "-v").text.splitlines()
+    return {url for row in typed + rewritten for url in row.split()[1:2]}
+
+
 def _refuse_option(name: str, noun: str) -> None:
     if not name or name.startswith("-") or not name.isprintable():
         raise GitError(

@@ -3,7 +3,7 @@ import pytest
 from gitops.files.tree import Disk, FileKind, Tree
 from gitops.model.errors import InputError
 from gitops.repo.errors import GitError
-from gitops.repo.repository import Repository
+from gitops.repo.repository import Repository, remote_urls
 from gitops.repo.scrub import scrub
 from tests.support.git import Clone
 
@@ -64,6 +64,21 @@ def test_a_submodule_is_read_at_its_recorded_commit(clone, tmp_path):
     }
     with pytest.raises(InputError, match="git submodule update --init"):
         clone.clone(tmp_path / "other").repository.tree("HEAD").read("charts/c/Chart.yaml")
+
+
+def test_the_urls_of_remotes_come_as_typed_and_as_rewritten(clone):
+    assert remote_urls(clone.path) == set()
+    clone.git("remote", "add", "origin", "work:fleet")
+    clone.git("config", "url.https://git.example.com/.insteadOf", "work:")
+    clone.git("config", "remote.origin.pushurl", "git@git.example.com:fleet")
+    (clone.path / "below").mkdir()
+
+    assert remote_urls(clone.path) == {
+        "work:fleet",
+        "https://git.example.com/fleet",
+        "git@git.example.com:fleet",
+    }
+    assert remote_urls(clone.path / "below") == set()
 
 
 def test_no_repository_and_no_commits(tmp_path):
