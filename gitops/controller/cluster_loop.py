@@ -11,7 +11,7 @@ from gitops.controller.runtime.events import Events
 from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
-from gitops.live.snapshot import owning_resources
+from gitops.live.observe import owning_resources
 from gitops.model.findings import in_order
 from gitops.model.live import Ledger, Patch, PatchResult, PatchState
 from gitops.model.plan import Plan

@@ -11,8 +11,8 @@ from gitops.derive.context import ClusterContext
 from gitops.files.tree import Tree
 from gitops.live.audit import audit
 from gitops.live.idle import with_idle_nodes
+from gitops.live.observe import observe
 from gitops.live.patcher import Patcher
-from gitops.live.snapshot import observe
 from gitops.live.step import LiveStep, live_cluster
 from gitops.model.findings import in_order, unreadable
 from gitops.model.live import Patch, PatchResult, PatchState, Snapshot

@@ -5,8 +5,8 @@ import pytest
 from gitops.catalog.catalog import built_in
 from gitops.cluster.connect import connect
 from gitops.cluster.errors import ApiUnreachableError
+from gitops.live.observe import observe
 from gitops.live.patcher import Patcher
-from gitops.live.snapshot import observe
 from gitops.model.owners import PatchMode
 from tests.support.builders import GPU_TAINT, daemonset, exists, gpu_pool, pool
 from tests.support.control_plane import eventually
