@@ -11,7 +11,7 @@ from pathlib import Path
 from gitops.live.assignment import read_node
 from gitops.live.audit import audit
 from gitops.live.objects import read_workload
-from gitops.model.live import Snapshot
+from gitops.live.snapshot import Snapshot
 from gitops.model.owners import PatchMode
 from tests.support.builders import daemonset, exists, pool
 from tests.support.fleet import Fleet

@@ -12,8 +12,9 @@ from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
 from gitops.live.observe import owning_resources
+from gitops.live.step import Ledger
 from gitops.model.findings import in_order
-from gitops.model.live import Ledger, Patch, PatchResult, PatchState
+from gitops.model.live import Patch, PatchResult, PatchState
 from gitops.model.plan import Plan
 from gitops.model.rules import Scope
 from gitops.model.wording import counted, listed, pools_named

@@ -8,8 +8,9 @@ from typing import Final
 from gitops.cluster.client import Object
 from gitops.controller.failures import Failure
 from gitops.controller.spec import Spec, WriteBack
+from gitops.live.step import Ledger
 from gitops.model.findings import Finding
-from gitops.model.live import Ledger, PatchRecord
+from gitops.model.live import PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.secrets import scrubbed
 from gitops.model.wording import counted

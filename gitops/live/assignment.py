@@ -9,7 +9,7 @@ from typing import TypeVar
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.inventory.nodes import NodeObject, group_nodes, lasting_taints, naming_label
 from gitops.inventory.provider_defaults import TYPE_LABEL, completed
-from gitops.model.live import LiveNode
+from gitops.live.snapshot import LiveNode
 from gitops.model.pools import Pool
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL
 from gitops.model.taints import Taint

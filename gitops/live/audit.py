@@ -11,10 +11,11 @@ from gitops.live.pool_drift import pool_drift
 from gitops.live.rules.counterparts import Counterparts
 from gitops.live.rules.drift import audit_findings
 from gitops.live.rules.pair import LivePair, with_traits
+from gitops.live.snapshot import Snapshot
 from gitops.live.step import unreadable_workloads
 from gitops.model.errors import InputError
 from gitops.model.findings import Code, Finding, in_order
-from gitops.model.live import Live, Snapshot
+from gitops.model.live import Live
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.selectors import Label

@@ -11,9 +11,10 @@ from gitops.derive.context import ClusterContext
 from gitops.derive.judge import judge
 from gitops.live.assignment import assign_nodes
 from gitops.live.objects import read_pod
+from gitops.live.snapshot import Snapshot
 from gitops.model.errors import InputError
 from gitops.model.findings import in_order, unreadable
-from gitops.model.live import DAEMON_SET, LIVE, IdleNode, Snapshot
+from gitops.model.live import DAEMON_SET, LIVE, IdleNode
 from gitops.model.placement import PoolNames
 from gitops.model.plan import Plan
 from gitops.model.workloads import Ref

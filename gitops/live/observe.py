@@ -9,9 +9,10 @@ from gitops.cluster.client import NODES, Client, Object, resource_path
 from gitops.cluster.errors import ForbiddenError, NotFoundError
 from gitops.live.assignment import read_node
 from gitops.live.objects import read_resource, read_runtime_class, read_workload
+from gitops.live.snapshot import Snapshot
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
-from gitops.model.live import DAEMON_SET, LiveWorkload, Snapshot
+from gitops.model.live import DAEMON_SET, LiveWorkload
 from gitops.model.workloads import RuntimeClass, Workload
 
 _KINDS = (DAEMON_SET, "Deployment", "StatefulSet")

@@ -13,9 +13,10 @@ from gitops.live.audit import audit
 from gitops.live.idle import with_idle_nodes
 from gitops.live.observe import observe
 from gitops.live.patcher import Patcher
+from gitops.live.snapshot import Snapshot
 from gitops.live.step import LiveStep, live_cluster
 from gitops.model.findings import in_order, unreadable
-from gitops.model.live import Patch, PatchResult, PatchState, Snapshot
+from gitops.model.live import Patch, PatchResult, PatchState
 from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 from gitops.model.taints import Taint

@@ -1,7 +1,7 @@
 """Compares a Plan with the cluster. It reads no file and renders nothing, so it can run often."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gitops.config.load import load_config
@@ -20,14 +20,18 @@ from gitops.live.rules.counterparts import Counterparts
 from gitops.live.rules.drift import with_obstacle
 from gitops.live.rules.pair import InGit, LivePair
 from gitops.live.rules.result import LiveResult, judge_live
+from gitops.live.snapshot import Snapshot
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, in_order
-from gitops.model.live import DAEMON_SET, Ledger, Live, LiveWorkload, Snapshot
+from gitops.model.live import DAEMON_SET, Live, LiveWorkload, PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.plan import ClusterPlan, Edit, Plan
 from gitops.model.wording import listed
 from gitops.model.workloads import Ref, Workload
 from gitops.planner.plan import chosen_clusters
+
+Ledger = Mapping[str, PatchRecord]
+"""Records by `namespace/name`. They stand in where an owner wipes the annotations as well."""
 
 
 def live_cluster(tree: Tree, name: str | None) -> ClusterConfig:

@@ -10,10 +10,9 @@ from enum import StrEnum
 from typing import Final
 
 from gitops.model.coverage import Coverage
-from gitops.model.findings import Finding
 from gitops.model.owners import Owner
-from gitops.model.taints import Taint, Toleration
-from gitops.model.workloads import Ref, RuntimeClass, Workload
+from gitops.model.taints import Toleration
+from gitops.model.workloads import Ref, Workload
 
 LIVE: Final = "the cluster"
 """The source of a workload that was read from the API server."""
@@ -26,16 +25,6 @@ PATCHED_FOR: Final = "poolsync.dev/patched-for"
 PATCH_COUNT: Final = "poolsync.dev/patch-count"
 MOST_PATCHES: Final = 3
 ROLLOUT_TIMEOUT: Final = 300.0
-
-
-@dataclass(frozen=True, slots=True)
-class LiveNode:
-    name: str
-    labels: tuple[tuple[str, str], ...] = ()
-    taints: tuple[Taint, ...] = ()
-    """Without those of its start, its condition or its end."""
-    resources: tuple[tuple[str, str], ...] = ()
-    """Its extended resources, and their capacity."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,10 +44,6 @@ class PatchRecord:
             return None
         taints = frozenset(filter(None, annotations.get(PATCHED_FOR, "").split(",")))
         return cls(taints, int(count) if count.isdecimal() and len(count) < 9 else 0)
-
-
-Ledger = Mapping[str, PatchRecord]
-"""Records by `namespace/name`. They stand in where an owner wipes the annotations as well."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,23 +82,6 @@ class LiveWorkload:
     @property
     def restarts(self) -> int:
         return self.pods if self.rolls else 0
-
-
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    nodes: tuple[LiveNode, ...] = ()
-    workloads: tuple[LiveWorkload, ...] = ()
-    resources: tuple[Workload, ...] = ()
-    """The lists of the custom resources that own workloads, as far as they could be read."""
-    runtime_classes: tuple[RuntimeClass, ...] = ()
-    kinds: frozenset[str] = frozenset([DAEMON_SET])
-    """The kinds of which `workloads` holds every object."""
-    problems: tuple[Finding, ...] = ()
-    context: str = ""
-
-    @property
-    def taints(self) -> frozenset[Taint]:
-        return frozenset(taint for node in self.nodes for taint in node.taints)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ from gitops.catalog.catalog import built_in
 from gitops.files.root import open_tree
 from gitops.live.assignment import read_node
 from gitops.live.objects import read_resource, read_workload
+from gitops.live.snapshot import Snapshot
 from gitops.live.step import LiveStep, live_cluster
-from gitops.model.live import Snapshot
 from gitops.model.owners import PatchMode
 from gitops.model.taints import Taint
 from tests.support.stage import POOL_LABEL

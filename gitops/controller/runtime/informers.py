@@ -10,7 +10,7 @@ from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.runtime.reflector import Reflector
 from gitops.live.assignment import read_node
 from gitops.live.objects import read_workload
-from gitops.model.live import Snapshot
+from gitops.live.snapshot import Snapshot
 
 T = TypeVar("T")
 

@@ -1,0 +1,35 @@
+"""A cluster at one moment, reduced to what can change a plan. So a heartbeat changes nothing."""
+
+from dataclasses import dataclass
+
+from gitops.model.findings import Finding
+from gitops.model.live import DAEMON_SET, LiveWorkload
+from gitops.model.taints import Taint
+from gitops.model.workloads import RuntimeClass, Workload
+
+
+@dataclass(frozen=True, slots=True)
+class LiveNode:
+    name: str
+    labels: tuple[tuple[str, str], ...] = ()
+    taints: tuple[Taint, ...] = ()
+    """Without those of its start, its condition or its end."""
+    resources: tuple[tuple[str, str], ...] = ()
+    """Its extended resources, and their capacity."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    nodes: tuple[LiveNode, ...] = ()
+    workloads: tuple[LiveWorkload, ...] = ()
+    resources: tuple[Workload, ...] = ()
+    """The lists of the custom resources that own workloads, as far as they could be read."""
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    kinds: frozenset[str] = frozenset([DAEMON_SET])
+    """The kinds of which `workloads` holds every object."""
+    problems: tuple[Finding, ...] = ()
+    context: str = ""
+
+    @property
+    def taints(self) -> frozenset[Taint]:
+        return frozenset(taint for node in self.nodes for taint in node.taints)
