@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from gitops import __version__
+from gitops.cli.app import _COMMANDS
 from tests.support.builders import daemonset, db_pool, template
 from tests.support.chart_server import ChartServer
 
@@ -100,6 +101,14 @@ def test_the_shell_completes_commands_and_options():
 
     assert completed("poolsync mat") == ["matrix"]
     assert completed("poolsync sync --pru") == ["--prune"]
+
+
+@pytest.mark.parametrize("command", _COMMANDS)
+def test_each_command_is_found_in_its_module(fleet, command):
+    result = fleet.run(command, "--help")
+
+    assert (result.code, result.err) == (0, "")
+    assert f" {command} [OPTIONS]" in result.out.splitlines()[0]
 
 
 def test_an_offline_command_does_not_import_the_kubernetes_client(fleet):
