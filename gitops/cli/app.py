@@ -15,9 +15,8 @@ from gitops import __version__
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
 from gitops.model.errors import PoolsyncError
-from gitops.model.findings import unreadable
-from gitops.model.plan import Plan
 from gitops.model.secrets import scrubbed
+from gitops.planner.refusal import refusal
 from gitops.report.data import as_json
 from gitops.report.terminal import TerminalPage
 
@@ -116,7 +115,7 @@ def _worded(error: Exception) -> PoolsyncError:
 
 def _give_up(error: PoolsyncError, arguments: Sequence[str]) -> int:
     if _WANTS_JSON.search("\0".join(arguments)):
-        sys.stdout.write(as_json(Plan.refused(unreadable(error))))
+        sys.stdout.write(as_json(refusal(error)))
     page = TerminalPage()
     for one in error.each():
         for line in scrubbed(str(one)).splitlines():

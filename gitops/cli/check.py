@@ -8,7 +8,7 @@ import typer
 
 from gitops.apply.files import write_edits
 from gitops.cli.arguments import OUTPUT, Prune
-from gitops.cli.base import compared, is_committed, merge_base
+from gitops.cli.base import compared, is_committed
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, CommentOption, CommitFlags
@@ -46,8 +46,7 @@ def diff(
     """Show the findings, the edits that sync would write, and what they restart."""
     planning.refuse_base(base_ref)
     tree = planning.tree()
-    base = merge_base(tree, base_ref)
-    plan, comparison = compared(planning, tree, planning.plan(tree, prune=prune), base)
+    plan, comparison = compared(planning, tree, base_ref, prune)
     plan = planning.rehearsed(plan)
     if comment:
         from gitops.cli.comment import keep_comment
@@ -79,8 +78,7 @@ def check(
     """Exit 1 if there are errors: the gate for hooks and CI."""
     planning.refuse_base(base_ref)
     tree = planning.tree()
-    base = merge_base(tree, base_ref)
-    plan, comparison = compared(planning, tree, planning.plan(tree), base)
+    plan, comparison = compared(planning, tree, base_ref)
     if output is not ReportFormat.TEXT:
         sys.stdout.write(judged_report(output, plan, comparison))
     else:

@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 
 from gitops.cli.arguments import FleetFlags, PlanFlags, spread
-from gitops.cli.base import compared
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.terminal import page_on
 from gitops.files.root import has_fleet
@@ -85,7 +84,7 @@ def _check(planning: PlanFlags, repository: Repository, push: pre_push.Push, pre
     if not has_fleet(tree) or not (plan := planning.plan(tree)).findings:
         return OK
     base = Base(push.base[:10], push.base, Tree(head.at(push.base), prefix)) if push.base else None
-    plan, comparison = compared(planning, tree, plan, base)
+    plan, comparison = base.against(tree, plan, planning.plan) if base else (plan, None)
     counting = comparison.new if comparison else plan.findings
     code = exit_code(plan, failed=any(finding.is_error for finding in counting))
     if not counting:

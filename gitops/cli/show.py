@@ -12,12 +12,12 @@ from gitops.cli.exits import OK, exit_code
 from gitops.cli.live_options import LivePlanFlags
 from gitops.cli.terminal import page_on
 from gitops.config.schemas import json_schema
+from gitops.live.amend import as_live
 from gitops.model.errors import InputError
 from gitops.model.findings import Code
 from gitops.planner.pools import plan_pools
 from gitops.report.data import as_json
 from gitops.report.explain import explain_data, explain_text, subjects
-from gitops.report.live import as_live
 from gitops.report.matrix import matrix_data, matrix_text
 from gitops.report.pools import pools_data, pools_text
 from gitops.report.text import findings_text

@@ -11,12 +11,11 @@ from gitops.controller.runtime.events import Events
 from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
+from gitops.live.amend import filled_in
 from gitops.live.observe import owning_resources
 from gitops.live.step import Ledger
-from gitops.model.findings import in_order
 from gitops.model.live import Patch, PatchResult, PatchState
 from gitops.model.plan import Plan
-from gitops.model.rules import Scope
 from gitops.model.wording import counted, listed, pools_named
 
 # In case the watch that should tell of a write has missed it.
@@ -80,7 +79,7 @@ class ClusterLoop:
             snapshot = replace(snapshot, resources=resources)
             plan = step.against(snapshot, spec.live, self.ledger)
             if not step.plan.complete and tracked.complete and (older := tracked.complete.step):
-                plan = _filled_in(plan, older.against(snapshot, spec.live, self.ledger))
+                plan = filled_in(plan, older.against(snapshot, spec.live, self.ledger))
         self.plan, self._basis = plan, (version, spec, tracked)
         return plan
 
@@ -122,26 +121,3 @@ def _refusal_of(refused: list[PatchResult]) -> Failure:
     return Failure(
         "PatchRefused", f"the patch of {first.patch.target.ref} was refused: {first.detail}{more}"
     )
-
-
-def _filled_in(plan: Plan, older: Plan) -> Plan:
-    """The older plan speaks for the DaemonSets that this one lost with what it could not read."""
-    if not plan.live or not older.live:
-        return plan
-    lost = {
-        seen.live.key: seen.coverage.workload.ref
-        for seen in plan.live.sightings
-        if seen.in_git is None and seen.coverage.policy.run_on is not Scope.IGNORE
-    }
-    held = {
-        seen.live.key: seen.coverage.workload.ref
-        for seen in older.live.sightings
-        if seen.in_git and seen.live.key in lost
-    }
-    patches = [patch for patch in plan.live.patches if patch.target.key not in held]
-    patches += [patch for patch in older.live.patches if patch.target.key in held]
-    silenced, speaking = {lost[key] for key in held}, set(held.values())
-    findings = [finding for finding in plan.findings if finding.workload not in silenced]
-    findings += [finding for finding in older.findings if finding.workload in speaking]
-    live = replace(plan.live, patches=tuple(patches))
-    return replace(plan, findings=in_order(findings), live=live)

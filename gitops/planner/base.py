@@ -1,13 +1,13 @@
 """Plans the base of a change, and compares that with the plan of its head."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitops.config.load import load_config
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import FileKind, FileStore, Tree
 from gitops.model.errors import InputError, Place
-from gitops.model.findings import Code, Finding
+from gitops.model.findings import Code, Finding, Severity, in_order
 from gitops.model.plan import Plan
 from gitops.planner.comparison import Comparison, compare
 from gitops.planner.pools import pools_are_piped
@@ -19,7 +19,10 @@ class Base:
     commit: str
     tree: Tree
 
-    def against(self, head: Tree, plan: Plan, planner: Callable[[Tree], Plan]) -> Comparison:
+    def against(
+        self, head: Tree, plan: Plan, planner: Callable[[Tree], Plan]
+    ) -> tuple[Plan, Comparison]:
+        """The plan comes back with each `unreadable` that the change did not touch as a warning."""
         tree = _configured(self.tree, head)
         # Given the head's pools, the base would have every gap that a new pool brings.
         before = Plan() if pools_are_piped(tree) else planner(tree)
@@ -40,7 +43,11 @@ class Base:
                 or finding.place in _changed_releases(tree, head)
             )
 
-        return compare(before, plan, self.ref, self.commit, inputs_changed)
+        comparison = compare(before, plan, self.ref, self.commit, inputs_changed)
+        excused = {replace(f, severity=Severity.ERROR): f for f in comparison.old if not f.is_error}
+        remaining = tuple(excused.get(finding, finding) for finding in plan.remaining)
+        findings = in_order([*comparison.new, *comparison.old])
+        return replace(plan, findings=findings, remaining=remaining), comparison
 
 
 def _inputs(finding: Finding) -> frozenset[str]:

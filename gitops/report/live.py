@@ -1,7 +1,6 @@
 """What `--live` adds to a report: the cluster's pools, the patches, and each object's owner."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from gitops.model.coverage import Coverage
@@ -25,14 +24,6 @@ _FATES = {
     PatchState.CHANGED: ("It changed after it was judged. Run this again.", DOUBTFUL),
     PatchState.REFUSED: ("The server refuses it: {}", BAD),
 }
-
-
-def as_live(plan: Plan) -> Plan:
-    """The plan with the cluster's workloads in place of git's, for `matrix` and `explain`."""
-    if plan.live is None:
-        return plan
-    rows = tuple(sighting.coverage for sighting in plan.live.sightings)
-    return replace(plan, clusters=tuple(replace(c, coverage=rows) for c in plan.clusters))
 
 
 def sightings(plan: Plan) -> dict[Ref, ObservedWorkload]:

@@ -1,0 +1,38 @@
+"""Amends a plan that was already compared with the cluster. None of this asks the cluster."""
+
+from dataclasses import replace
+
+from gitops.model.findings import in_order
+from gitops.model.plan import Plan
+from gitops.model.rules import Scope
+
+
+def as_live(plan: Plan) -> Plan:
+    """The plan with the cluster's workloads in place of git's, for `matrix` and `explain`."""
+    if plan.live is None:
+        return plan
+    rows = tuple(sighting.coverage for sighting in plan.live.sightings)
+    return replace(plan, clusters=tuple(replace(c, coverage=rows) for c in plan.clusters))
+
+
+def filled_in(plan: Plan, older: Plan) -> Plan:
+    """The older plan speaks for the DaemonSets that this one lost with what it could not read."""
+    if not plan.live or not older.live:
+        return plan
+    lost = {
+        seen.live.key: seen.coverage.workload.ref
+        for seen in plan.live.sightings
+        if seen.in_git is None and seen.coverage.policy.run_on is not Scope.IGNORE
+    }
+    held = {
+        seen.live.key: seen.coverage.workload.ref
+        for seen in older.live.sightings
+        if seen.in_git and seen.live.key in lost
+    }
+    patches = [patch for patch in plan.live.patches if patch.target.key not in held]
+    patches += [patch for patch in older.live.patches if patch.target.key in held]
+    silenced, speaking = {lost[key] for key in held}, set(held.values())
+    findings = [finding for finding in plan.findings if finding.workload not in silenced]
+    findings += [finding for finding in older.findings if finding.workload in speaking]
+    live = replace(plan.live, patches=tuple(patches))
+    return replace(plan, findings=in_order(findings), live=live)
