@@ -25,7 +25,7 @@ _CAPACITIES: Final = {"ondemand": "on-demand", "regular": "on-demand", "capacity
 
 
 class PoolBuilder:
-    """Readers add to it. What is wrong or unknown is kept, so that one run shows all of it."""
+    """A pool that is being read, with all that is wrong or unknown about it so far."""
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
@@ -203,8 +203,8 @@ class PoolBuilder:
             self.warnings.append(Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about))
 
 
-Read = Iterator[PoolBuilder]
-"""What a reader yields."""
+Builders = Iterator[PoolBuilder]
+"""The pools that a reader yields."""
 
 
 def _keyed(key: str, entry: Field) -> Field:

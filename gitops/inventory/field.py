@@ -22,7 +22,10 @@ _NUMBER: Final = re.compile(r"-?[0-9]{1,12}(\.[0-9]+)?")
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """Keys match in any case and with or without `_`, as one API's are spelled by many tools."""
+    """A value in a pool file, with its path and line.
+
+    Keys match in any case and with or without `_`, as one API's are spelled by many tools.
+    """
 
     value: Any
     locate: Callable[[KeyPath], Place]

@@ -16,6 +16,8 @@ from gitops.model.taints import Taint
 
 @dataclass(frozen=True, slots=True)
 class DeclaredPool:
+    """A pool from a `Pool` file. It stands alone, or adds to the imported pool of its name."""
+
     pool: Pool
     states_os: bool
     states_taints: bool

@@ -28,6 +28,8 @@ NodeObject = Mapping[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class NodeGroup:
+    """The nodes of one pool, and the pool as they show it."""
+
     pool: Pool
     """As its nodes are, with the taints that at least half of them have. Not yet `completed`."""
     nodes: tuple[str, ...]

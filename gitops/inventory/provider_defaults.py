@@ -113,16 +113,16 @@ def _with_provider(pool: Pool, catalog: Catalog) -> Pool:
     open_labels = dict(reversed(pool.open_labels))
     opened: list[tuple[str, Label]] = []
     added: dict[Taint, bool] = {}
-    for addition, facts in _additions(pool, catalog):
-        opened += [(key, Label()) for key in addition.open_labels]
-        for key, template in addition.labels.items():
+    for default, facts in _defaults_for(pool, catalog):
+        opened += [(key, Label()) for key in default.open_labels]
+        for key, template in default.labels.items():
             try:
                 labels[key] = template.format_map(facts)
             except KeyError:
                 opened.append((key, Label()))
-        for text in (*addition.taints, *addition.conditional_taints):
+        for text in (*default.taints, *default.conditional_taints):
             if (taint := Taint.parse(text.format_map(facts))).key not in pool.declined_taints:
-                added[taint] = text in addition.conditional_taints
+                added[taint] = text in default.conditional_taints
     written = {(taint.key, taint.effect) for taint in (*pool.taints, *pool.startup_taints)}
     unwritten = [
         t for t in sorted(added, key=added.__getitem__) if (t.key, t.effect) not in written
@@ -137,7 +137,7 @@ def _with_provider(pool: Pool, catalog: Catalog) -> Pool:
     )
 
 
-def _additions(pool: Pool, catalog: Catalog) -> Iterator[tuple[ProviderDefault, dict[str, str]]]:
+def _defaults_for(pool: Pool, catalog: Catalog) -> Iterator[tuple[ProviderDefault, dict[str, str]]]:
     """Those that apply, each with the facts that its text can name."""
     stated = {
         "name": None if pool.generated_name else pool.name,
@@ -153,10 +153,10 @@ def _additions(pool: Pool, catalog: Catalog) -> Iterator[tuple[ProviderDefault, 
         return all(key in values and fnmatchcase(values[key], globs[key]) for key in globs)
 
     for platform in (pool.provider or "",) if pool.platforms is None else pool.platforms:
-        for addition in catalog.providers.additions.get(platform, ()):
-            if meets(addition.when, facts) and meets(addition.when_labelled, pool.labels):
-                value = "".join(pool.labels[key] for key in addition.when_labelled)
-                yield addition, facts | {"value": value}
+        for default in catalog.providers.additions.get(platform, ()):
+            if meets(default.when, facts) and meets(default.when_labelled, pool.labels):
+                value = "".join(pool.labels[key] for key in default.when_labelled)
+                yield default, facts | {"value": value}
 
 
 def _kubelet_labels(pool: Pool) -> dict[str, str]:

@@ -32,6 +32,8 @@ _WITH_STARTUP_TAINTS: Final = (NATIVE, "karpenter")
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
+    """The pools of one cluster, and the findings that came of reading them."""
+
     pools: tuple[Pool, ...]
     findings: tuple[Finding, ...]
     files: frozenset[str]

@@ -58,6 +58,8 @@ _TOGETHER: Final[
 
 
 class PoolReaders:
+    """The readers of all pool formats, with the pools and mistakes that they have found."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.imported: list[PoolBuilder] = []
@@ -93,10 +95,10 @@ class PoolReaders:
         from gitops.inventory.formats.terraform import configuration
         from gitops.terraform.files import ModuleFiles
 
-        sources = ModuleFiles(tree, texts)
-        for found in configuration.read(sources, hcl, named):
+        files = ModuleFiles(tree, texts)
+        for found in configuration.read(files, hcl, named):
             self._take(found)
-        return sources.data_files
+        return files.data_files
 
     def _take(self, found: PoolBuilder | Field | InputError, *, vouched: bool = False) -> None:
         if isinstance(found, PoolBuilder):
@@ -112,7 +114,7 @@ class PoolReaders:
         format = format_of(document.value)
         if format is None:
             if not vouched:
-                _refuse_suspect(document)
+                _refuse_unsupported(document)
             return
         self.used.add(document.place.file)
         if format in ("karpenter", "config-connector", *_TOGETHER):
@@ -184,7 +186,7 @@ def _require_name(document: Field) -> None:
         raise document["metadata.name"].error("is missing. Add it.")
 
 
-def _refuse_suspect(document: Field) -> None:
+def _refuse_unsupported(document: Field) -> None:
     value, file = document.value, document.place.file
     if not isinstance(value, dict):
         if file.endswith(_TEMPLATES) and not POOL_WORDS.search(document.written):
@@ -197,7 +199,7 @@ def _refuse_suspect(document: Field) -> None:
     if meant := nearest_kind(str(value.get("apiVersion")), kind):
         message = f'kind "{kind}" is not known. Did you mean {meant}?'
         raise InputError(message, document["kind"].place)
-    if (suspect := may_be_pool(document, kind)) is None:
+    if (sign := may_be_pool(document, kind)) is None:
         return
     if kind in ("Kustomization", "Component") or "op" in value:
         problem = (
@@ -213,7 +215,7 @@ def _refuse_suspect(document: Field) -> None:
             f"{what} may describe a pool, in a format that poolsync does not read. "
             f"If it does, write a Pool for it. {_leave_out(file)}"
         )
-    raise InputError(problem, suspect.place)
+    raise InputError(problem, sign.place)
 
 
 def _leave_out(file: str) -> str:

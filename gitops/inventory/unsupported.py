@@ -50,7 +50,7 @@ def sets_taints(field: Field, but: Sequence[KeyPath] = ()) -> Field | None:
 
 
 def may_be_pool(document: Field, kind: str) -> Field | None:
-    """The place that makes a document suspect, if any does. `kind` may be empty."""
+    """The field that suggests that a document is a pool, if any does. `kind` may be empty."""
     if _NO_POOL_KINDS.fullmatch(kind):
         return None
     if POOL_TYPE.search(kind) or kind in _POOL_KINDS:

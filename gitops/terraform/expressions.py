@@ -57,13 +57,15 @@ class ModuleContext(Protocol):
     """The module in which an expression stands."""
 
     def root(self, name: str) -> Any: ...
-    def files(self, folder: str, pattern: str) -> Any: ...
+    def fileset(self, folder: str, pattern: str) -> Any: ...
     def file(self, path: str) -> Any: ...
     def spend(self, effort: int) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
 class EvalContext:
+    """Where an expression is evaluated: its module, and the names that loops around it bind."""
+
     module: ModuleContext
     names: Mapping[str, Any] = field(default_factory=dict)
     file: str = ""
@@ -72,10 +74,10 @@ class EvalContext:
         return replace(self, names={**self.names, **names})
 
     def evaluate(self, expression: Expression) -> Any:
-        scope = replace(self, file=expression.place.file)
+        context = replace(self, file=expression.place.file)
         if isinstance(literal := expression.node, Literal):
-            return scope._from_json(literal.value) if literal.templated else literal.value
-        return scope._value(expression.node)
+            return context._from_json(literal.value) if literal.templated else literal.value
+        return context._value(expression.node)
 
     def _value(self, node: SyntaxNode) -> Any:
         value = self._reach(node)
@@ -158,13 +160,13 @@ class EvalContext:
         condition = branches(parts[-1])[0] if parts[-1].data == "for_cond" else None
         rows: list[list[Any]] = []
         rest = None
-        for scope in self._rounds(list(map(word, names)), self._value(collection)):
-            if isinstance(scope, Unknown):
-                rest = scope
-            elif isinstance(kept := scope._value(condition) if condition else True, Unknown):
+        for context in self._rounds(list(map(word, names)), self._value(collection)):
+            if isinstance(context, Unknown):
+                rest = context
+            elif isinstance(kept := context._value(condition) if condition else True, Unknown):
                 rest = opaque(kept)
             elif truth(kept):
-                rows.append([scope._value(part) for part in parts if part.data != "for_cond"])
+                rows.append([context._value(part) for part in parts if part.data != "for_cond"])
         if node.data == "for_tuple_expr":
             return rest or [value for (value,) in rows]
         return _collected(rows, rest, grouped=has_token(node, "..."))
@@ -186,7 +188,7 @@ class EvalContext:
             return Unknown(f"{name}() cannot take these arguments")
         path, *more = arguments
         if name == "fileset":
-            return self.module.files(path, *more)
+            return self.module.fileset(path, *more)
         text = self.module.file(path)
         if name == "file" or isinstance(text, Unknown):
             return text
@@ -232,11 +234,11 @@ class EvalContext:
             elif part.kind == "if" and not isinstance(value, Unknown):
                 yield from self._rendered(part.body if truth(value) else part.otherwise)
             else:
-                for scope in self._rounds(list(part.names), value):
-                    if isinstance(scope, Unknown):
-                        yield replace(scope, text=_UNDECIDED)
-                        scope = self.binding(dict.fromkeys(part.names, scope))
-                    yield from scope._rendered(part.body + part.otherwise)
+                for context in self._rounds(list(part.names), value):
+                    if isinstance(context, Unknown):
+                        yield replace(context, text=_UNDECIDED)
+                        context = self.binding(dict.fromkeys(part.names, context))
+                    yield from context._rendered(part.body + part.otherwise)
 
     def _joined(self, values: list[Any]) -> Any:
         self.module.spend(sum(len(string(value)) for value in values) // 100)
@@ -271,21 +273,21 @@ _RULES: Final[dict[str, Callable[..., Any]]] = {
     "attr_splat_expr_term": EvalContext._splat,
     "binary_op": EvalContext._binary,
     "conditional": EvalContext._conditional,
-    "expr_term": lambda scope, _, inner: scope._reach(inner),
+    "expr_term": lambda self, _, inner: self._reach(inner),
     "float_lit": lambda _, node: number(word(node)),
     "for_object_expr": EvalContext._loop,
     "for_tuple_expr": EvalContext._loop,
     "full_splat_expr_term": EvalContext._splat,
     "function_call": EvalContext._call,
-    "get_attr_expr_term": lambda scope, _, subject, step: scope._step(scope._reach(subject), step),
+    "get_attr_expr_term": lambda self, _, subject, step: self._step(self._reach(subject), step),
     "heredoc_template": EvalContext._heredoc,
     "heredoc_template_trim": EvalContext._heredoc,
     "identifier": EvalContext._name,
-    "index_expr_term": lambda scope, _, subject, step: scope._step(scope._reach(subject), step),
+    "index_expr_term": lambda self, _, subject, step: self._step(self._reach(subject), step),
     "int_lit": lambda _, node: int(word(node)),
     "literal_value": lambda _, node: {"true": True, "false": False, "null": None}[word(node)],
     "object": EvalContext._object,
     "string": EvalContext._string,
-    "tuple": lambda scope, _, *items: [scope._value(item) for item in items],
+    "tuple": lambda self, _, *items: [self._value(item) for item in items],
     "unary_op": EvalContext._unary,
 }

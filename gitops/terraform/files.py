@@ -10,12 +10,13 @@ from gitops.yamledit.text import decode
 
 
 class ModuleFiles:
-    """Parses each file once, and keeps track of what evaluation has read and cost."""
+    """The Terraform files of a repository, each parsed once, and what evaluating them has cost."""
 
     def __init__(self, tree: Tree, texts: Mapping[str, str]) -> None:
         self.tree = tree
         self.texts = dict(texts)
         self.data_files: set[str] = set()
+        """Those that `file` and `templatefile` have read."""
         self.effort = 0
         self._parsed: dict[str, Block] = {}
 
@@ -29,12 +30,12 @@ class ModuleFiles:
             self._parsed[file] = parse_file(self.text(file), file)
         return self._parsed[file]
 
-    def files(self, folder: str, suffixes: tuple[str, ...]) -> list[str]:
+    def ending_in(self, folder: str, suffixes: tuple[str, ...]) -> list[str]:
         names = self.tree.children(folder) if self.tree.kind(folder) is FileKind.FOLDER else []
         return [join(folder, n) for n in names if n.endswith(suffixes) and not n.startswith(".")]
 
     def code(self, folder: str) -> list[str]:
         """As in OpenTofu, `x.tofu` stands in for `x.tf`."""
-        files = self.files(folder, CODE_SUFFIXES)
+        files = self.ending_in(folder, CODE_SUFFIXES)
         replaced = {".tf".join(file.rsplit(".tofu", 1)) for file in files if ".tofu" in file}
         return [file for file in files if file not in replaced]

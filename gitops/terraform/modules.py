@@ -31,7 +31,8 @@ _META_ARGUMENTS: Final = ("count", "for_each", "depends_on", "provider", "provid
 _MOST_EFFORT: Final = 5_000_000
 _MOST_INSTANCES: Final = 1000
 
-Inputs = Mapping[str, Callable[[], Any]]
+ModuleInputs = Mapping[str, Callable[[], Any]]
+"""How to get the value of each variable that a module is given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,28 +41,30 @@ class Instance:
 
     block: Block
     key: str | None
-    scope: EvalContext
+    context: EvalContext
 
     @property
     def values(self) -> HclObject:
-        return _values(self.block, self.scope, _META_ARGUMENTS)
+        return _values(self.block, self.context, _META_ARGUMENTS)
 
 
 class Module:
+    """A root module, or one instance of a called module. Its values are evaluated on demand."""
+
     def __init__(
         self,
-        sources: ModuleFiles,
+        files: ModuleFiles,
         folder: str,
-        files: list[str],
-        inputs: Inputs,
+        code: list[str],
+        inputs: ModuleInputs,
         caller: "Module | None" = None,
     ) -> None:
-        self.sources = sources
+        self.files = files
         self.folder = folder
         self.inputs = inputs
         self.callers: tuple[Module, ...] = (*caller.callers, caller) if caller else ()
-        self.scope = EvalContext(self)
-        self.code = files
+        self.context = EvalContext(self)
+        self.code = code
         self._known: dict[str, Any] = {}
 
     @cached_property
@@ -72,7 +75,7 @@ class Module:
         for file in self.code:
             stem = posixpath.basename(file).partition(".")[0]
             into = overrides if f"_{stem}".endswith("_override") else blocks
-            into += self.sources.parsed(file).blocks
+            into += self.files.parsed(file).blocks
         for override in overrides:
             same = (b for b in blocks if (b.type, b.labels) == (override.type, override.labels))
             base = next(same, None) if override.labels else None
@@ -88,29 +91,29 @@ class Module:
     def instances(self, block: Block) -> Iterator[Instance]:
         """Where it is not known how many there are, one stands for them."""
         if "for_each" in block.attributes:
-            known, rest = pairs(self.scope.evaluate(block.attributes["for_each"]))
+            known, rest = pairs(self.context.evaluate(block.attributes["for_each"]))
             for key, value in known:
                 each = {"each": {"key": key, "value": value}}
-                yield Instance(block, string(key), self.scope.binding(each))
+                yield Instance(block, string(key), self.context.binding(each))
             if rest:
                 each = {"each": {"key": Unknown(rest.why, "${each.key}"), "value": opaque(rest)}}
-                yield Instance(block, None, self.scope.binding(each))
+                yield Instance(block, None, self.context.binding(each))
         elif "count" in block.attributes:
-            count = self.scope.evaluate(block.attributes["count"])
+            count = self.context.evaluate(block.attributes["count"])
             if isinstance(count, dict | list) or not string(count).isdecimal():
                 why = count.why if isinstance(count, Unknown) else "count is not a number"
                 index = Unknown(why, "${count.index}")
-                yield Instance(block, None, self.scope.binding({"count": {"index": index}}))
+                yield Instance(block, None, self.context.binding({"count": {"index": index}}))
                 return
             for at in range(many := min(int(count), _MOST_INSTANCES)):
-                scope = self.scope.binding({"count": {"index": at}})
-                yield Instance(block, str(at) if many > 1 else None, scope)
+                context = self.context.binding({"count": {"index": at}})
+                yield Instance(block, str(at) if many > 1 else None, context)
         else:
-            yield Instance(block, None, self.scope)
+            yield Instance(block, None, self.context)
 
     def source(self, call: Block) -> str:
         written = call.attributes.get("source")
-        source = self.scope.evaluate(written) if written else ""
+        source = self.context.evaluate(written) if written else ""
         return string(source) if isinstance(source, str | Unknown) else ""
 
     def local_folder(self, call: Block) -> str | None:
@@ -118,16 +121,16 @@ class Module:
         if not (source := self.source(call)).startswith("."):
             return None
         try:
-            folder = self.sources.tree.resolve(join(self.folder, source))
+            folder = self.files.tree.resolve(join(self.folder, source))
         except InputError:
             return None
         circular = folder in (module.folder for module in (*self.callers, self))
-        return folder if not circular and self.sources.code(folder) else None
+        return folder if not circular and self.files.code(folder) else None
 
     def called(self, instance: Instance, folder: str) -> "Module":
         attributes = instance.block.attributes
-        inputs = {name: partial(instance.scope.evaluate, attributes[name]) for name in attributes}
-        return Module(self.sources, folder, self.sources.code(folder), inputs, self)
+        inputs = {name: partial(instance.context.evaluate, attributes[name]) for name in attributes}
+        return Module(self.files, folder, self.files.code(folder), inputs, self)
 
     def root(self, name: str) -> Any:
         top = (*self.callers, self)[0].folder
@@ -144,17 +147,17 @@ class Module:
 
     def file(self, path: str) -> Any:
         try:
-            name = self.sources.tree.resolve(self._from_root(path))
-            text = text_at(self.sources.text(name), Place(name, 1))
+            name = self.files.tree.resolve(self._from_root(path))
+            text = text_at(self.files.text(name), Place(name, 1))
         except InputError:
             return Unknown(f"the file {path} is not in the repository", f"${{{path}}}")
-        self.sources.data_files.add(name)
+        self.files.data_files.add(name)
         return text
 
-    def files(self, folder: str, pattern: str) -> Any:
+    def fileset(self, folder: str, pattern: str) -> Any:
         try:
-            start = self.sources.tree.resolve(self._from_root(folder))
-            found = [posixpath.relpath(f"/{f}", f"/{start}") for f in self.sources.tree.walk(start)]
+            start = self.files.tree.resolve(self._from_root(folder))
+            found = [posixpath.relpath(f"/{f}", f"/{start}") for f in self.files.tree.walk(start)]
         except InputError:
             return Unknown(f"the folder {folder} is not in the repository")
         if "{" in pattern:
@@ -166,8 +169,8 @@ class Module:
         )
 
     def spend(self, effort: int) -> None:
-        self.sources.effort += effort
-        if self.sources.effort > _MOST_EFFORT:
+        self.files.effort += effort
+        if self.files.effort > _MOST_EFFORT:
             raise InputError(
                 "this takes too long to evaluate. List what `terraform show -json` prints instead."
             )
@@ -191,18 +194,19 @@ class Module:
 
     def _variable(self, name: str) -> Any:
         attributes = block.attributes if (block := self.declared("variable", name)) else {}
+        nullable = attributes.get("nullable")
         value = self.inputs[name]() if name in self.inputs else None
-        refuses_null = "nullable" in attributes and not self.scope.evaluate(attributes["nullable"])
+        refuses_null = nullable and not self.context.evaluate(nullable)
         if name not in self.inputs or (value is None and refuses_null):
             if "default" not in attributes:
                 return Unknown(f"var.{name} has no value", f"${{var.{name}}}")
-            value = self.scope.evaluate(attributes["default"])
-        return converted(value, attributes["type"], self.scope) if "type" in attributes else value
+            value = self.context.evaluate(attributes["default"])
+        return converted(value, attributes["type"], self.context) if "type" in attributes else value
 
     def _local(self, name: str) -> Any:
         if name not in self._locals:
             return Unknown(f"local.{name} is not defined in this folder", f"${{local.{name}}}")
-        return self.scope.evaluate(self._locals[name])
+        return self.context.evaluate(self._locals[name])
 
     def _reference(self, *address: str) -> LazyObject:
         """A resource, a data source or a module call, as an expression refers to it."""
@@ -211,7 +215,7 @@ class Module:
         if block is None:
             return LazyObject(name, lambda key: after_apply(f"{name}.{key}"))
         if not block.attributes.keys() & {"count", "for_each"}:
-            return self._members(name, Instance(block, None, self.scope))
+            return self._members(name, Instance(block, None, self.context))
 
         def pick(key: str) -> Any:
             instances = list(self.instances(block))
@@ -229,9 +233,9 @@ class Module:
             if block.type == "module" and (folder := self.local_folder(block)):
                 called = self._once(own, partial(self.called, instance, folder))
                 if (output := called.declared("output", key)) and "value" in output.attributes:
-                    return called.scope.evaluate(output.attributes["value"])
+                    return called.context.evaluate(output.attributes["value"])
             elif block.type == "resource" and key in block.attributes:
-                return instance.scope.evaluate(block.attributes[key])
+                return instance.context.evaluate(block.attributes[key])
             elif key == "rendered" and block.labels[0].endswith("cloudinit_config"):
                 parts = instance.values.get("part", [])
                 return joined(line for part in parts for line in (member(part, "content"), "\n"))
@@ -249,31 +253,31 @@ def _overridden(base: Block, override: Block) -> Block:
     return Block(base.type, base.labels, base.place, text, attributes, kept + override.blocks)
 
 
-def _values(block: Block, scope: EvalContext, without: tuple[str, ...] = ()) -> HclObject:
+def _values(block: Block, context: EvalContext, without: tuple[str, ...] = ()) -> HclObject:
     """A block as `terraform show -json` has it: nested blocks of one type make a list."""
     values = HclObject()
     for name, expression in block.attributes.items():
         if name not in without:
-            values[name], values.places[name] = scope.evaluate(expression), expression.place
+            values[name], values.places[name] = context.evaluate(expression), expression.place
     for nested in block.blocks:
         dynamic = nested.type == "dynamic" and nested.labels
         name = nested.labels[0] if dynamic else nested.type
         if name not in without and isinstance(values.setdefault(name, []), list):
             values[name] = [
                 *values[name],
-                *(_expanded(nested, scope) if dynamic else [_values(nested, scope)]),
+                *(_expanded(nested, context) if dynamic else [_values(nested, context)]),
             ]
             values.places.setdefault(name, nested.place)
     return values
 
 
-def _expanded(dynamic: Block, scope: EvalContext) -> Iterator[Any]:
+def _expanded(dynamic: Block, context: EvalContext) -> Iterator[Any]:
     collection = dynamic.attributes.get("for_each")
-    known, rest = pairs(scope.evaluate(collection) if collection else None)
+    known, rest = pairs(context.evaluate(collection) if collection else None)
     iterator = dynamic.attributes.get("iterator")
     name = word(iterator.node) if iterator else dynamic.labels[0]
     for key, value in known:
         for content in dynamic.nested("content"):
-            yield _values(content, scope.binding({name: {"key": key, "value": value}}))
+            yield _values(content, context.binding({name: {"key": key, "value": value}}))
     if rest:
         yield opaque(rest)

@@ -27,12 +27,16 @@ class Literal:
 
 @dataclass(frozen=True, slots=True)
 class Expression:
+    """An attribute's value as it is written, not yet evaluated."""
+
     node: SyntaxNode
     place: Place
 
 
 @dataclass(slots=True)
 class Block:
+    """An HCL block, such as a resource or a module call. A whole file is one without a type."""
+
     type: str
     labels: tuple[str, ...]
     place: Place

@@ -12,6 +12,8 @@ _LOOP: Final = re.compile(r"for\s+([\w-]+)(?:\s*,\s*([\w-]+))?\s+in\b(.*)", re.D
 
 @dataclass(slots=True)
 class TemplatePart:
+    """A piece of a template: text, an interpolation, or a directive with the pieces inside it."""
+
     kind: str
     """`text`, `value`, `if` or `for`."""
     source: str

@@ -21,7 +21,7 @@ class HclObject(dict[str, Any]):
 
 
 class HclSet(list[Any]):
-    """In a loop, its keys are its values."""
+    """A Terraform set. In a loop, its keys are its values."""
 
 
 class HclString(str):
@@ -32,7 +32,7 @@ class HclString(str):
 
 @dataclass(frozen=True, slots=True)
 class LazyObject:
-    """`var`, `local`, a resource or the like. Only the members that are asked for are evaluated."""
+    """An object such as `var` or a resource, whose members are evaluated only when asked for."""
 
     name: str
     member: Callable[[str], Any]

@@ -19,12 +19,12 @@ from gitops.terraform.values import REST, HclObject, number, string, truth
 _PRIMITIVES = {"string": string, "number": number, "bool": truth}
 
 
-def converted(value: Any, declared: Expression, scope: EvalContext) -> Any:
+def converted(value: Any, declared: Expression, context: EvalContext) -> Any:
     def convert(value: Any, type: SyntaxNode) -> Any:
         name, arguments = _constructor(type)
         if name == "optional":
             if value is None and arguments[1:]:
-                value = scope.evaluate(Expression(arguments[1], declared.place))
+                value = context.evaluate(Expression(arguments[1], declared.place))
             return convert(value, arguments[0])
         if value is None or isinstance(value, Unknown):
             return value

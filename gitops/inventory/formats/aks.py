@@ -1,10 +1,10 @@
 """AKS agent pools, as the API, the Azure CLI, Azure Service Operator and Terraform spell them."""
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 
 
-def read_cli(document: Field) -> Read:
+def read_cli(document: Field) -> Builders:
     profiles = (document["properties"] | document)["agentPoolProfiles"]
     for pool in profiles.entries() or [document]:
         builder = PoolBuilder.named(pool["name"], "agentpool", "az", "aks")

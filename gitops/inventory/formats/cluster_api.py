@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.unsupported import sets_taints
@@ -43,7 +43,7 @@ class _Objects:
         return (resource["kind"].written, _name(resource)) in self._used
 
 
-def reader(documents: Sequence[Field]) -> Callable[[Field], Read]:
+def reader(documents: Sequence[Field]) -> Callable[[Field], Builders]:
     return partial(_read, objects=_Objects(documents))
 
 
@@ -51,7 +51,7 @@ def _name(resource: Field) -> str:
     return resource["metadata.name"].written
 
 
-def _read(resource: Field, objects: _Objects) -> Read:
+def _read(resource: Field, objects: _Objects) -> Builders:
     kind, name = resource["kind"].written, resource["metadata.name"]
     if kind == "Cluster":
         yield from _topology(resource, objects)
@@ -199,7 +199,7 @@ def _scaling(builder: PoolBuilder, annotations: Field, replicas: Field) -> None:
         builder.compare([told.holding(text) for text in told.written.split(",")], "annotations")
 
 
-def _topology(cluster: Field, objects: _Objects) -> Read:
+def _topology(cluster: Field, objects: _Objects) -> Builders:
     """The workers of a Cluster that is made from a ClusterClass, whose patches are not run."""
     topology = cluster["spec.topology"]
     name = topology["class"] | topology["classRef.name"]

@@ -1,6 +1,6 @@
 """EKS node groups, as the API, the AWS CLI and Terraform spell them."""
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.model.pools import Gpu
 from gitops.model.selectors import Label
@@ -8,7 +8,7 @@ from gitops.model.selectors import Label
 _DEFAULT_TYPE = "t3.medium"
 
 
-def read_cli(document: Field) -> Read:
+def read_cli(document: Field) -> Builders:
     if document["cluster"]:
         yield from auto_mode(document["cluster.computeConfig"], "aws")
         return
@@ -54,7 +54,7 @@ def spot_share(builder: PoolBuilder, distribution: Field, percentage: Field, bas
     builder.set(capacities=tuple(capacity for capacity in bought if bought[capacity]))
 
 
-def auto_mode(config: Field, format: str, default: tuple[str, ...] = ()) -> Read:
+def auto_mode(config: Field, format: str, default: tuple[str, ...] = ()) -> Builders:
     """Auto Mode's built-in pools, which have no file."""
     if not config or config["enabled"].flag is False:
         return

@@ -2,7 +2,7 @@
 
 import re
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats import eks
 from gitops.model.pools import Gpu
@@ -14,7 +14,7 @@ _OWN_VARIABLES = re.compile(r"\$\{?NODE_(?:TAINTS|LABELS)\}?")
 """eksctl sets these, on the node, to the group's own taints and labels."""
 
 
-def read(config: Field) -> Read:
+def read(config: Field) -> Builders:
     for key in ("nodeGroups", "managedNodeGroups"):
         for index, group in enumerate(config[key].entries()):
             builder = PoolBuilder.named(group["name"], f"{key}-{index}", "eksctl", "eks")

@@ -1,6 +1,6 @@
 """GKE node pools, as the API, gcloud, Config Connector and Terraform spell them."""
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.model.selectors import ARCH_LABEL
 
@@ -8,7 +8,7 @@ DEFAULT_TYPE = "e2-medium"
 SANDBOX_LABEL = "sandbox.gke.io/runtime"
 
 
-def read_cli(document: Field) -> Read:
+def read_cli(document: Field) -> Builders:
     for pool in document["nodePools"].entries() or [document]:
         builder = PoolBuilder.named(pool["name"], "default-pool", "gcloud", "gke")
         builder.maker = document["name"].text if pool is not document else None
@@ -16,7 +16,7 @@ def read_cli(document: Field) -> Read:
         yield builder
 
 
-def read_config_connector(resource: Field) -> Read:
+def read_config_connector(resource: Field) -> Builders:
     spec = resource["spec"]
     if resource["kind"].text == "ContainerNodePool":
         name = spec["resourceID"] | resource["metadata.name"]

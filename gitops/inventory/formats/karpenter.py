@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats.karpenter_hardware import Requirements, allowed, choose_hardware
 from gitops.inventory.provider_defaults import TYPE_LABEL
@@ -20,7 +20,7 @@ _AWS, _AUTO_MODE, _AZURE = "karpenter.k8s.aws", "eks.amazonaws.com", "karpenter.
 _CLASSES = {"EC2NodeClass": _AWS, "AKSNodeClass": _AZURE}
 
 
-def read(resource: Field) -> Read:
+def read(resource: Field) -> Builders:
     legacy = resource["kind"].text == "Provisioner"
     spec = resource["spec" if legacy else "spec.template.spec"]
     labels = resource["spec.labels" if legacy else "spec.template.metadata.labels"]

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats import eks
 
 _ROLES = {"master": "control-plane", "controlplane": "control-plane", "apiserver": "api-server"}
 
 
-def reader(documents: Sequence[Field]) -> Callable[[Field], Read]:
+def reader(documents: Sequence[Field]) -> Callable[[Field], Builders]:
     return partial(_read, clusters=[one for one in documents if one["kind"].text == "Cluster"])
 
 
-def _read(group: Field, clusters: Sequence[Field]) -> Read:
+def _read(group: Field, clusters: Sequence[Field]) -> Builders:
     spec = group["spec"]
     role = spec["role"].word.replace("-", "")
     if group["kind"].text != "InstanceGroup" or role == "bastion":

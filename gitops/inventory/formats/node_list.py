@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gitops.catalog.catalog import Catalog
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.nodes import group_nodes
 from gitops.model.findings import Code, Finding, Severity
@@ -11,7 +11,7 @@ from gitops.model.taints import EFFECTS, as_text
 from gitops.model.wording import listed
 
 
-def read(nodes: Sequence[Field], catalog: Catalog) -> Read:
+def read(nodes: Sequence[Field], catalog: Catalog) -> Builders:
     by_name = {as_text(_checked(node)["metadata.name"].value): node for node in nodes}
     for group in group_nodes((node.value for node in nodes), catalog):
         builder, name = PoolBuilder(group.pool), group.pool.name

@@ -80,6 +80,8 @@ def currency_in(heading: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Figure:
+    """The number in a price's cell, and the currency signs or codes around it."""
+
     number: Decimal
     units: tuple[str, ...]
     hourly: bool

@@ -18,6 +18,8 @@ _BID_CURRENCY = "USD"
 
 
 class Prices:
+    """The price lists of one cluster, merged, by instance type and capacity."""
+
     def __init__(self) -> None:
         self.files: list[str] = []
         self._types: dict[str, dict[str, Cost]] = defaultdict(dict)

@@ -25,7 +25,7 @@ from gitops.model.unknown import Unknown
 from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 from gitops.terraform.files import ModuleFiles
-from gitops.terraform.modules import Inputs, Instance, Module
+from gitops.terraform.modules import Instance, Module, ModuleInputs
 from gitops.terraform.syntax import Block
 from gitops.terraform.values import HclObject, member
 
@@ -39,21 +39,21 @@ _CONTEXT: Final = [(type,) for type in LAUNCH_TYPES]
 Found = Iterator[PoolBuilder | Field | InputError]
 
 
-def read(sources: ModuleFiles, files: list[str], named: Collection[str]) -> Found:
-    """`named` are those of the files that were named outright, and not by a folder or a glob."""
+def read(files: ModuleFiles, paths: list[str], named: Collection[str]) -> Found:
+    """`named` are those of the paths that were named outright, and not by a folder or a glob."""
     folders: defaultdict[str, list[str]] = defaultdict(list)
-    for file in files:
+    for file in paths:
         if not file.endswith(VARIABLE_SUFFIXES):
             folders[_folder(file)].append(file)
-    variable_files = [file for file in files if file.endswith(VARIABLE_SUFFIXES)]
+    variable_files = [file for file in paths if file.endswith(VARIABLE_SUFFIXES)]
     roots: list[Module] = []
     used: set[str] = set()
     for folder, own in folders.items():
-        if not any(_WORTH_PARSING.search(sources.text(file)) for file in own):
+        if not any(_WORTH_PARSING.search(files.text(file)) for file in own):
             used.update(file for file in variable_files if _home(file, folders) == folder)
             continue
         try:
-            root = _root(sources, folder, own)
+            root = _root(files, folder, own)
             theirs = [
                 f for f in variable_files if _home(f, folders) in (folder, None) and _fits(f, root)
             ]
@@ -69,7 +69,7 @@ def read(sources: ModuleFiles, files: list[str], named: Collection[str]) -> Foun
         if root.folder not in called:
             yield from _module(root, folders[root.folder], ())
     for file in variable_files:
-        if file not in used and (found := POOL_WORDS.search(text := sources.text(file))):
+        if file not in used and (found := POOL_WORDS.search(text := files.text(file))):
             yield InputError(
                 "these variables may describe pools, but only the module that takes them can say "
                 "with which taints. List its folder under pools too.",
@@ -81,17 +81,17 @@ def _folder(file: str) -> str:
     return posixpath.dirname(file) or "."
 
 
-def _root(sources: ModuleFiles, folder: str, own: list[str]) -> Module:
+def _root(files: ModuleFiles, folder: str, own: list[str]) -> Module:
     """The rest of a folder gives values to the files of it that are listed, as far as it parses."""
     beside = []
-    for file in sources.code(folder) if own[0].endswith(CODE_SUFFIXES) else own:
+    for file in files.code(folder) if own[0].endswith(CODE_SUFFIXES) else own:
         try:
-            sources.parsed(file)
+            files.parsed(file)
             beside.append(file)
         except InputError:
             if file in own or "override" in file:
                 raise
-    return Module(sources, folder, sorted(beside, key=own.__contains__), {})
+    return Module(files, folder, sorted(beside, key=own.__contains__), {})
 
 
 def _home(file: str, folders: Collection[str]) -> str | None:
@@ -103,20 +103,20 @@ def _home(file: str, folders: Collection[str]) -> str | None:
 
 
 def _fits(file: str, root: Module) -> bool:
-    code = "".join(map(root.sources.text, root.code))
+    code = "".join(map(root.files.text, root.code))
     return any(
         root.declared("variable", name) or f"var.{name}" in code
         for name in _assignments(root, file)
     )
 
 
-def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> Inputs:
-    beside = root.sources.files(root.folder, VARIABLE_SUFFIXES)
+def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> ModuleInputs:
+    beside = root.files.ending_in(root.folder, VARIABLE_SUFFIXES)
     automatic = sorted(filter(_AUTOMATIC.search, beside), key=lambda file: ".auto." in file)
     chosen = [file for file in listed_files if file in named and file not in automatic]
     possible = [] if chosen else sorted({*listed_files, *beside} - {*automatic})
 
-    def inputs_of(files: list[str]) -> Inputs:
+    def inputs_of(files: list[str]) -> ModuleInputs:
         inputs: dict[str, Callable[[], Any]] = {}
         for file in files:
             inputs |= _assignments(root, file)
@@ -126,7 +126,7 @@ def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> In
         return inputs_of(automatic + chosen)
     # Git does not say which of these is passed to Terraform, so only what they agree on is known.
     worlds = [
-        Module(root.sources, root.folder, root.code, inputs_of([*automatic, f])) for f in possible
+        Module(root.files, root.folder, root.code, inputs_of([*automatic, f])) for f in possible
     ]
 
     def agreed(name: str) -> Any:
@@ -141,14 +141,14 @@ def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> In
 
 def _assignments(root: Module, file: str) -> dict[str, Callable[[], Any]]:
     """An encrypted file may set any variable."""
-    if is_encrypted(root.sources.text(file)):
+    if is_encrypted(root.files.text(file)):
         names = (
             block.labels[0] for block in root.blocks if block.type == "variable" and block.labels
         )
         why = "var.{} may be set in {}, which is encrypted"
         return {n: partial(Unknown, why.format(n, file), f"${{var.{n}}}") for n in names}
-    written = root.sources.parsed(file).attributes
-    return {name: partial(root.scope.evaluate, written[name]) for name in written}
+    written = root.files.parsed(file).attributes
+    return {name: partial(root.context.evaluate, written[name]) for name in written}
 
 
 def _called_folders(module: Module, files: Collection[str]) -> Iterator[str]:

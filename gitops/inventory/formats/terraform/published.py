@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Final
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.formats.terraform.resources import (
@@ -34,10 +34,10 @@ _SCRIPTS: Final = (
     "post_bootstrap_user_data",
 )
 
-Reader = Callable[[TerraformResource], Read]
+_CallReader = Callable[[TerraformResource], Builders]
 
 
-def read_call(call: TerraformResource, source: str) -> Read:
+def read_call(call: TerraformResource, source: str) -> Builders:
     inputs = call.values
     reader = known_module(source) or (_by_inputs(inputs) if source.startswith(".") else None)
     if reader:
@@ -51,7 +51,7 @@ def read_call(call: TerraformResource, source: str) -> Read:
         )
 
 
-def known_module(source: str) -> Reader | None:
+def known_module(source: str) -> _CallReader | None:
     return next(
         (reader for name, reader in _READERS if re.search(f"(?i)(?:{name})$", _bare(source))), None
     )
@@ -61,7 +61,7 @@ def _bare(source: str) -> str:
     return re.sub(r"\.git(?=/|$)", "", source.partition("?")[0]).rstrip("/")
 
 
-def _by_inputs(inputs: Field) -> Reader | None:
+def _by_inputs(inputs: Field) -> _CallReader | None:
     """A copy of one of these modules that is not checked in is known by its own inputs."""
     if inputs["eks_managed_node_groups"] or inputs["self_managed_node_groups"]:
         return _eks
@@ -81,7 +81,7 @@ def _groups(call: TerraformResource, groups: Field, defaults: Field) -> Iterator
             yield key, group.holding(merge(defaults.value, group.unknown or group.value))
 
 
-def _eks(call: TerraformResource) -> Read:
+def _eks(call: TerraformResource) -> Builders:
     inputs = call.values
     for key, defaults, read in (
         ("eks_managed_node_groups", "eks_managed_node_group_defaults", _managed),
@@ -95,7 +95,7 @@ def _eks(call: TerraformResource) -> Read:
     yield from eks.auto_mode(inputs["compute_config"] | inputs["cluster_compute_config"], FORMAT)
 
 
-def _eks_draft(key: str, group: Field) -> PoolBuilder:
+def _eks_group(key: str, group: Field) -> PoolBuilder:
     builder = PoolBuilder.named(
         group["name"] if group["name"].text else group.holding(key), key, FORMAT, "eks"
     )
@@ -109,7 +109,7 @@ def _eks_draft(key: str, group: Field) -> PoolBuilder:
 
 
 def _managed(key: str, group: Field) -> PoolBuilder:
-    builder = _eks_draft(key, group)
+    builder = _eks_group(key, group)
     eks.node_group(builder, group)
     builder.labels(group["k8s_labels"])
     if group["max_capacity"].count is not None:
@@ -119,7 +119,7 @@ def _managed(key: str, group: Field) -> PoolBuilder:
 
 
 def _self_managed(key: str, group: Field) -> PoolBuilder:
-    builder = _eks_draft(key, group)
+    builder = _eks_group(key, group)
     builder.set(platforms=())
     types = group["override_instance_types"] | group["instance_type"]
     self_managed(builder, group, types | types.holding("m6i.large"))
@@ -130,7 +130,7 @@ def _self_managed(key: str, group: Field) -> PoolBuilder:
     return builder
 
 
-def _cloudposse(call: TerraformResource) -> Read:
+def _cloudposse(call: TerraformResource) -> Builders:
     group = call.values
     builder = PoolBuilder.named(group.holding(None), call.label, FORMAT, "eks")
     builder.taints(group["kubernetes_taints"])
@@ -140,7 +140,7 @@ def _cloudposse(call: TerraformResource) -> Read:
     yield builder
 
 
-def _gke(call: TerraformResource) -> Read:
+def _gke(call: TerraformResource) -> Builders:
     inputs = call.values
     pools = inputs["node_pools"]
     if pools.value is None:
@@ -186,7 +186,7 @@ def _gke_pool(call: TerraformResource, pool: Field) -> PoolBuilder:
     return builder
 
 
-def _aks(call: TerraformResource) -> Read:
+def _aks(call: TerraformResource) -> Builders:
     inputs = call.values
     default = {
         "vm_size": (inputs["agents_size"] | inputs.holding("Standard_D2s_v3")).value,
@@ -206,7 +206,7 @@ def _aks(call: TerraformResource) -> Read:
         yield builder
 
 
-_READERS: Final[tuple[tuple[str, Reader], ...]] = (
+_READERS: Final[tuple[tuple[str, _CallReader], ...]] = (
     (_EKS, _eks),
     (
         f"{_EKS}//modules/eks-managed-node-group",

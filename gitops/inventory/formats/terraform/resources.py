@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from gitops.inventory.builder import PoolBuilder, Read
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.texts import documents
@@ -20,6 +20,8 @@ _MANIFEST_NAME: Final = re.compile(r"(?i)node[_-]?pool|provisioner")
 
 @dataclass(frozen=True, slots=True)
 class TerraformResource:
+    """One instance of a resource or of a remote module's call, from HCL, a plan or a state."""
+
     type: str
     name: str
     key: str | None
@@ -57,7 +59,7 @@ def read_resource(
         yield unsupported(resource, f"poolsync does not read {resource.type}")
 
 
-def made_by(resource: TerraformResource, builders: Read) -> Read:
+def made_by(resource: TerraformResource, builders: Builders) -> Builders:
     for builder in builders:
         builder.maker = resource.label
         yield builder
@@ -77,7 +79,7 @@ def start_up_script(builder: PoolBuilder, script: Field) -> None:
     builder.user_data(script)
 
 
-def _eks_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Read:
+def _eks_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Builders:
     group = resource.values
     builder = resource.builder(group["node_group_name"], "eks", group["node_group_name_prefix"])
     eks.node_group(builder, group, _launch_template(resource, group["launch_template"], others))
@@ -85,7 +87,7 @@ def _eks_group(resource: TerraformResource, others: Sequence[TerraformResource])
     yield builder
 
 
-def _scaling_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Read:
+def _scaling_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Builders:
     group = resource.values
     tags = {tag["key"].written: tag["value"].value for tag in group["tag"].entries()}
     if not _CLUSTER_TAG.search(" ".join([*tags, resource.text])):
@@ -144,17 +146,17 @@ def _launch_template(
     return found[0].values if len(found) == 1 else None
 
 
-def _eks_cluster(resource: TerraformResource, _: Sequence[TerraformResource]) -> Read:
+def _eks_cluster(resource: TerraformResource, _: Sequence[TerraformResource]) -> Builders:
     yield from eks.auto_mode(resource.values["compute_config"], FORMAT)
 
 
-def gke_pool(resource: TerraformResource, _: Sequence[TerraformResource] = ()) -> Read:
+def gke_pool(resource: TerraformResource, _: Sequence[TerraformResource] = ()) -> Builders:
     builder = resource.builder(resource.values["name"], "gke", resource.values["name_prefix"])
     gke.node_pool(builder, resource.values)
     yield builder
 
 
-def _gke_cluster(resource: TerraformResource, others: Sequence[TerraformResource]) -> Read:
+def _gke_cluster(resource: TerraformResource, others: Sequence[TerraformResource]) -> Builders:
     cluster = resource.values
     if cluster["enable_autopilot"].flag:
         return
@@ -172,7 +174,7 @@ def _gke_cluster(resource: TerraformResource, others: Sequence[TerraformResource
             yield builder
 
 
-def _aks_pool(resource: TerraformResource, _: Sequence[TerraformResource]) -> Read:
+def _aks_pool(resource: TerraformResource, _: Sequence[TerraformResource]) -> Builders:
     inline = resource.type == "azurerm_kubernetes_cluster"
     pool = resource.values["default_node_pool"] if inline else resource.values
     builder = resource.builder(pool["name"], "aks")
@@ -197,7 +199,7 @@ def _manifests(resource: TerraformResource) -> Iterator[PoolBuilder | Field]:
         yield unsupported(resource, body.unknown.why)
 
 
-READERS: Final[dict[str, Callable[[TerraformResource, Sequence[TerraformResource]], Read]]] = {
+READERS: Final[dict[str, Callable[[TerraformResource, Sequence[TerraformResource]], Builders]]] = {
     "aws_autoscaling_group": _scaling_group,
     "aws_eks_cluster": _eks_cluster,
     "aws_eks_node_group": _eks_group,
