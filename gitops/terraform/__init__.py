@@ -1,4 +1,8 @@
-"""Terraform and OpenTofu. Their files are evaluated as far as git allows; neither is ever run."""
+"""Terraform and OpenTofu. Their files are evaluated as far as git allows; neither is ever run.
+
+`roots` chooses the root modules, and `walk` gives their resources. This file imports neither, so
+that a fleet without Terraform can ask for the suffixes and load no parser.
+"""
 
 from typing import Final
 

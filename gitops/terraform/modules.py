@@ -48,23 +48,23 @@ class Instance:
         return _values(self.block, self.context, _META_ARGUMENTS)
 
 
+@dataclass(eq=False)
 class Module:
     """A root module, or one instance of a called module. Its values are evaluated on demand."""
 
-    def __init__(
-        self,
-        files: ModuleFiles,
-        folder: str,
-        code: list[str],
-        inputs: ModuleInputs,
-        caller: "Module | None" = None,
-    ) -> None:
-        self.files = files
-        self.folder = folder
-        self.inputs = inputs
-        self.callers: tuple[Module, ...] = (*caller.callers, caller) if caller else ()
+    files: ModuleFiles
+    folder: str
+    code: list[str]
+    inputs: ModuleInputs
+    callers: tuple["Module", ...] = ()
+    calls: tuple[Instance, ...] = ()
+    """The call that each of `callers` made on the way here from the root module."""
+
+    def __post_init__(self) -> None:
+        self.listed = self.code
+        """The files whose resources count. In a root module, others may just give them values."""
         self.context = EvalContext(self)
-        self.code = code
+        self._top = (*self.callers, self)[0].folder
         self._known: dict[str, Any] = {}
 
     @cached_property
@@ -130,24 +130,24 @@ class Module:
     def called(self, instance: Instance, folder: str) -> "Module":
         attributes = instance.block.attributes
         inputs = {name: partial(instance.context.evaluate, attributes[name]) for name in attributes}
-        return Module(self.files, folder, self.files.code(folder), inputs, self)
+        callers, calls = (*self.callers, self), (*self.calls, instance)
+        return Module(self.files, folder, self.files.code(folder), inputs, callers, calls)
 
     def root(self, name: str) -> Any:
-        top = (*self.callers, self)[0].folder
-        paths = {"module": posixpath.relpath(f"/{self.folder}", f"/{top}"), "root": ".", "cwd": "."}
+        here = posixpath.relpath(f"/{self.folder}", f"/{self._top}")
         members: dict[str, Callable[[str], Any]] = {
             "var": self._variable,
             "local": self._local,
             "module": partial(self._reference, "module"),
             "data": lambda type: LazyObject(f"data.{type}", partial(self._reference, "data", type)),
-            "path": paths.get,
+            "path": {"module": here, "root": ".", "cwd": "."}.get,
         }
         find = members.get(name, partial(self._reference, "resource", name))
         return LazyObject(name, lambda key: self._once(f"{name}.{key}", partial(find, key)))
 
     def file(self, path: str) -> Any:
         try:
-            name = self.files.tree.resolve(self._from_root(path))
+            name = self.files.tree.resolve(join(self._top, path))
             text = text_at(self.files.text(name), Place(name, 1))
         except InputError:
             return Unknown(f"the file {path} is not in the repository", f"${{{path}}}")
@@ -156,7 +156,7 @@ class Module:
 
     def fileset(self, folder: str, pattern: str) -> Any:
         try:
-            start = self.files.tree.resolve(self._from_root(folder))
+            start = self.files.tree.resolve(join(self._top, folder))
             found = [posixpath.relpath(f"/{f}", f"/{start}") for f in self.files.tree.walk(start)]
         except InputError:
             return Unknown(f"the folder {folder} is not in the repository")
@@ -182,9 +182,6 @@ class Module:
     @cached_property
     def _locals(self) -> dict[str, Expression]:
         return {k: v for b in self.blocks if b.type == "locals" for k, v in b.attributes.items()}
-
-    def _from_root(self, path: str) -> str:
-        return join((*self.callers, self)[0].folder, path)
 
     def _once(self, name: str, find: Callable[[], Any]) -> Any:
         if name not in self._known:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final
 
+from gitops.model.edits import KeyPath
 from gitops.model.errors import Place
 from gitops.model.taints import as_text
 from gitops.model.unknown import Unknown
@@ -134,3 +135,12 @@ def merge(*objects: Any) -> HclObject:
             merged.update(one)
             merged.places.update(getattr(one, "places", {}))
     return merged
+
+
+def place_in(value: Any, start: Place, path: KeyPath) -> Place:
+    """Where the value at `path` was written, or else the nearest one around it, or `start`."""
+    for step in path:
+        if isinstance(value, HclObject) and isinstance(step, str):
+            start = value.places.get(step, start)
+        value = member(value, step)
+    return start
