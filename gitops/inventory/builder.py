@@ -30,7 +30,7 @@ class PoolBuilder:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self.errors: list[InputError] = []
-        self.doubts: list[InputError] = []
+        self.doubts: list[tuple[Unknown, Place]] = []
         """Why its taints are not all known. A `Pool` that lists them settles these."""
         self.warnings: list[Finding] = []
         self.maker: str | None = None
@@ -60,8 +60,8 @@ class PoolBuilder:
     def on(self, *platforms: str) -> None:
         self.set(platforms=(*(self.pool.platforms or ()), *platforms))
 
-    def doubt(self, why: str, place: Place) -> None:
-        self.doubts.append(InputError(why, place))
+    def doubt(self, why: str | Unknown, place: Place) -> None:
+        self.doubts.append((Unknown(why) if isinstance(why, str) else why, place))
 
     def label(self, key: str, label: str | Label | None) -> None:
         if not isinstance(label, str):
@@ -81,7 +81,7 @@ class PoolBuilder:
     def taints(self, field: Field, *, startup: bool = False) -> None:
         """A list of `key=value:Effect` or of the API's entries, or a mapping by key or by name."""
         if unknown := field.further_keys:
-            self.doubt(unknown.why, field.place)
+            self.doubt(unknown, field.place)
         elif not isinstance(field.value, dict) or "effect" in map(str.lower, field.value):
             for entry in field.entries():
                 self.taint(entry, startup=startup)
@@ -97,7 +97,7 @@ class PoolBuilder:
             self.errors.append(InputError(f"pool {self.pool.name}: {error.message}", entry.place))
             return
         if isinstance(found, Unknown):
-            self.doubt(found.why, entry.place)
+            self.doubt(found, entry.place)
         elif startup:
             self.set(startup_taints=tuple(dict.fromkeys([*self.pool.startup_taints, found])))
         else:

@@ -163,20 +163,16 @@ def _twice(pool: Pool, first: Pool) -> InputError:
 def _unread(name: str, builder: PoolBuilder) -> Iterator[Finding]:
     for error in builder.errors:
         yield from (replace(finding, pools=(name,)) for finding in unreadable(error))
-    for doubt in builder.doubts[:1]:
+    for unknown, place in builder.doubts[:1]:
         way_out = "List them all in a Pool of the same name, which adds to this one"
-        if (
-            builder.pool.format == "terraform"
-            and doubt.message.startswith("var.")
-            and not doubt.message.endswith("encrypted")
-        ):
+        if builder.pool.format == "terraform" and unknown.settable:
             way_out = "Name its .tfvars file under pools, or list them all in a Pool of that name"
         yield Finding(
             Code.UNREADABLE,
             Severity.ERROR,
-            f"the taints of pool {name} are not known: {doubt.message}. {way_out}.",
+            f"the taints of pool {name} are not known: {unknown.why}. {way_out}.",
             pools=(name,),
-            place=doubt.place,
+            place=place,
             snippet=(
                 f'apiVersion: poolsync.dev/v1\nkind: Pool\nmetadata: {{name: "{name}"}}\n'
                 "spec:\n  taints: [KEY=VALUE:EFFECT]  # or [] if it has none\n"

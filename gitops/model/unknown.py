@@ -12,3 +12,5 @@ class Unknown:
     """As much as is known of a string, with placeholders for the rest."""
     failed: bool = False
     """Whether Terraform could not evaluate it either, which its `try` and `can` ask."""
+    settable: bool = False
+    """Whether it comes of a Terraform variable, so that naming a .tfvars file would settle it."""

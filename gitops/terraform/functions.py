@@ -6,6 +6,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Final
 
 from gitops.model.errors import InputError
@@ -140,7 +141,7 @@ def _encode(value: Any) -> Any:
     """JSON, which is YAML too."""
     text = json.dumps(value, default=string, sort_keys=True)
     unknown = next(unknowns(value), None)
-    return Unknown(unknown.why, text) if unknown else text
+    return replace(unknown, text=text, failed=False) if unknown else text
 
 
 def _keeping_text(function: Callable[[str], str]) -> Callable[[Any], Any]:

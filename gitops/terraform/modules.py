@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import Any, Final
@@ -24,6 +24,7 @@ from gitops.terraform.values import (
     pairs,
     string,
     text_at,
+    unset,
 )
 from gitops.terraform.variables import converted
 
@@ -96,13 +97,14 @@ class Module:
                 each = {"each": {"key": key, "value": value}}
                 yield Instance(block, string(key), self.context.binding(each))
             if rest:
-                each = {"each": {"key": Unknown(rest.why, "${each.key}"), "value": opaque(rest)}}
+                key = replace(rest, text="${each.key}", failed=False)
+                each = {"each": {"key": key, "value": opaque(rest)}}
                 yield Instance(block, None, self.context.binding(each))
         elif "count" in block.attributes:
             count = self.context.evaluate(block.attributes["count"])
             if isinstance(count, dict | list) or not string(count).isdecimal():
-                why = count.why if isinstance(count, Unknown) else "count is not a number"
-                index = Unknown(why, "${count.index}")
+                cause = count if isinstance(count, Unknown) else Unknown("count is not a number")
+                index = replace(cause, text="${count.index}", failed=False)
                 yield Instance(block, None, self.context.binding({"count": {"index": index}}))
                 return
             for at in range(many := min(int(count), _MOST_INSTANCES)):
@@ -143,7 +145,8 @@ class Module:
             "path": {"module": here, "root": ".", "cwd": "."}.get,
         }
         find = members.get(name, partial(self._reference, "resource", name))
-        return LazyObject(name, lambda key: self._once(f"{name}.{key}", partial(find, key)))
+        once = partial(self._once, settable=name == "var")
+        return LazyObject(name, lambda key: once(f"{name}.{key}", partial(find, key)))
 
     def file(self, path: str) -> Any:
         try:
@@ -183,9 +186,9 @@ class Module:
     def _locals(self) -> dict[str, Expression]:
         return {k: v for b in self.blocks if b.type == "locals" for k, v in b.attributes.items()}
 
-    def _once(self, name: str, find: Callable[[], Any]) -> Any:
+    def _once(self, name: str, find: Callable[[], Any], *, settable: bool = False) -> Any:
         if name not in self._known:
-            self._known[name] = Unknown(f"{name} depends on itself")
+            self._known[name] = Unknown(f"{name} depends on itself", settable=settable)
             self._known[name] = find()
         return self._known[name]
 
@@ -196,7 +199,7 @@ class Module:
         refuses_null = nullable and not self.context.evaluate(nullable)
         if name not in self.inputs or (value is None and refuses_null):
             if "default" not in attributes:
-                return Unknown(f"var.{name} has no value", f"${{var.{name}}}")
+                return unset(name, "has no value")
             value = self.context.evaluate(attributes["default"])
         return converted(value, attributes["type"], self.context) if "type" in attributes else value
 

@@ -9,12 +9,12 @@ from typing import Any, Final
 
 from gitops.files.encryption import is_encrypted
 from gitops.model.errors import InputError
-from gitops.model.unknown import Unknown
 from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Module, ModuleInputs
 from gitops.terraform.syntax import Block
+from gitops.terraform.values import unset
 
 _AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
 
@@ -110,10 +110,8 @@ def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> Mo
 
     def agreed(name: str) -> Any:
         first, *others = (world.root("var").member(name) for world in worlds)
-        if all(first == other for other in others):
-            return first
-        why = f"var.{name} differs between {listed(possible, 3)}"
-        return Unknown(why, f"${{var.{name}}}")
+        alike = all(first == other for other in others)
+        return first if alike else unset(name, f"differs between {listed(possible, 3)}")
 
     return {name: partial(agreed, name) for world in worlds for name in world.inputs}
 
@@ -121,10 +119,8 @@ def _inputs(root: Module, listed_files: list[str], named: Collection[str]) -> Mo
 def _assignments(root: Module, file: str) -> ModuleInputs:
     """An encrypted file may set any variable."""
     if is_encrypted(root.files.text(file)):
-        names = (
-            block.labels[0] for block in root.blocks if block.type == "variable" and block.labels
-        )
-        why = "var.{} may be set in {}, which is encrypted"
-        return {n: partial(Unknown, why.format(n, file), f"${{var.{n}}}") for n in names}
+        names = (b.labels[0] for b in root.blocks if b.type == "variable" and b.labels)
+        problem = f"may be set in {file}, which is encrypted"
+        return {name: partial(unset, name, problem, settable=False) for name in names}
     written = root.files.parsed(file).attributes
     return {name: partial(root.context.evaluate, written[name]) for name in written}

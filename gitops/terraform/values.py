@@ -1,7 +1,7 @@
 """Terraform's values: plain data, any part of which may be `Unknown`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
 from gitops.model.edits import KeyPath
@@ -49,6 +49,10 @@ def after_apply(name: str) -> Unknown:
     return Unknown(f"{name} is only known once Terraform has run", f"${{{name}}}")
 
 
+def unset(variable: str, problem: str, *, settable: bool = True) -> Unknown:
+    return Unknown(f"var.{variable} {problem}", f"${{var.{variable}}}", settable=settable)
+
+
 def unknowns(value: Any) -> Iterator[Unknown]:
     if isinstance(value, Unknown):
         yield value
@@ -59,7 +63,7 @@ def unknowns(value: Any) -> Iterator[Unknown]:
 
 def opaque(unknown: Unknown) -> Unknown:
     """The result of working on an unknown. What was known of its text no longer holds."""
-    return Unknown(unknown.why, failed=unknown.failed)
+    return replace(unknown, text="${...}")
 
 
 def string(value: Any) -> str:
@@ -85,7 +89,7 @@ def joined(parts: Iterable[Any]) -> str | Unknown:
     parts = list(parts)
     text = "".join(map(string, parts))
     unknown = next(unknowns(parts), None)
-    return Unknown(unknown.why, text, unknown.failed) if unknown else text
+    return replace(unknown, text=text) if unknown else text
 
 
 def pairs(collection: Any) -> tuple[list[tuple[Any, Any]], Unknown | None]:

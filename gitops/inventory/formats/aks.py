@@ -26,7 +26,7 @@ def agent_pool(builder: PoolBuilder, pool: Field, default_mode: str = "user") ->
     # Each of these decides a taint.
     for field in (critical, priority):
         if field.unknown:
-            builder.doubt(field.unknown.why, field.place)
+            builder.doubt(field.unknown, field.place)
     builder.capacity(priority)
     builder.bid(pool["spotMaxPrice"])
     sizes = [f for f in pool["virtualMachinesProfile"].descendants() if f.path[-1] == "size"]

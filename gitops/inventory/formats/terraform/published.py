@@ -167,7 +167,7 @@ def _gke_pool(call: TerraformResource, pool: Field) -> PoolBuilder:
         builder.taints(taints.key(key))
         builder.labels(labels.key(key))
     if name.unknown and (pool.unknown or any(key != "all" and v for key, v in taints.items())):
-        builder.doubt(name.unknown.why, name.place)
+        builder.doubt(name.unknown, name.place)
     if (pool["sandbox_enabled"] | inputs["sandbox_enabled"]).flag:
         builder.label(gke.SANDBOX_LABEL, "gvisor")
     gke.machine(builder, pool)

@@ -10,6 +10,7 @@ from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.inventory.formats import aks, eks, gke
 from gitops.inventory.texts import documents
 from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS, sets_taints
+from gitops.model.unknown import Unknown
 
 FORMAT: Final = "terraform"
 LAUNCH_TYPES: Final = ("aws_launch_template", "aws_launch_configuration")
@@ -65,7 +66,7 @@ def made_by(resource: TerraformResource, builders: Builders) -> Builders:
         yield builder
 
 
-def unsupported(resource: TerraformResource, why: str) -> PoolBuilder:
+def unsupported(resource: TerraformResource, why: str | Unknown) -> PoolBuilder:
     builder = PoolBuilder.named(resource.values.holding(None), resource.label, FORMAT)
     builder.set(gpu_unknown=True, labels_unknown=True)
     builder.doubt(why, resource.values.place)
@@ -75,7 +76,7 @@ def unsupported(resource: TerraformResource, why: str) -> PoolBuilder:
 def start_up_script(builder: PoolBuilder, script: Field) -> None:
     """For a script that alone gives the nodes their taints."""
     if script.unknown and PLACEHOLDER.fullmatch(script.written):
-        builder.doubt(script.unknown.why, script.place)
+        builder.doubt(script.unknown, script.place)
     builder.user_data(script)
 
 
@@ -196,7 +197,7 @@ def _manifests(resource: TerraformResource) -> Iterator[PoolBuilder | Field]:
         and PLACEHOLDER.fullmatch(body.written)
         and _MANIFEST_NAME.search(resource.name)
     ):
-        yield unsupported(resource, body.unknown.why)
+        yield unsupported(resource, body.unknown)
 
 
 READERS: Final[dict[str, Callable[[TerraformResource, Sequence[TerraformResource]], Builders]]] = {

@@ -51,6 +51,26 @@ def test_a_variable_without_a_value_is_not_none(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("taints", "beside", "offered"),
+    [
+        ("var.taints", {}, True),
+        ('["${var.taints}:NoSchedule"]', {}, True),
+        ("[jsonencode(var.taints)]", {}, True),
+        ("concat([], var.taints)", {}, True),
+        ("[each.key]\nfor_each = var.taints", {}, True),
+        ('["a=${count.index}:NoSchedule"]\ncount = var.taints', {}, True),
+        ("var.taints", {"a.tfvars": "taints = []", "b.tfvars": 'taints = ["a"]'}, True),
+        ("var.taints", {"a.tfvars": b"\0GITCRYPT\0\xff"}, False),
+        ("data.external.taints.result", {}, False),
+    ],
+)
+def test_a_variable_file_is_offered_only_where_it_would_help(tmp_path, taints, beside, offered):
+    files = OPEN | {"main.tf": BATCH.replace("var.taints", taints)} | beside
+    way_out = "Name its .tfvars file under pools" if offered else "List them all in a Pool"
+    assert way_out in read_files(tmp_path, files).finding
+
+
+@pytest.mark.parametrize(
     "way_out",
     [
         {"terraform.tfvars": 'taints = ["a:NoSchedule"]'},
