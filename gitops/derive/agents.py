@@ -100,11 +100,10 @@ def _undecided(verdict: Verdict) -> Finding:
         why = "It is not meant for every pool, so it gains none by itself"
     else:
         why = "A taint marks another architecture there, which its image may not run on"
-    return verdict.finding(
-        Code.UNDECIDED,
-        Severity.WARNING,
-        f"Does not run on {pools_named(pools)}. {why}. List the pools that it belongs on:",
-        pools,
-        verdict.missing(pools),
-        verdict.rule_for(sorted(coverage.belongs)),
-    )
+    settled = coverage.belongs or coverage.reached & verdict.context.control_plane
+    message = f"Does not run on {pools_named(pools)}. {why}. List the pools that it belongs on"
+    if not settled:
+        message += f", as in runOn: {NamedPools.exactly(min(pools))}, or leave it unjudged"
+    taints = verdict.missing(pools)
+    finding = verdict.finding(Code.UNDECIDED, Severity.WARNING, message, pools, taints)
+    return verdict.with_rule(finding, settled)

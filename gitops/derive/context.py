@@ -67,6 +67,14 @@ class ClusterContext:
         run_on = (rule and rule.run_on) or workload.traits.run_on or usual
         return Policy(run_on, (*workload.traits.clears, *(rule.clears if rule else ())), rule)
 
+    def place_for_rule(self, hidden: Rule | None) -> str:
+        """Where a new rule must go to win over `hidden`. Empty if anywhere will do."""
+        before = f"before the one at {hidden.place}" if hidden else ""
+        if self.name is None:
+            return before
+        # At the top level it would count in the other clusters, whose pools are others.
+        return f"first in the rules of cluster {self.name}{before and f', so that it is {before}'}"
+
     def pod(self, workload: Workload) -> Pod:
         classes = (c for c in self.runtime_classes if c.name == workload.runtime_class)
         return Pod.of(workload, next(classes, None), self._at_admission(workload))

@@ -90,15 +90,13 @@ def _homeless(verdict: Verdict, options: list[Pool]) -> Finding:
         message = f"{opening}: {cause}. Add a pool, or give it a rule with runOn: ignore."
         return verdict.finding(Code.UNSCHEDULABLE, Severity.ERROR, message)
     names = [pool.name for pool in options]
-    finding = verdict.finding(
-        Code.UNSCHEDULABLE,
-        Severity.ERROR,
+    message = (
         f"{opening}. Every pool that would do has a taint that may mark it as somebody else's: "
-        f"{listed(map(_priced, options))}. If it may run there, say so:",
-        taints=verdict.missing(names),
-        snippet=verdict.rule_for(names[:1]),
+        f"{listed(map(_priced, options))}. If it may run there, say so"
     )
-    return replace(finding, pools=tuple(names))
+    taints = verdict.missing(names)
+    finding = verdict.finding(Code.UNSCHEDULABLE, Severity.ERROR, message, taints=taints)
+    return verdict.with_rule(replace(finding, pools=tuple(names)), names[:1])
 
 
 def _priced(pool: Pool) -> str:

@@ -1,8 +1,6 @@
 """The result of judging one workload, and the means to word it."""
 
-import json
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from gitops.derive.context import ClusterContext
@@ -10,12 +8,12 @@ from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.pools import Pool
+from gitops.model.rules import Match, NamedPools, Rule, Scope
 from gitops.model.taints import Taint, Toleration, endures, first_match
 from gitops.model.workloads import Ref, Role, Workload
 
 WorkloadKey = tuple[str | None, Ref]
 """A workload in one cluster."""
-_ROOM_FOR_MATCH = 64  # Of 80 columns, in a report.
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,18 +96,14 @@ class Verdict:
         waiting = names & self.context.clearing(self.coverage.policy)
         return (names - self.coverage.reached).union(n for n in waiting if self.missing([n]))
 
-    def rule_for(self, pools: Iterable[str]) -> str:
-        """The rule that would place this workload on these pools."""
-        ref = self.workload.ref
-        fields = {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
-        pairs = [f"{key}: {_quoted(value)}" for key, value in fields.items() if value]
-        match = f" {{{', '.join(pairs)}}}"
-        if len(match) > _ROOM_FOR_MATCH:
-            match = "".join(f"\n      {pair}" for pair in pairs)
-        names = [_quoted(name) for name in pools]
-        chosen = ", ".join(names if len(names) <= 6 else ["<names or globs>"]) or "<names or globs>"
-        return f"rules:\n  - match:{match}\n    runOn: {{pools: [{chosen}]}}\n"
+    def with_rule(self, finding: Finding, pools: Collection[str]) -> Finding:
+        """Ends a finding with the rule that places this workload on these pools, and its place.
 
-
-def _quoted(text: str) -> str:
-    return text if re.fullmatch(r"\w[-\w./]*", text) else json.dumps(text)
+        A rule cannot name no pool. Without any, `ignore` is what leaves the workload as it is.
+        """
+        ref, hidden = self.workload.ref, self.coverage.policy.rule
+        run_on = NamedPools.exactly(*pools) if pools else Scope.IGNORE
+        rule = Rule(Match.exactly(ref.kind, ref.namespace, ref.name), run_on).before(hidden)
+        where = self.context.place_for_rule(hidden)
+        message = f"{finding.message}. Put this rule {where}" if where else finding.message
+        return replace(finding, message=f"{message}:", snippet=rule.snippet())

@@ -1,14 +1,29 @@
-"""Where a workload belongs, as its owner or the catalogue says."""
+"""Where a workload belongs, as its owner or the catalogue says, and how a rule is written."""
 
-from dataclasses import dataclass
+import glob
+import json
+import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from typing import Any, Self
 
 from gitops.model.errors import Place
 from gitops.model.pools import Pool
 
+_WIDTH = 74  # Of 80 columns, in a report.
+_POOLS_ON_ONE_LINE = 6
+_NO_STRING = re.compile(
+    r"(?i:true|false|yes|no|on|off|null)|\d[\d_]*\.?[\d_]*(e-?\d+)?|0[box][\da-f_]+|\d{4}(-\d\d){2}"
+)
+"""The words that YAML reads as a boolean, a null, a number or a date."""
+
 
 class Scope(StrEnum):
+    """A word for the pools that a workload belongs on. `docs/derivation.md` explains each."""
+
     ALL = "all"
     GPU = "gpu"
     KEEP = "keep"
@@ -23,14 +38,17 @@ class NamedPools:
     globs: tuple[str, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
 
+    @classmethod
+    def exactly(cls, *names: str) -> Self:
+        return cls(tuple(map(glob.escape, sorted(names))))
+
     def includes(self, pool: Pool) -> bool:
-        named = not self.globs or any(fnmatchcase(pool.name, glob) for glob in self.globs)
+        named = not self.globs or any(fnmatchcase(pool.name, pattern) for pattern in self.globs)
         return named and all(pool.labels.get(key) == value for key, value in self.labels)
 
     def __str__(self) -> str:
-        pools = [f"pools: [{', '.join(self.globs)}]"] if self.globs else []
-        pairs = ", ".join(f"{key}: {value}" for key, value in self.labels)
-        return f"{{{', '.join([*pools, *([f'labels: {{{pairs}}}'] if pairs else [])])}}}"
+        """For a sentence, so without quotes."""
+        return _flow(self, str)
 
 
 RunOn = Scope | NamedPools
@@ -38,19 +56,74 @@ RunOn = Scope | NamedPools
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """Globs, all of which must match. Kinds match in any case."""
+    """The workloads that a rule is for: globs, all of which must match. Kinds match in any case."""
 
     kind: str = "*"
     namespace: str = "*"
     name: str = "*"
     release: str | None = None
 
+    @classmethod
+    def exactly(cls, kind: str, namespace: str, name: str) -> Self:
+        """An object without a namespace may be deployed to any."""
+        return cls(*(glob.escape(part) or "*" for part in (kind, namespace, name)))
+
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """One item of `rules` in `poolsync.yaml`. Only the first that matches a workload counts."""
+
     match: Match
     run_on: RunOn | None = None
     clears: tuple[str, ...] = ()
     reason: str | None = None
     restart: bool = False
     place: Place | None = None
+
+    def before(self, hidden: "Rule | None") -> "Rule":
+        """This rule, repeating what it would otherwise hide of one that matches later."""
+        if hidden is None:
+            return self
+        run_on, restart = self.run_on or hidden.run_on, self.restart or hidden.restart
+        return replace(self, run_on=run_on, clears=hidden.clears, restart=restart)
+
+    def __str__(self) -> str:
+        """As YAML on one line."""
+        return _flow(self._fields(), _quoted)
+
+    def snippet(self, fold_match: bool = True) -> str:
+        """As YAML to paste into the config. With `fold_match`, a long match takes several lines."""
+        fields = self._fields()
+        lines = {key: f"    {key}: {_flow(value, _quoted)}" for key, value in fields.items()}
+        if fold_match and len(lines["match"]) > _WIDTH:
+            pairs = (f"\n      {key}: {_quoted(value)}" for key, value in fields["match"].items())
+            lines["match"] = f"match:{''.join(pairs)}"
+        if isinstance(self.run_on, NamedPools) and len(self.run_on.globs) > _POOLS_ON_ONE_LINE:
+            parts = textwrap.wrap(
+                lines["runOn"], _WIDTH - 6, break_long_words=False, break_on_hyphens=False
+            )
+            lines["runOn"] = "\n      ".join(parts)
+        return "rules:\n  - " + "\n".join(lines.values()).lstrip() + "\n"
+
+    def _fields(self) -> dict[str, Any]:
+        match = {key: part for key, part in asdict(self.match).items() if part not in ("*", None)}
+        rest = {"runOn": self.run_on, "clears": self.clears, "restart": self.restart}
+        return {"match": match} | {key: value for key, value in rest.items() if value}
+
+
+def _flow(value: Any, spell: Callable[[str], str]) -> str:
+    """YAML's flow style, with each string as `spell` gives it."""
+    if isinstance(value, NamedPools):
+        given = {"pools": value.globs, "labels": dict(value.labels)}
+        value = {key: part for key, part in given.items() if part}
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{spell(k)}: {_flow(v, spell)}' for k, v in value.items())}}}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(spell, value))}]"
+    return "true" if value is True else spell(str(value))
+
+
+def _quoted(text: str) -> str:
+    if _NO_STRING.fullmatch(text):
+        return f"'{text}'"
+    return text if re.fullmatch(r"\w[-\w./]*", text) else json.dumps(text, ensure_ascii=False)

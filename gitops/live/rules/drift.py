@@ -68,13 +68,13 @@ def _unlisted(pair: LivePair, audit: bool) -> Iterator[Finding]:
     if lost and pair.resource:
         yield _not_propagated(pair, lost, f"{pair.resource.ref} has")
     system = audit or pair.rule or pair.owner.is_addon or ref.namespace == _SYSTEM
-    for finding in verdict.findings:
-        if finding.code is Code.GAP and lost >= coverage.gaps:
-            continue
-        if finding.code is Code.GAP and not system:
-            yield _stranger(pair)
-        elif finding.code is not Code.NO_POOL or (pair.rule and not audit):
-            yield finding
+    unsaid = set() if pair.rule and not audit else {Code.NO_POOL}
+    if coverage.gaps <= lost:
+        unsaid.add(Code.GAP)
+    elif not system:
+        unsaid |= {Code.GAP, Code.UNDECIDED}
+        yield _maybe_a_tenants(verdict)
+    yield from (finding for finding in verdict.findings if finding.code not in unsaid)
 
 
 def resource_drift(context: ClusterContext, live: Workload, git: Coverage) -> Iterator[Finding]:
@@ -147,15 +147,16 @@ def _not_propagated(pair: LivePair, pools: PoolNames, holder_has: str) -> Findin
     return verdict.finding(Code.NOT_PROPAGATED, Severity.ERROR, message, pools, taints)
 
 
-def _stranger(pair: LivePair) -> Finding:
-    verdict = pair.verdict
+def _maybe_a_tenants(verdict: Verdict) -> Finding:
+    """It stands for all the pools that it is off, so that one rule settles them."""
+    pools = verdict.coverage.gaps | verdict.coverage.undecided
     message = (
-        f"Does not run on {pools_named(verdict.coverage.gaps)}, and is not in git, so it may be a "
-        "tenant's. List the pools that it belongs on, or give it runOn: ignore:"
+        f"Does not run on {pools_named(pools)}, and is not in git, so it may be a "
+        "tenant's. List the pools that it belongs on, or give it runOn: ignore"
     )
-    rule = verdict.rule_for(sorted(verdict.coverage.belongs - verdict.coverage.gaps))
-    pools, taints = verdict.coverage.gaps, verdict.needs
-    return verdict.finding(Code.UNDECIDED, Severity.WARNING, message, pools, taints, rule)
+    taints = verdict.missing(pools)
+    finding = verdict.finding(Code.UNDECIDED, Severity.WARNING, message, pools, taints)
+    return verdict.with_rule(finding, verdict.coverage.belongs - pools)
 
 
 def _reverted(pair: LivePair) -> Finding:

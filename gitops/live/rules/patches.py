@@ -1,17 +1,13 @@
 """Whether a DaemonSet may be patched, and with what."""
 
-import math
 from dataclasses import dataclass
-from textwrap import indent
-
-import yaml
 
 from gitops.derive.list_changes import usual_entries
 from gitops.derive.spelling import ProposedList
 from gitops.live.rules.pair import LivePair
 from gitops.model.live import DAEMON_SET, MOST_PATCHES, OPT_OUT, Patch, PatchRecord
 from gitops.model.owners import PatchMode
-from gitops.model.rules import NamedPools
+from gitops.model.rules import Match, Rule, RunOn
 from gitops.model.taints import Toleration, endures
 
 
@@ -66,34 +62,25 @@ def _refusal(pair: LivePair, mode: PatchMode) -> tuple[str, str | None] | None:
         return "it has an owner, so that takes --patch all, or live: all in a PoolSync", None
 
     rules = (pair.rule, pair.git.after.policy.rule if pair.git else None)
+    where, coverage = pair.verdict.context.place_for_rule(pair.rule), pair.verdict.coverage
     if not _vouched_for(pair):
-        where = f"before the one at {pair.rule.place}" if pair.rule else "to poolsync.yaml"
         why = "git does not hold it in this namespace, and no rule names that namespace"
-        return f"{why}. To allow patches, add this rule {where}", _allowing(pair, placed=True)
+        # Spelling out the default would overrule git's rule, or open the pools that are undecided.
+        run_on = None if any(rules) or coverage.undecided else coverage.policy.run_on
+        way_out = f"To allow patches, add this rule {where or 'to poolsync.yaml'}"
+        return f"{why}. {way_out}", _allowing(pair, run_on)
     if not pair.verdict.workload.traits.disruptive or any(r and r.restart for r in rules):
         return None
     if first := next(filter(None, rules), None):
         return f"its restart disturbs a node. Add restart: true to the rule at {first.place}", None
-    return "its restart disturbs a node. This rule allows it", _allowing(pair, placed=False)
+    way_out = f"Put this rule {where}" if where else "This rule allows it"
+    return f"its restart disturbs a node. {way_out}", _allowing(pair, None)
 
 
-def _allowing(pair: LivePair, placed: bool) -> str:
-    """Only the first rule that matches counts, so this one repeats the rule that it will hide."""
-    ref, run_on = pair.live.ref, pair.verdict.coverage.policy.run_on
-    rule: dict[str, object] = {
-        "match": {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
-    }
-    if placed and isinstance(run_on, NamedPools):
-        given = {"pools": [*run_on.globs], "labels": dict(run_on.labels)}
-        rule["runOn"] = {key: value for key, value in given.items() if value}
-    elif placed:
-        rule["runOn"] = str(run_on)
-    if pair.rule and pair.rule.clears:
-        rule["clears"] = [*pair.rule.clears]
-    if pair.verdict.workload.traits.disruptive:
-        rule["restart"] = True
-    text = yaml.safe_dump([rule], default_flow_style=None, sort_keys=False, width=math.inf)
-    return f"rules:\n{indent(text, '  ')}"
+def _allowing(pair: LivePair, run_on: RunOn | None) -> str:
+    ref, restart = pair.live.ref, pair.verdict.workload.traits.disruptive
+    rule = Rule(Match.exactly(ref.kind, ref.namespace, ref.name), run_on, restart=restart)
+    return rule.before(pair.rule).snippet(fold_match=False)
 
 
 def _still_met(pair: LivePair, record: PatchRecord) -> frozenset[str]:
