@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from gitops.model.versions import highest, is_range
 from gitops.repo.errors import GitError
 from gitops.repo.git import Git, GitResult, configured_timeout
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.scrub import login_in
+from gitops.repo.versions import highest, is_range
 
 MAX_FETCHED_BYTES: Final = 2**30
 

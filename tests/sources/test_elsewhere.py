@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from gitops.model.urls import identity
-from gitops.model.versions import highest
 from gitops.planner import make_plan
 from gitops.render.renderer import default_cache
+from gitops.repo.versions import highest
 from gitops.sources.discovery.entry_points import entry_kind
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.provenance.placeholders import substituted
