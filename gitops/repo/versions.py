@@ -1,37 +1,63 @@
-"""Ranges of semantic versions, by which Flux and Argo CD choose a git tag."""
+"""Ranges of versions, by which Flux and Argo CD choose a git tag. They read them as Helm does.
+
+The library follows npm, which has no `!=` and another rule for pre-releases. So it is given one
+term at a time, and says which bounds that stands for.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
-_RELEASE = re.compile(r"v?(\d+)\.(\d+)\.(\d+)(?:\+[-\w.]+)?")
-_BOUND = re.compile(r"(>=|<=|!=|[<>=~^])?\s*v?((?:\d+|[xX*])(?:\.(?:\d+|[xX*])){0,2})(?:-[\w.]+)?")
-_HYPHEN = re.compile(r"(\S+) - (\S+)")
+from gitops.repo.errors import GitError
+
+_LEADING_ZEROS = r"\b(v?)0+(?=\d)"
+_RESPELLINGS = {
+    r"(\S+)\s+-\s+": r">=\1 <=",
+    r"=([<>])": r"\1=",
+    r"([<>=~^])\s+": r"\1",
+    r"\+[-\w.]+|,": " ",
+    _LEADING_ZEROS: r"\1",
+}
 
 
 def is_range(ref: str) -> bool:
-    return bool(re.search(r"[<>=~^*|]|^v?\d+(\.\d+)?(\.[xX])+$|\d - v?\d", ref))
+    return bool(re.search(r"[<>=~^*|]|^v?\d+(\.\d+)?(\.[xX])+(-0)?$|\d - v?\d", ref))
 
 
 def highest(tags: Iterable[str], wanted: str) -> str | None:
-    """The newest tag in a range such as `>=1.2 <2`, `~1.2` or `1.x`. No pre-release counts."""
-    choices = [_BOUND.findall(_HYPHEN.sub(r">=\1 <=\2", text)) for text in wanted.split("||")]
-    releases = {
-        tuple(map(int, found.groups())): tag for tag in tags if (found := _RELEASE.fullmatch(tag))
+    """The newest tag in a range such as `>=1.2 <2`, `~1.2` or `1.x || 2.x`.
+
+    Pre-releases count only in an alternative that names one, as `>=1.0.0-0` does.
+    """
+    from nodesemver import full_key_function, parse
+
+    for spelling, respelled in _RESPELLINGS.items():
+        wanted = re.sub(spelling, respelled, wanted)
+    try:
+        choices = {text: list(map(_term, text.split() or [""])) for text in wanted.split("||")}
+    except ValueError:
+        raise GitError("that is not a range of versions such as 1.x, ~1.2 or >=1.2 <2") from None
+    fitting = {
+        full_key_function(version): tag
+        for tag in tags
+        if (version := parse(re.sub(_LEADING_ZEROS, r"\1", tag), loose=False))
+        for text, terms in choices.items()
+        if ("-" in text or not version.prerelease) and all(admits(version) for admits in terms)
     }
-    fitting = (
-        version
-        for version in releases
-        if any(bounds and all(_meets(version, *bound) for bound in bounds) for bounds in choices)
-    )
-    return releases.get(max(fitting, default=()))
+    return fitting[max(fitting)] if fitting else None
 
 
-def _meets(version: tuple[int, ...], sign: str, text: str) -> bool:
-    bound = tuple(map(int, re.findall(r"\d+", re.split(r"[xX*]", text)[0])))
-    own = version[: len(bound)]
-    if sign in ("~", "^"):
-        first_nonzero = next((n for n, part in enumerate(bound, 1) if part), len(bound))
-        fixed = 2 if sign == "~" else first_nonzero
-        return own >= bound and own[:fixed] == bound[:fixed]
-    answers = {">": own > bound, ">=": own >= bound, "<": own < bound, "<=": own <= bound}
-    return answers.get(sign, (own == bound) != (sign == "!="))
+def _term(text: str) -> Callable[[Any], bool]:
+    from nodesemver import Comparator, Range
+
+    plain, dash, prerelease = text.removeprefix("!=").partition("-")
+    if not plain:
+        raise ValueError(text)
+    written = ".".join([*re.findall(r"\d+", plain), "0", "0", "0"][:3])
+    # A bound that is only implied, as 2.0.0 is by ^1.2, lies below its own pre-releases.
+    bounds = [
+        Comparator(one.value + (dash + prerelease if str(one.semver) == written else "-0"), False)
+        for one in Range(plain, loose=False).set[0]
+        if one.value
+    ]
+    return lambda version: all(one.test(version) for one in bounds) != text.startswith("!=")

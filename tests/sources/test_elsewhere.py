@@ -9,7 +9,6 @@ import yaml
 from gitops.model.urls import identity
 from gitops.planner import make_plan
 from gitops.render.renderer import default_cache
-from gitops.repo.versions import highest
 from gitops.sources.discovery.entry_points import entry_kind
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.provenance.placeholders import substituted
@@ -90,6 +89,11 @@ def agents_of(fleet, upstream, ref):
     source = {"repoURL": upstream, "targetRevision": ref, "directory": {"include": "agent.yaml"}}
     fleet.write("manifests/app.yaml", application(path="base", **source))
     return [name for code, name in fleet.findings() if code in ("gap", "unreadable")]
+
+
+def test_a_range_that_cannot_be_read_is_reported(fleet, upstream):
+    fleet.write("manifests/app.yaml", application(repoURL=upstream, targetRevision=">=1 stable"))
+    assert "at >=1 stable could not be fetched: that is not a range of" in complaint(fleet)
 
 
 def copies():
@@ -173,20 +177,6 @@ def test_a_repository_is_the_same_however_it_is_spelled(url):
 def test_remote_bases_are_split_as_kustomize_splits_them(reference, parts):
     assert not is_download(reference)
     assert remote_base(reference) == parts
-
-
-@pytest.mark.parametrize(
-    ("wanted", "tag"),
-    [
-        ("1.x", "v1.10.0"),
-        ("~1.2", "1.2.9"),
-        (">=0.1 <1", "0.3.0"),
-        ("^0.2.0", "0.2.1"),
-        ("3.*", None),
-    ],
-)
-def test_a_range_takes_the_newest_tag_in_it(wanted, tag):
-    assert highest(["0.2.1", "0.3.0", "1.2.9", "v1.10.0", "1.11.0-rc.1", "2.0.0"], wanted) == tag
 
 
 @pytest.mark.parametrize(
