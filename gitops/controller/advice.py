@@ -1,6 +1,5 @@
 """Says the way out of a failure in a PoolSync's terms, where the floors below know only flags."""
 
-import re
 from dataclasses import replace
 
 from gitops.config.load import load_config
@@ -11,21 +10,16 @@ from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError, suggest
 from gitops.model.wording import listed
-from gitops.repo.errors import DeniedError, ForgeDeniedError, ForgeError, GitError
-
-# As git puts it with GnuTLS and with OpenSSL, and as a forge's client does.
-_UNTRUSTED = re.compile(r"certificate verification failed|SSL certificate|no trusted connection")
-_FOR_A_TERMINAL = re.compile(r" (Check the token or|Check its URL|If its certificate) .*")
+from gitops.repo import errors as repo
+from gitops.repo.scrub import scrub
 
 
 def remote_failure(error: Exception, reason: str, spec: Spec, secret: Secret) -> Failure:
     """As `Failure.of`, with the key of the Secret that would mend it."""
     failure = Failure.of(error, reason)
-    if not (way_out := _in_secret(error, spec, secret)):
-        return failure
-    ours, _, said = failure.message.partition("\n")
-    cause = _FOR_A_TERMINAL.sub("", ours)
-    return replace(failure, message=f"{cause} {way_out}\n{said}".rstrip())
+    if isinstance(error, repo.RepoError) and (way_out := _in_secret(error, spec, secret)):
+        return replace(failure, message=scrub(error.advising(way_out)))
+    return failure
 
 
 def misdirection(tree: Tree, origin: FleetLocation) -> str | None:
@@ -43,16 +37,16 @@ def misdirection(tree: Tree, origin: FleetLocation) -> str | None:
     return f'spec.cluster is "{origin.cluster}", and the config has no such cluster. {way_out}'
 
 
-def _in_secret(error: Exception, spec: Spec, secret: Secret) -> str | None:
+def _in_secret(error: repo.RepoError, spec: Spec, secret: Secret) -> str | None:
     place = f"the Secret {spec.secret}" if spec.secret else "a Secret that spec.git.secretRef names"
-    if isinstance(error, ForgeDeniedError):
-        return f"It is the {FORGE_TOKEN} of {place}."
-    if isinstance(error, DeniedError):
+    if isinstance(error, repo.ForgeDeniedError):
+        return f"{error.way_out} It is the {FORGE_TOKEN} of {place}.".lstrip()
+    if isinstance(error, repo.DeniedError):
         over_http = spec.origin.url.startswith(("https://", "http://"))
         keys = ["password"] if over_http else ["identity", "known_hosts"]
         if missing := [key for key in keys if not secret.get(key)]:
             return f"Put {listed(missing)} in {place}."
         return f"Check {listed([*keys, *['username'] * over_http])} in {place}."
-    if isinstance(error, GitError | ForgeError) and _UNTRUSTED.search(str(error)):
+    if isinstance(error, repo.UntrustedRemoteError | repo.UntrustedForgeError):
         return f"If a private authority signed its certificate, put that as ca.crt in {place}."
     return None

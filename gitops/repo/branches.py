@@ -6,7 +6,6 @@ from typing import Final
 
 from gitops.repo.commits import Commit, history, is_ours
 from gitops.repo.errors import ForeignCommitError, GitError, OutrunError
-from gitops.repo.git import quoted
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
 
@@ -58,8 +57,8 @@ class Branch(ABC):
         foreign = self._foreign(history(self.repository, "-1", tip)[0], base)
         why = f"holds {foreign}, which poolsync did not make" if foreign else "is not poolsync's"
         return ForeignCommitError(
-            f"the branch {self} {why}, so it is left as it is. Merge it, bring it up to date or "
-            "delete it, or choose another branch."
+            f"the branch {self} {why}, so it is left as it is.",
+            "Merge it, bring it up to date or delete it, or choose another branch.",
         )
 
     def _foreign(self, last: Commit, base: str) -> Commit | None:
@@ -82,7 +81,7 @@ class RemoteBranch(Branch):
     def existing_tip(self) -> str:
         if tip := self.tip():
             return tip
-        raise GitError(f"there is no branch {self}. Check its name, or push it first.")
+        raise GitError(f"there is no branch {self}.", "Check its name, or push it first.")
 
     def advance(self, commit: str, seen: str) -> None:
         self.remote.push(commit, self.name)
@@ -104,9 +103,9 @@ class LocalBranch(Branch):
     def _set(self, commit: str | None, seen: str | None) -> None:
         git, ref = self.repository.git, self.repository.branch_ref(self.name)
         if f"branch {ref}" in git.run("worktree", "list", "--porcelain").text.splitlines():
-            raise GitError(f"{self} is checked out in another work tree. Run poolsync there.")
+            raise GitError(f"{self} is checked out in another work tree.", "Run poolsync there.")
         change = [ref, commit] if commit else ["-d", ref]
         moved = git.attempt("update-ref", "-m", "poolsync sync", *change, seen or "")
         if not moved.ok:
             kind = GitError if self.tip() == seen else OutrunError
-            raise kind(f"git could not move the branch {self}.{quoted(moved.said)}")
+            raise kind(f"git could not move the branch {self}.", said=moved.said)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from gitops.model.wording import listed
 from gitops.repo.commits import history, is_ours, replay
 from gitops.repo.errors import GitError
-from gitops.repo.git import quoted
 from gitops.repo.repository import Repository
 
 _UNFINISHED = {
@@ -30,12 +29,12 @@ class Checkout:
         for marker, operation in _UNFINISHED.items():
             if (folder / marker).exists():
                 raise GitError(
-                    f"a {operation} is under way. Finish it, or run `git {operation} --abort`."
+                    f"a {operation} is under way.", f"Finish it, or run `git {operation} --abort`."
                 )
         if (branch := repository.branch()) is None:
             raise GitError(
-                "HEAD is detached, so there is no branch to commit to. Check one out, or name one "
-                "with --branch."
+                "HEAD is detached, so there is no branch to commit to.",
+                "Check one out, or name one with --branch.",
             )
         return cls(repository, branch, head)
 
@@ -53,7 +52,8 @@ class Checkout:
             # Whether to bring those commits back or to drop them is not ours to decide.
             raise GitError(
                 f"the remote's branch was rewritten, and no longer has {start[:10]}, which "
-                f"{self.branch} has. Run `git pull --rebase`, or push it yourself if it belongs."
+                f"{self.branch} has.",
+                "Run `git pull --rebase`, or push it yourself if it belongs.",
             )
         if repository.contains(self.head, tip):
             return self.head
@@ -62,8 +62,8 @@ class Checkout:
             moved = replay(repository, commit, tip) if len(commit.parents) == 1 else None
             if moved is None and not is_ours(repository, commit):
                 raise GitError(
-                    f"the remote has new commits, and {commit} cannot be put on top of them. "
-                    "Run `git pull`, settle any conflict, and run poolsync again."
+                    f"the remote has new commits, and {commit} cannot be put on top of them.",
+                    "Run `git pull`, settle any conflict, and run poolsync again.",
                 )
             # One of our own that conflicts is dropped: the next plan makes it anew.
             tip = moved or tip
@@ -95,7 +95,8 @@ class Checkout:
         if dirty:
             raise GitError(
                 f"{listed(dirty)} must change, but {'has' if len(dirty) == 1 else 'have'} work "
-                "that is not committed. Commit or stash it, or run sync without --commit."
+                "that is not committed.",
+                "Commit or stash it, or run sync without --commit.",
             )
         return touched
 
@@ -105,7 +106,7 @@ class Checkout:
             return
         git = self.repository.git
         if (self.repository.branch(), self.repository.find("HEAD")) != (self.branch, self.head):
-            raise GitError(f"{self.branch} changed while poolsync was planning. Run it again.")
+            raise GitError(f"{self.branch} changed while poolsync was planning.", "Run it again.")
         if written := self.check_move(commit):
             paths = os.fsencode("".join(f"{path}\0" for path in written))
             git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=paths)
@@ -113,7 +114,7 @@ class Checkout:
         git.attempt("update-index", "-q", "--refresh")
         switched = git.attempt("read-tree", "-m", "-u", self.head, commit)
         if not switched.ok:
-            raise GitError(f"git could not update the work tree.{quoted(switched.said)}")
+            raise GitError("git could not update the work tree.", said=switched.said)
         git.run("update-ref", "-m", "poolsync sync", f"refs/heads/{self.branch}", commit, self.head)
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Final
 
 from gitops.repo.errors import GitError
-from gitops.repo.git import quoted
 from gitops.repo.repository import Repository
 
 FALLBACK_NAME: Final = "poolsync"
@@ -74,7 +73,9 @@ def commit_files(
     for path, contents in sorted(files.items()):
         entry = revision.entry(path)
         if entry is None and revision.kind(path):
-            raise GitError(f"{path} is in a submodule. Run `poolsync sync`, and commit it there.")
+            raise GitError(
+                f"{path} is in a submodule.", "Run `poolsync sync`, and commit it there."
+            )
         blob = git.run("hash-object", "-w", "--stdin", stdin=contents).text
         rows.append(f"{entry.mode if entry else '100644'} {blob}\t{path}\0")
     with _scratch_index(repository, revision.commit) as env:
@@ -127,8 +128,8 @@ def _commit(
         "commit-tree", *sign, "-p", parent, tree, stdin=os.fsencode(message), env=env
     )
     if not made.ok:
-        way_out = " Check that your signing key is there and unlocked." if sign else ""
-        raise GitError(f"git could not make the commit.{way_out}{quoted(made.said)}")
+        way_out = "Check that your signing key is there and unlocked." if sign else ""
+        raise GitError("git could not make the commit.", way_out, made.said)
     return made.text
 
 

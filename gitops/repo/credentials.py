@@ -62,6 +62,7 @@ class Credentials:
         if not self.ssh_key:
             return {}
         if not self.known_hosts:
+            # All of it is the cause, so that a caller's own way out does not replace the advice.
             raise DeniedError(
                 "an SSH key needs known hosts, or any server could pose as the remote. "
                 "Add the output of `ssh-keyscan HOST`, after checking it."

@@ -24,7 +24,6 @@ _UNATTENDED = {
 # Git sets these for its hooks. Inherited, they would point every call at the hook's repository.
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _GRACE_SECONDS = 2
-_MOST_LINES = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +58,7 @@ class Git:
         """Runs a command that is expected to succeed."""
         result = self.attempt(*arguments, stdin=stdin, env=env)
         if not result.ok:
-            raise GitError(f"git {arguments[0]} failed in {self.folder}.{quoted(result.said)}")
+            raise GitError(f"git {arguments[0]} failed in {self.folder}.", said=result.said)
         return result
 
     def attempt(
@@ -72,11 +71,11 @@ class Git:
         """Runs a command whose failure is an answer."""
         if not os.access(self.folder, os.X_OK):
             # GitPython would fall back to the current folder, and so to another repository.
-            raise GitError(f"{self.folder} cannot be entered. Check that it exists.")
+            raise GitError(f"{self.folder} cannot be entered.", "Check that it exists.")
         try:
             import git
         except ImportError as error:
-            raise GitError("git was not found. Install it, or add it to PATH.") from error
+            raise GitError("git was not found.", "Install it, or add it to PATH.") from error
 
         unset = [word for name in _LOCATIONS if name in os.environ for word in ("-u", name)]
         given = [f"{name}={value}" for name, value in (env or {}).items() if name in _LOCATIONS]
@@ -97,8 +96,8 @@ class Git:
             except subprocess.TimeoutExpired:
                 _end(process)
                 raise RemoteUnreachableError(
-                    f"git {arguments[0]} did not finish within {self.timeout:g} s and was stopped. "
-                    f"Check the remote and the network, or raise {TIMEOUT_VARIABLE}."
+                    f"git {arguments[0]} did not finish within {self.timeout:g} s and was stopped.",
+                    f"Check the remote and the network, or raise {TIMEOUT_VARIABLE}.",
                 ) from None
             except BaseException:
                 # Git may be in the middle of a file in the work tree, and needs but a moment.
@@ -116,12 +115,9 @@ def configured_timeout() -> float:
     with contextlib.suppress(ValueError):
         if 0 < float(text) <= 86_400:
             return float(text)
-    raise GitError(f'{TIMEOUT_VARIABLE} is "{text}". Set it to a number of seconds, such as 300.')
-
-
-def quoted(said: str) -> str:
-    """What git said, set off below a message of ours."""
-    return "".join(f"\n  {line}" for line in said.splitlines()[-_MOST_LINES:])
+    raise GitError(
+        f'{TIMEOUT_VARIABLE} is "{text}".', "Set it to a number of seconds, such as 300."
+    )
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -42,8 +42,9 @@ def install(repository: Repository, prefix: str) -> tuple[Path, bool]:
         fleets = _guarded_by(before) if os.path.lexists(path) else []
         if fleets is None:
             raise GitError(
-                f"{path} is another hook, and is left as it is. Have it run this line, with the "
-                f'input that git gives it:\n  poolsync hook run {_options([prefix])} -- "$@"'
+                f"{path} is another hook, and is left as it is.",
+                "Have it run this line, with the input that git gives it:"
+                f'\n  poolsync hook run {_options([prefix])} -- "$@"',
             )
         script = _SCRIPT.format(
             python=shlex.quote(sys.executable), fleets=_options({*fleets, prefix or "."})
@@ -57,7 +58,7 @@ def install(repository: Repository, prefix: str) -> tuple[Path, bool]:
         draft.replace(path)
     except OSError as error:
         raise GitError(
-            f"{path} cannot be written: {error.strerror}. Check the folder, and core.hooksPath."
+            f"{path} cannot be written: {error.strerror}.", "Check the folder, and core.hooksPath."
         ) from error
     return path, True
 
@@ -67,7 +68,7 @@ def pushes(repository: Repository, remote: str, lines: Iterable[str]) -> Iterato
     for line in filter(str.strip, lines):
         words = line.rsplit(maxsplit=3)
         if len(words) != 4:
-            raise GitError("`hook run` takes its input from `git push`. Use `poolsync check`.")
+            raise GitError("`hook run` takes its input from `git push`.", "Use `poolsync check`.")
         _, local, ref, theirs = words
         if ref.startswith(_BRANCHES) and local.strip("0"):
             commit = repository.resolve(local)

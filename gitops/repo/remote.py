@@ -11,8 +11,9 @@ from gitops.repo.errors import (
     OutrunError,
     RefusedPushError,
     RemoteUnreachableError,
+    UntrustedRemoteError,
 )
-from gitops.repo.git import GitResult, quoted
+from gitops.repo.git import GitResult
 from gitops.repo.repository import Repository
 from gitops.repo.scrub import login_in, scrub
 
@@ -25,6 +26,8 @@ _DENIED = re.compile(
     r"Authentication failed|could not read (Username|Password)|Permission denied|Access denied"
     r"|returned error: 40[13]|Host key verification failed|Permission to \S+ denied"
 )
+# As git puts it with GnuTLS, and with OpenSSL.
+_UNTRUSTED = re.compile(r"certificate verification failed|SSL certificate")
 _ABSENT = re.compile(r"(?i)does not appear to be a git repo|repository .*not found|not allowed")
 
 
@@ -50,10 +53,12 @@ class Remote:
                 return cls(repository, name)
         if names:
             raise GitError(
-                f"it is not clear which remote is meant: {', '.join(names)}. "
-                "Choose one with `git push --set-upstream REMOTE BRANCH`."
+                f"it is not clear which remote is meant: {', '.join(names)}.",
+                "Choose one with `git push --set-upstream REMOTE BRANCH`.",
             )
-        raise GitError("this repository has no remote. Add one with `git remote add origin URL`.")
+        raise GitError(
+            "this repository has no remote.", "Add one with `git remote add origin URL`."
+        )
 
     @property
     def address(self) -> str:
@@ -77,7 +82,7 @@ class Remote:
         if "couldn't find remote ref" in result.said:
             return None
         if _OUTRUN.search(result.said):
-            raise OutrunError(f"another git process is updating {tracking}.{quoted(result.said)}")
+            raise OutrunError(f"another git process is updating {tracking}.", said=result.said)
         raise self._failure(f"fetch {branch} from", result.said)
 
     def push(self, commit: str, branch: str) -> None:
@@ -99,28 +104,28 @@ class Remote:
         said = "\n".join([result.said, *verdicts])
         if clash := _CLASH.search(said):
             raise GitError(
-                f"{self} cannot hold {branch} beside the branch {clash[1]}. "
-                "Delete or rename that one, or choose another name."
+                f"{self} cannot hold {branch} beside the branch {clash[1]}.",
+                "Delete or rename that one, or choose another name.",
             )
         if _OUTRUN.search(said):
             raise OutrunError(
-                f"{branch} on {self} kept moving while poolsync pushed. Run it again.{quoted(said)}"
+                f"{branch} on {self} kept moving while poolsync pushed.", "Run it again.", said
             )
         if verdicts:
             raise RefusedPushError(
-                f"{self} refused the push to {branch}. If the branch is protected, use "
-                "--pull-request, or --branch with another name.",
-                quoted(said),
+                f"{self} refused the push to {branch}.",
+                "If the branch is protected, use --pull-request, or --branch with another name.",
+                said,
             )
         if "failed to push some refs" in said and "fatal:" not in said:
             said = "\n".join([*printed, said])
-            raise GitError(f"the pre-push hook refused the push to {branch}.{quoted(said)}")
+            raise GitError(f"the pre-push hook refused the push to {branch}.", said=said)
         raise self._failure(f"push {branch} to", said)
 
     def _call(self, verb: str, options: Sequence[str], refspec: str) -> GitResult:
         target = self.url or self.name
         if target.startswith("-"):
-            raise GitError(f'"{self}" looks like an option. Give the URL of a repository.')
+            raise GitError(f'"{self}" looks like an option.', "Give the URL of a repository.")
         with self.credentials.environment(self.address) as env:
             if self.protocols is not None:
                 env["GIT_ALLOW_PROTOCOL"] = ":".join(self.protocols)
@@ -135,9 +140,11 @@ class Remote:
         what = f"could not {action} {self}"
         if _DENIED.search(said):
             return DeniedError(
-                f"{what}: access was refused, and poolsync never prompts. Check the token or "
-                f"credential helper, or the SSH key and known hosts.{quoted(said)}"
+                f"{what}: access was refused, and poolsync never prompts.",
+                "Check the token or credential helper, or the SSH key and known hosts.",
+                said,
             )
         if _ABSENT.search(said):
-            return GitError(f"{what}. Check its URL, and your access to it.{quoted(said)}")
-        return RemoteUnreachableError(f"{what}. Check its URL and the network.{quoted(said)}")
+            return GitError(f"{what}.", "Check its URL, and your access to it.", said)
+        kind = UntrustedRemoteError if _UNTRUSTED.search(said) else RemoteUnreachableError
+        return kind(f"{what}.", "Check its URL and the network.", said)

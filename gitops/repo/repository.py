@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gitops.files.tree import Tree
 from gitops.repo.errors import GitError
-from gitops.repo.git import Git, configured_timeout, quoted
+from gitops.repo.git import Git, configured_timeout
 from gitops.repo.revision import Revision
 from gitops.repo.scrub import scrub
 
@@ -27,11 +27,11 @@ class Repository:
         found = Git(folder, timeout).attempt("rev-parse", "--show-toplevel")
         if "not a git repository" in found.said:
             raise GitError(
-                f"{folder} is not in a git repository. Run `git init` there, or give -C a folder "
-                "that is in one."
+                f"{folder} is not in a git repository.",
+                "Run `git init` there, or give -C a folder that is in one.",
             )
         if not found.ok:
-            raise GitError(f"git cannot use the repository at {folder}.{quoted(found.said)}")
+            raise GitError(f"git cannot use the repository at {folder}.", said=found.said)
         root = Path(found.text).resolve()
         return cls(Git(root, timeout), root)
 
@@ -74,12 +74,12 @@ class Repository:
         if commit := self.find(ref):
             return commit
         if self.work_tree and not self.find("HEAD"):
-            raise GitError("this branch has no commits yet. Commit the fleet's files first.")
+            raise GitError("this branch has no commits yet.", "Commit the fleet's files first.")
         if self.find(f"refs/remotes/origin/{ref}"):
             way_out = f"Did you mean origin/{ref}?"
         else:
             way_out = "Check its spelling, or fetch it." + (f" {_DEEPEN}" if self.shallow else "")
-        raise GitError(f'"{scrub(ref)}" names no commit in this repository. {way_out}')
+        raise GitError(f'"{scrub(ref)}" names no commit in this repository.', way_out)
 
     def branch(self) -> str | None:
         """The branch that is checked out, or None with a detached head."""
@@ -92,7 +92,8 @@ class Repository:
         ref = f"refs/heads/{name}"
         if name == "HEAD" or not self.git.attempt("check-ref-format", ref).ok:
             raise GitError(
-                f'"{scrub(name)}" is not a valid branch name. Use one such as poolsync/tolerations.'
+                f'"{scrub(name)}" is not a valid branch name.',
+                "Use one such as poolsync/tolerations.",
             )
         return ref
 
@@ -101,7 +102,7 @@ class Repository:
         if found.ok:
             return found.text
         way_out = _DEEPEN if self.shallow else "Name the branch that this one was started from."
-        raise GitError(f"{ref} and {head} have no commit in common here. {way_out}")
+        raise GitError(f"{ref} and {head} have no commit in common here.", way_out)
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return (
@@ -138,5 +139,6 @@ def _refuse_option(name: str, noun: str) -> None:
     if not name or name.startswith("-") or not name.isprintable():
         raise GitError(
             f"{scrub(name)!r} is not a {noun}: it is empty, has a control character or looks like "
-            "an option. Give a name such as main."
+            "an option.",
+            "Give a name such as main.",
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from gitops.model.errors import InputError
-from gitops.repo.git import quoted
+from gitops.repo.errors import quoted
 from gitops.repo.repository import Repository
 
 _PGP_KEY = re.compile(

@@ -10,6 +10,7 @@ from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import FleetLocation, ForgeHints, Spec
 from gitops.controller.write_back import write_back
 from gitops.model.errors import PoolsyncError
+from gitops.repo.errors import GitError, UntrustedRemoteError
 from tests.support.forge import PROJECT, LocalGitHub
 from tests.support.git import self_signed
 from tests.support.pushed import SshKey
@@ -52,6 +53,20 @@ def test_https_names_the_key_that_is_missing_or_wrong(git, failure_of):
             assert "fatal:" in said
         server.down = True
         assert "and the network" in failure_of(server.url, trust)
+
+
+def test_advice_goes_by_the_kind_of_error_and_not_by_its_words():
+    spec = Spec("fleet", FleetLocation("https://git.example.com/fleet"), secret="git")
+    lookalike = GitError("the hook refused the push.", "Mend it.", "SSL certificate is missing")
+    untrusted = UntrustedRemoteError("no fetch.", "Look again.", "fatal: who is that?")
+
+    assert remote_failure(lookalike, "Step", spec, {}).message == str(lookalike)
+    failure = remote_failure(untrusted, "Step", spec, {})
+    assert failure.transient
+    assert failure.message == (
+        "no fetch. If a private authority signed its certificate, put that as ca.crt in the "
+        "Secret git.\n  fatal: who is that?"
+    )
 
 
 def test_ssh_names_the_key_that_is_missing_or_wrong(git, failure_of, tmp_path):

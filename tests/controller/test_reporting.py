@@ -76,7 +76,7 @@ def test_a_transition_time_moves_only_with_the_status():
 def test_failures_are_sorted_by_whether_waiting_can_help():
     assert Failure.of(RemoteUnreachableError("down"), "Step").transient
     assert not Failure.of(DeniedError("no"), "Step").transient
-    assert Failure.of(ForgeBusyError("later", 120), "Step").retry_after == 120
+    assert Failure.of(ForgeBusyError("later", retry_after=120), "Step").retry_after == 120
 
 
 def pauses_after(outcomes):

@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 import requests
 
 from gitops import __version__
-from gitops.repo.errors import ForgeBusyError, ForgeDeniedError, ForgeError
+from gitops.repo.errors import ForgeBusyError, ForgeDeniedError, ForgeError, UntrustedForgeError
 from gitops.repo.scrub import scrub
 
 PAGE_SIZE: Final = 100
@@ -60,7 +60,8 @@ class Api:
             if urlsplit(url)[:2] != urlsplit(self.url)[:2]:
                 raise ForgeError(
                     f"{self._host} redirects to {urlsplit(url).hostname}, where the token is not "
-                    "sent. Correct the remote's URL or the API's."
+                    "sent.",
+                    "Correct the remote's URL or the API's.",
                 )
         if response.status_code >= 300:
             raise self._failure(f"{method} {urlsplit(url).path}", response)
@@ -85,36 +86,38 @@ class Api:
                 allow_redirects=False,
             )
         except requests.exceptions.SSLError:
-            raise ForgeError(
-                f"no trusted connection to {self._host} could be made. If its certificate is "
-                "from your own authority, name that in REQUESTS_CA_BUNDLE."
+            raise UntrustedForgeError(
+                f"no trusted connection to {self._host} could be made.",
+                "If its certificate is from your own authority, name that in REQUESTS_CA_BUNDLE.",
             ) from None
         except requests.RequestException as error:
             timed_out = isinstance(error, requests.Timeout)
             what = f"did not answer within {self.timeout:g} s" if timed_out else "cannot be reached"
-            raise ForgeBusyError(f"{self._host} {what}. Check the network.") from None
+            raise ForgeBusyError(f"{self._host} {what}.", "Check the network.") from None
 
     def _json(self, response: requests.Response) -> Any:
         try:
             return response.json() if response.content else None
         except ValueError:
             raise ForgeError(
-                f"{self._host} did not answer with JSON. Check the API's URL."
+                f"{self._host} did not answer with JSON.", "Check the API's URL."
             ) from None
 
     def _failure(self, request: str, response: requests.Response) -> ForgeError:
         status, reason = response.status_code, scrub(_reason(response), [self.token])[:500]
         what = f"{self._host} answered {request} with {status} ({reason})."
         if (wait := _rate_limit_wait(response, reason)) is not None:
-            return ForgeBusyError(f"{what} Its rate limit ends in {wait:.0f} s; try then.", wait)
+            return ForgeBusyError(
+                what, f"Its rate limit ends in {wait:.0f} s; try then.", retry_after=wait
+            )
         if status >= 500:
-            return ForgeBusyError(f"{what} Try again later.")
+            return ForgeBusyError(what, "Try again later.")
         if status == 401:
-            return ForgeDeniedError(f"{what} The token is wrong or has expired.", status)
+            return ForgeDeniedError(what, "The token is wrong or has expired.", status=status)
         # Both forges answer 404 for a private repository that the token may not see.
         if status in (403, 404):
-            return ForgeDeniedError(f"{what} Check that the token has {self.needs}.", status)
-        return ForgeError(what, status)
+            return ForgeDeniedError(what, f"Check that the token has {self.needs}.", status=status)
+        return ForgeError(what, status=status)
 
 
 def _reason(response: requests.Response) -> str:

@@ -67,7 +67,7 @@ class CiEnvironment:
         names = ("POOLSYNC_FORGE_TOKEN", *_TOKENS[kind])
         if not (token := next(filter(None, map(self.env.get, names)), None)):
             raise ForgeDeniedError(
-                f"there is no token for the forge. Set {names[1]} or {names[0]}."
+                "there is no token for the forge.", f"Set {names[1]} or {names[0]}."
             )
         return connect(
             url,

@@ -32,8 +32,8 @@ class ForgeLocation:
     def at(cls, url: str) -> "ForgeLocation":
         if not (found := _URL.fullmatch(url) or _SCP.fullmatch(url)):
             raise ForgeError(
-                f"the remote {scrub(url, login_in(url))} is not on a forge. Requests and "
-                "comments need a remote on GitHub or GitLab."
+                f"the remote {scrub(url, login_in(url))} is not on a forge.",
+                "Requests and comments need a remote on GitHub or GitLab.",
             )
         scheme, host, port, path = found.groups("")
         host = _SSH_HOSTS.get(host.lower(), host.lower())
@@ -87,11 +87,12 @@ def connect(
 def checked_kind(kind: str | None) -> str:
     if kind is None:
         raise ForgeError(
-            "the remote's host does not say which forge it is. Name it: github or gitlab "
-            "(POOLSYNC_FORGE for the command, spec.git.forge.kind for the controller)."
+            "the remote's host does not say which forge it is.",
+            "Name it: github or gitlab (POOLSYNC_FORGE for the command, "
+            "spec.git.forge.kind for the controller).",
         )
     if kind.lower() not in KINDS:
-        raise ForgeError(f'"{kind}" is not a forge that poolsync knows. {suggest(kind, KINDS)}')
+        raise ForgeError(f'"{kind}" is not a forge that poolsync knows.', suggest(kind, KINDS))
     return kind.lower()
 
 

@@ -127,8 +127,8 @@ class Forge(ABC):
             return retrying(operation)
         except (KeyError, TypeError) as error:
             raise ForgeError(
-                f"the answer is not that of {type(self).__name__}'s API. Check the API's URL, and "
-                "which forge it is."
+                f"the answer is not that of {type(self).__name__}'s API.",
+                "Check the API's URL, and which forge it is.",
             ) from error
 
     @abstractmethod
