@@ -13,23 +13,21 @@ _SECRET_NAME = re.compile(
 )
 _SETTING = re.compile(r"""^[\s-]*([-\w.]+)[ \t]*[:= ][ \t]*["']?([^"'\n]*[^"'\s])""", re.MULTILINE)
 """A line of the YAML, INI or similar text that a string may hold."""
-_USER_INFO = re.compile(r"(?<=://)(?!git@[^\s/@]*(?:[\s/]|$))[^\s/]+@")
-"""Up to the last @, since people leave those in passwords. SSH's usual user is no secret."""
+_USER_INFO = re.compile(
+    r"(?<=://)(?!git@[^\s/@]*(?:[\s/]|$))(?:[^\s/]+|[^\s/:\[]+:(?!\d+\b)[^\s@]{,256})@"
+)
+"""People leave @ and / in passwords. A port is no password, and SSH's usual user is no secret."""
 _PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:token|password|secret|key|sig\w*)=)[^\s&'\"]+")
-
-
-def names_secret(key: str) -> bool:
-    return bool(_SECRET_NAME.search(key))
 
 
 def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
     """The scalars of a tree of values that are at or below a key that names a secret."""
     if isinstance(value, dict):
         # An environment variable keeps its name beside its value.
-        named = names_secret(str(value.get("name", "")))
+        named = _SECRET_NAME.search(str(value.get("name", "")))
         payload = ("data", "stringData") if value.get("kind") == "Secret" else ()
         for key, child in value.items():
-            hidden = names_secret(key) or key in payload or (named and key == "value")
+            hidden = bool(_SECRET_NAME.search(key) or key in payload or (named and key == "value"))
             # A subchart such as external-secrets has tolerations too, and they are no secret.
             yield from () if key.endswith("olerations") else secrets_in(child, secret or hidden)
     elif isinstance(value, list):
@@ -39,7 +37,7 @@ def secrets_in(value: object, secret: bool = False) -> Iterator[str]:
         yield from (line.strip() for line in str(value).splitlines() if len(line.strip()) > 3)
     elif isinstance(value, str):
         settings = _SETTING.findall(value) if "\n" in value else ()
-        yield from (text for key, text in settings if names_secret(key) and len(text) > 3)
+        yield from (text for key, text in settings if _SECRET_NAME.search(key) and len(text) > 3)
 
 
 def scrubbed(text: str, secrets: Iterable[str] = ()) -> str:

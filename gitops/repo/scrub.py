@@ -1,4 +1,8 @@
-"""Takes credentials out of what git and forges say, before it becomes a message."""
+"""Takes credentials out of what git and forges say, before it becomes a message.
+
+It adds to `scrubbed` what would not suit a file's text: it drops control characters, and hides
+HTTP headers and the environment's tokens.
+"""
 
 import os
 import re
