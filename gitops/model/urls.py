@@ -20,15 +20,19 @@ def identity(url: str) -> str:
     return text.lower().rstrip("/").removesuffix(".git")
 
 
-def require_host(url: str, allowed: Sequence[str]) -> None:
-    """`allowed` are the globs of --chart-host. With none, any host will do."""
+def require_host(url: str, allowed: Sequence[str], opening: str | None = None) -> None:
+    """Refuses a URL whose host matches no glob of --chart-host. With no globs, any host will do.
+
+    `opening` is what the refusal says before the host's name.
+    """
     found = _URL.fullmatch(url) or _SCP.fullmatch(url)
     if not found:
         raise InputError(f'"{scrubbed(url)}" is not a URL. Give one that starts with https://.')
     host = found["host"].lower().strip("[]")
-    names = (host, f"{host}{found['port'] or ''}")
+    # With its port, an IPv6 address would read as another address.
+    names = [host] if ":" in host else [host, host + (found["port"] or "")]
     if allowed and not any(fnmatchcase(name, glob.lower()) for name in names for glob in allowed):
         raise InputError(
-            f"{scrubbed(url)} is on {host}, which --chart-host does not allow. "
+            f"{opening or f'{scrubbed(url)} is on'} {host}, which --chart-host does not allow. "
             f"Add --chart-host {host}, or name a local copy under mirrors."
         )

@@ -9,13 +9,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Final
 from urllib.parse import urljoin, urlsplit
 
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed, secrets_in
+from gitops.model.urls import require_host
 from gitops.render.cache import Cache, fingerprint
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm, HelmError
@@ -56,6 +56,8 @@ class ChartRef:
 
 
 class Puller:
+    """Gets remote charts through Helm, each once however many threads ask for it."""
+
     def __init__(self, helm: Helm, cache: Path, hosts: Sequence[str] = ()) -> None:
         """`hosts` are globs. With none, charts may come from anywhere."""
         self._helm = helm
@@ -67,7 +69,7 @@ class Puller:
     def chart(self, remote: ChartRef) -> Chart:
         with self._locks[remote]:
             if remote not in self._charts:
-                self._check_host(remote.repository, remote)
+                self._check_address(remote.repository, remote)
                 self._charts[remote] = Chart.unpacked(self._archive(remote), str(remote))
             return self._charts[remote]
 
@@ -78,19 +80,15 @@ class Puller:
                 return str(entry.get("url"))
         raise InputError(f"chart repository {alias} is not known. Run `helm repo add {alias} URL`.")
 
-    def _check_host(self, url: str, remote: ChartRef) -> None:
+    def _check_address(self, url: str, remote: ChartRef) -> None:
         try:
             parts = urlsplit(url)
         except ValueError:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https", "oci") or not parts.hostname:
             raise InputError(f"chart {remote} needs an https:// or oci:// repository.")
-        names = (parts.hostname, parts.netloc.rpartition("@")[2].lower())
-        if self._hosts and not any(fnmatchcase(n, h.lower()) for n in names for h in self._hosts):
-            raise InputError(
-                f"chart {remote} would come from {parts.hostname}, which --chart-host does not "
-                f"allow. Add --chart-host {parts.hostname}, or name a local copy under mirrors."
-            )
+        if self._hosts:
+            require_host(url, self._hosts, f"chart {remote} would come from")
 
     def _archive(self, remote: ChartRef) -> bytes:
         # What a range of versions means may change, so its key does too.
@@ -148,7 +146,7 @@ class Puller:
         if self._hosts:
             # An index may send Helm to another host for the archive.
             for address in _addresses(index, remote):
-                self._check_host(address, remote)
+                self._check_address(address, remote)
 
 
 def _addresses(index: bytes, remote: ChartRef) -> Iterator[str]:

@@ -88,8 +88,28 @@ def test_a_host_that_is_not_allowed_is_not_asked(fleet, chart_server, kind):
     )
 
     assert (result.code, chart_server.requests) == (2, [])
-    assert "Add --chart-host 127.0.0.1" in result.said
+    assert (
+        "/app 1.0.0 would come from 127.0.0.1, which --chart-host does not allow. "
+        "Add --chart-host 127.0.0.1, or name a local copy under mirrors."
+    ) in result.said
     assert fleet.run("check", "--chart-host", "127.0.0.1").code == 1
+
+
+@pytest.mark.parametrize(
+    ("repository", "said"),
+    [
+        ("ssh://{}/charts", "needs an https:// or oci://"),
+        ("http://a[b@{}", "needs an https:// or oci://"),
+        ("http://localhost\\@{}", "is not a URL"),
+    ],
+)
+def test_an_odd_address_on_an_allowed_host_is_not_asked(fleet, chart_server, repository, said):
+    fleet.release(chart="app", repo=repository.format(chart_server.host), version="1.0.0")
+
+    result = fleet.run("check", "--chart-host", "127.0.0.1")
+
+    assert (result.code, chart_server.requests) == (2, [])
+    assert said in result.said
 
 
 @pytest.mark.parametrize(
