@@ -36,7 +36,7 @@ _until_not_outrun = retry(
 
 @dataclass(frozen=True, slots=True)
 class CommitTarget:
-    """A fleet in a repository, and the way to plan it."""
+    """The folder of a git repository that edits are committed to, and how to plan them."""
 
     repository: Repository
     prefix: str
@@ -53,7 +53,7 @@ class CommitTarget:
 
 @dataclass(frozen=True, slots=True)
 class PendingCommit:
-    """A plan, and the commit that it was made from."""
+    """A commit that is not made yet: a plan's edited files, and the parent they were made from."""
 
     repository: Repository
     parent: str
@@ -81,6 +81,8 @@ class PendingCommit:
 
 @dataclass(frozen=True, slots=True)
 class PushResult:
+    """What committing or pushing a plan did to the branch, and to its pull request."""
+
     plan: Plan
     commit: str | None = None
     """The commit that holds the plan's edits, if it has any."""

@@ -19,6 +19,8 @@ _TAG_OR_DIGEST = re.compile(r"(:[^/@]*)?(@.*)?$")
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
+    """What poolsync knows about accelerators, agents, operators and cloud providers."""
+
     entries: Extension
     providers: Providers
 

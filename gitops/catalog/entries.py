@@ -30,7 +30,7 @@ def key_path(path: tuple[str, ...]) -> KeyPath:
 
 
 class Accelerator(FileFormat):
-    """A vendor that a pool's `gpu` can name."""
+    """A vendor of accelerators, which a pool's `gpu` can name."""
 
     vendor: AnyCase[Word]
     resources: Many[Word] = Field(
@@ -39,7 +39,7 @@ class Accelerator(FileFormat):
 
 
 class RunTimeLabel(FileFormat):
-    """Labels that nobody writes in a pool, because something sets them on a running node."""
+    """Node labels that no pool file holds, because something sets them on a running node."""
 
     keys: Many[Word] = Field(description="Globs.")
     vendor: AnyCase[Word] | None = Field(None, description="Only pools of this vendor get them.")
@@ -51,6 +51,8 @@ class RunTimeLabel(FileFormat):
 
 
 class TraitFields(FileFormat):
+    """The keys that say what a workload does, for known workloads and operators' lists alike."""
+
     run_on: AnyCase[Scope] | None = Field(None, description="Its default, where no rule matches.")
     vendor: AnyCase[Word] | None = Field(None, description="The accelerator that it serves.")
     clears: Many[Key] = Field((), description="Keys of the startup taints that it removes.")
@@ -71,7 +73,7 @@ class KnownWorkload(TraitFields):
 
 
 class Entry(FileFormat):
-    """A toleration."""
+    """A toleration that an operator puts on its pods."""
 
     key: str = ""
     operator: str = "Equal"
@@ -84,6 +86,8 @@ class Entry(FileFormat):
 
 
 class Condition(FileFormat):
+    """A test of one field of an operator's resource."""
+
     path: FieldPath
     one_of: Many[ScalarText] | None = Field(None, description="Without it, the field must be set.")
     default: ScalarText = Field("", description="What a missing field means.")
@@ -111,7 +115,7 @@ class OperatorList(TraitFields):
 
 
 class Operator(FileFormat):
-    """A resource from which an operator makes pods."""
+    """A kind of resource from which an operator makes pods, and its toleration lists."""
 
     group: str = Field("", description="The API group. Empty for a ConfigMap.")
     kind: Word
@@ -124,7 +128,7 @@ class Operator(FileFormat):
 
 
 class Extension(FileFormat):
-    """Entries that go before the built-in ones."""
+    """A set of catalogue entries. Those in `poolsync.yaml` go before the built-in ones."""
 
     accelerators: tuple[Accelerator, ...] = ()
     labels: tuple[RunTimeLabel, ...] = ()
@@ -136,7 +140,7 @@ class Extension(FileFormat):
 
 
 class ProviderDefault(FileFormat):
-    """What a provider adds to the pools that meet `when`.
+    """The labels and taints that a provider adds to the pools that meet `when`.
 
     `{name}` stands for that fact of the pool, and `{value}` for the label of `when_labelled`.
     """
@@ -150,12 +154,14 @@ class ProviderDefault(FileFormat):
 
 
 class PoolNameLabel(FileFormat):
+    """A node label whose value is the name of the node's pool, and the platform that sets it."""
+
     key: str
     platform: str
 
 
 class Providers(FileFormat):
-    """What the taints and labels of clouds and autoscalers mean."""
+    """The table of what the taints and labels of clouds and autoscalers mean."""
 
     additions: dict[str, tuple[ProviderDefault, ...]]
     startup_taints: tuple[str, ...]

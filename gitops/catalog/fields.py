@@ -19,7 +19,10 @@ T = TypeVar("T")
 
 
 class FileFormat(BaseModel):
-    """A mapping with camel-case keys. An unknown key is an error; an empty one is left out."""
+    """The base of every mapping in poolsync's own files.
+
+    Its keys are in camel case. An unknown key is an error; an empty one is left out.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel,

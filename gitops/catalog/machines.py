@@ -18,11 +18,15 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Machine:
+    """The processor architecture and the accelerator of an instance type."""
+
     arch: str | None
     gpu: Gpu | None
 
 
 class Family(FileFormat):
+    """A row of the table of instance types: those that share a processor and an accelerator."""
+
     types: Many[str]
     arch: str = "amd64"
     vendor: str | None = None

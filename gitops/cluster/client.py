@@ -37,7 +37,10 @@ def resource_path(api_version: str, plural: str, namespace: str = "", name: str 
 
 
 class Client:
-    """Safe to share between threads. `connect` makes one. Every failure is a `ClusterError`."""
+    """A connection to one cluster's API server.
+
+    `connect` makes one. It is safe to share between threads. Every failure is a `ClusterError`.
+    """
 
     def __init__(
         self,
@@ -181,9 +184,10 @@ class Client:
 
 
 class Watch:
-    """The events of one request: `{"type": ..., "object": ...}`. Use it in a `with` block.
+    """An open watch request, which yields events: `{"type": ..., "object": ...}`.
 
-    An `ERROR` event is raised instead, as `GoneError` if the caller must list again.
+    Use it in a `with` block. An `ERROR` event is raised instead, as `GoneError` if the caller must
+    list again.
     """
 
     def __init__(self, client: Client, response: urllib3.BaseHTTPResponse) -> None:

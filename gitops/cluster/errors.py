@@ -4,7 +4,7 @@ from gitops.model.errors import PoolsyncError
 
 
 class ClusterError(PoolsyncError):
-    """The API server refused a request. `status` is 0 if it never answered."""
+    """A request to the API server that failed. `status` is 0 if it never answered."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)

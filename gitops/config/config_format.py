@@ -13,6 +13,8 @@ from gitops.model.rules import NamedPools, RunOn, Scope
 
 
 class PoolChoice(FileFormat):
+    """The pools that a rule's `runOn` picks, by name or by label."""
+
     pools: Many[ScalarText] = Field((), description="Names, as globs.")
     labels: dict[Key, ScalarText] = {}
 
@@ -43,7 +45,7 @@ def _kube_version(text: str) -> str:
 
 
 class MatchFields(FileFormat):
-    """Globs, all of which must match."""
+    """The workloads that a rule is for, as globs, all of which must match."""
 
     kind: Word = "*"
     namespace: ScalarText = "*"
@@ -52,6 +54,8 @@ class MatchFields(FileFormat):
 
 
 class RuleFields(FileFormat):
+    """A rule, which says where the workloads that it matches belong."""
+
     match: MatchFields
     run_on: (
         Annotated[RunOn, PlainValidator(_run_on, json_schema_input_type=Scope | PoolChoice)] | None
@@ -64,6 +68,8 @@ class RuleFields(FileFormat):
 
 
 class ReleaseFields(FileFormat):
+    """A Helm release: a chart, and the files of values that it is installed with."""
+
     name: Annotated[ScalarText, Field(min_length=1)]
     namespace: ScalarText = "default"
     chart: Word = Field(description="A folder, a .tgz, an oci:// reference, or a name in `repo`.")
@@ -79,6 +85,8 @@ class ReleaseFields(FileFormat):
 
 
 class Settings(FileFormat):
+    """The keys of `poolsync.yaml` that may stand at the top level and in a cluster."""
+
     kube_version: Annotated[ScalarText, AfterValidator(_kube_version)] | None = Field(
         None, description="Handed to Helm."
     )
@@ -114,13 +122,16 @@ class Settings(FileFormat):
 
 
 class ClusterFields(Settings):
-    """Its lists add to the top-level ones, its rules come first, and its scalars override."""
+    """One cluster, with settings of its own.
+
+    Its lists add to the top-level ones, its rules come first, and its scalars override.
+    """
 
     name: Annotated[ScalarText, Field(min_length=1)]
 
 
 class ConfigFile(Settings):
-    """What poolsync reads, and where workloads belong."""
+    """A `poolsync.yaml`: what poolsync reads, and where workloads belong."""
 
     api_version: ApiVersion = "poolsync.dev/v1"
     kind: Literal["Config"] = "Config"

@@ -23,6 +23,8 @@ def _effect(text: Any) -> Any:
 
 
 class TaintFields(FileFormat):
+    """A taint, written as a mapping."""
+
     key: Key
     value: Value = ""
     effect: Annotated[str, BeforeValidator(_effect), Field(json_schema_extra={"enum": [*EFFECTS]})]
@@ -71,6 +73,8 @@ Arch = Annotated[
 
 
 class GpuFields(FileFormat):
+    """The accelerators of each node."""
+
     vendor: AnyCase[Word] = Field(description="nvidia, amd, aws, google, habana or intel.")
     model: ScalarText | None = None
     count: Annotated[int, Field(ge=1)] | None = Field(None, description="Per node.")
@@ -78,6 +82,8 @@ class GpuFields(FileFormat):
 
 
 class SizeFields(FileFormat):
+    """The fewest and the most nodes that the pool can have."""
+
     min: Count | None = None
     max: Count | None = None
 
@@ -89,6 +95,8 @@ class SizeFields(FileFormat):
 
 
 class CostFields(FileFormat):
+    """The price of a node."""
+
     hourly: Price = Field(description="The price of one node.")
     currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$")] = "USD"
 
@@ -106,13 +114,15 @@ def _quantity(name: str, scale: int, least: int, example: str) -> PlainValidator
 
 
 class AllocatableFields(FileFormat):
-    """What one node has for pods, as in its status.allocatable."""
+    """The CPU and memory that one node has for pods, as in its status.allocatable."""
 
     cpu: Annotated[int, _quantity("cpu", MILLI, 1, "4 or 3860m")]
     memory: Annotated[int, _quantity("memory", 1, 2**20, "14Gi")]
 
 
 class PoolSpec(FileFormat):
+    """The pool's nodes: their hardware, labels, taints, number and price."""
+
     provider: AnyCase[Literal["eks", "gke", "aks"]] | None = Field(
         None, description="Adds that cloud's own taints and labels."
     )
@@ -133,6 +143,8 @@ class PoolSpec(FileFormat):
 
 
 class PoolMetadata(FileFormat):
+    """The pool's name and annotations."""
+
     name: Annotated[ScalarText, Field(pattern=r"^[^\s,\x00-\x1f\x7f]+$", max_length=253)]
     annotations: dict[str, ScalarText] = Field(
         {}, description="Yours: poolsync does not read them."
@@ -140,7 +152,7 @@ class PoolMetadata(FileFormat):
 
 
 class PoolFile(FileFormat):
-    """A node pool."""
+    """A node pool, in poolsync's own format."""
 
     api_version: ApiVersion = "poolsync.dev/v1"
     kind: Literal["Pool"] = "Pool"

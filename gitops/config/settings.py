@@ -11,7 +11,7 @@ from gitops.model.rules import Rule
 
 @dataclass(frozen=True, slots=True)
 class ListedPath:
-    """A path or glob, and the line that names it."""
+    """A path or glob in `poolsync.yaml`, and the line that lists it."""
 
     path: str
     place: Place | None = field(default=None, compare=False)
@@ -20,6 +20,8 @@ class ListedPath:
 
 @dataclass(frozen=True, slots=True)
 class Release:
+    """A Helm release that `poolsync.yaml` lists."""
+
     name: str
     namespace: str
     chart: ListedPath
@@ -31,6 +33,8 @@ class Release:
 
 @dataclass(frozen=True, slots=True)
 class ClusterConfig:
+    """The settings of one cluster, merged with the top-level ones."""
+
     name: str | None = None
     kube_version: str | None = None
     api_versions: tuple[str, ...] = ()
@@ -56,5 +60,7 @@ class ClusterConfig:
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """A loaded `poolsync.yaml`, or the defaults where there is none."""
+
     clusters: tuple[ClusterConfig, ...]
     file: str | None = None

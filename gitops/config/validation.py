@@ -26,7 +26,7 @@ _EXPECTED = {
 
 
 class Placed(Protocol):
-    """A document, or an object in one."""
+    """Data that knows the line of each of its values: a document, or an object in one."""
 
     value: Any
 

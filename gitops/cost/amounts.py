@@ -10,7 +10,7 @@ from gitops.model.pools import Cost, Pool, money
 
 @dataclass(frozen=True, slots=True)
 class Amount:
-    """Money a month. A bound that is not known is None, and never zero."""
+    """A monthly cost, between two bounds. A bound that is not known is None, and never zero."""
 
     least: Decimal | None = None
     most: Decimal | None = None
@@ -54,6 +54,8 @@ def monthly_range(pool: Pool) -> Amount:
 
 @dataclass(frozen=True, slots=True)
 class Total:
+    """A sum of monthly costs, with each currency kept apart."""
+
     amounts: tuple[Amount, ...] = ()
     """One for each currency."""
     unpriced: int = 0

@@ -18,6 +18,8 @@ _ENDLESS: Final = 10**15
 
 @dataclass(frozen=True, slots=True)
 class Exposure:
+    """The most nodes that leaked pods can keep running, and what those cost."""
+
     nodes: int | None = 0
     """Above their pools' minimum. None if nothing limits them."""
     monthly: Total = field(default_factory=Total)
@@ -26,6 +28,8 @@ class Exposure:
 
 @dataclass(frozen=True, slots=True)
 class Leak:
+    """A service that can land on dedicated pools that it does not need, and what that can cost."""
+
     workload: Workload
     pools: tuple[str, ...]
     exposure: Exposure

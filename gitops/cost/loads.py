@@ -13,6 +13,8 @@ from gitops.model.workloads import Role
 
 @dataclass(frozen=True, slots=True)
 class Load:
+    """The agents on a node of one pool, and the CPU and memory that they request of it."""
+
     pool: Pool
     agents: tuple[Coverage, ...]
     """Those that run there, or will once their gap is closed."""

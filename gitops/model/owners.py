@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class OwnerKind(StrEnum):
+    """The kind of tool that manages a live object."""
+
     NONE = "none"
     """Plain `kubectl apply` included."""
     HELM = "helm"
@@ -16,7 +18,7 @@ class OwnerKind(StrEnum):
 
 
 class PatchMode(StrEnum):
-    """Whose DaemonSets may be patched."""
+    """The setting that says which DaemonSets may be patched, by who manages them."""
 
     REPORT = "report"
     UNOWNED = "unowned"
@@ -39,6 +41,8 @@ class ControllerRef:
 
 @dataclass(frozen=True, slots=True)
 class Owner:
+    """The tool that manages a live object, such as a Helm release or an Argo CD Application."""
+
     kind: OwnerKind = OwnerKind.NONE
     name: str = ""
     """What it applies the object from, such as `HelmRelease flux-system/logs`."""

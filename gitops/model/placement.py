@@ -38,7 +38,7 @@ _HOST_NETWORK_ENTRY = _condition("network-unavailable", NO_SCHEDULE)
 
 @dataclass(frozen=True, slots=True)
 class AddedToleration:
-    """An entry that no file holds, and who adds it to the pod."""
+    """A toleration that Kubernetes adds to a pod, and the part of it that does so."""
 
     entry: Toleration
     by: str
@@ -95,7 +95,10 @@ class Pod:
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """Each set is within the one before it, `certain` aside."""
+    """The pools that a pod can run on, after each of the scheduler's tests in turn.
+
+    Each set is within the one before it, `certain` aside.
+    """
 
     admitted: PoolNames
     """Its selector says yes or maybe."""
@@ -110,7 +113,10 @@ class Reach:
 
 
 class PoolIndex:
-    """The pools of one cluster. Alike selectors and lists are judged once."""
+    """The pools of one cluster, indexed to tell quickly which of them take a pod.
+
+    Alike selectors and toleration lists are judged once.
+    """
 
     def __init__(self, pools: Iterable[Pool], resources: Mapping[str, str] | None = None) -> None:
         """`resources` gives the accelerator vendor for globs of extended resources."""

@@ -19,6 +19,8 @@ NODES: Final = "nodes"
 
 @dataclass(frozen=True, slots=True)
 class Gpu:
+    """The accelerators of one node: GPUs, or the like."""
+
     vendor: str
     model: str | None = None
     count: int | None = None
@@ -71,7 +73,10 @@ def money(amount: Decimal, currency: str, places: int = 0) -> str:
 
 @dataclass(frozen=True)
 class Pool:
-    """A reader fills in what its format says, and `inventory.additions` what follows from that."""
+    """A node pool: nodes that are made alike, with the same labels and taints.
+
+    A reader fills in what its format says, and `inventory.provider_defaults` what follows from it.
+    """
 
     name: str
     provider: str | None = None
@@ -107,7 +112,7 @@ class Pool:
     format: str = NATIVE
     """What it was read from."""
     platforms: tuple[str, ...] | None = None
-    """Whose additions its nodes get, by their keys in the catalogue. None means the provider's."""
+    """Whose defaults its nodes get, by their keys in the catalogue. None means the provider's."""
     declined_taints: tuple[str, ...] = ()
     """The keys of the taints that the provider is told not to add."""
     instance_types: tuple[str, ...] = ()

@@ -28,6 +28,8 @@ def quantity(text: str, scale: int = 1) -> int | None:
 
 @dataclass(frozen=True, slots=True)
 class ResourceList:
+    """An amount of CPU and memory: a pod's requests, or what a node has."""
+
     cpu: int = 0
     """In thousandths of a core."""
     memory: int = 0

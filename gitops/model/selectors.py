@@ -11,7 +11,10 @@ OPERATORS: Final = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 
 
 class Answer(IntEnum):
-    """Ordered, so that `min` is "and" and `max` is "or"."""
+    """Whether a pool's nodes meet a condition: no, maybe or yes.
+
+    Ordered, so that `min` is "and" and `max` is "or".
+    """
 
     NO = 0
     MAYBE = 1
@@ -20,7 +23,7 @@ class Answer(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """What a pool can say about one label of its nodes."""
+    """One node label as a pool has it: its possible values, and whether every node has it."""
 
     values: frozenset[str] | None = None
     """The values that it can have, or None for any."""
@@ -36,6 +39,8 @@ Labels = Callable[[str], Label | None]
 
 @dataclass(frozen=True, slots=True)
 class Requirement:
+    """One condition on a node label, as in `matchExpressions`."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()
@@ -80,7 +85,10 @@ Term = tuple[Requirement, ...]
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    """Every requirement of `required`, and every requirement of one of `terms`."""
+    """A pod's node selector and required node affinity, together.
+
+    A node must meet every requirement of `required`, and every requirement of one of `terms`.
+    """
 
     required: Term = ()
     terms: tuple[Term, ...] | None = None

@@ -47,6 +47,8 @@ def read_effect(text: str) -> str:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Taint:
+    """A node's taint, which keeps off the pods that do not tolerate it."""
+
     key: str
     value: str
     effect: str
@@ -79,7 +81,10 @@ class Taint:
 
 @dataclass(frozen=True, slots=True)
 class Toleration:
-    """An empty key matches every key, and an empty effect every effect."""
+    """One entry of a pod's `tolerations`.
+
+    An empty key matches every key, and an empty effect every effect.
+    """
 
     key: str = ""
     operator: str = EQUAL

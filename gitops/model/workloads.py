@@ -12,13 +12,15 @@ from gitops.model.taints import Toleration
 
 
 class Role(StrEnum):
+    """What a workload is for: an agent runs on each node, and a service on any that suits it."""
+
     AGENT = "agent"
     SERVICE = "service"
 
 
 @dataclass(frozen=True, slots=True, order=True)
 class Ref:
-    """Names one toleration list of one object."""
+    """The identity of a workload: an object, and which of its toleration lists is meant."""
 
     kind: str
     namespace: str
@@ -37,7 +39,7 @@ class Ref:
 
 @dataclass(frozen=True, slots=True)
 class Traits:
-    """What the catalogue knows about a workload and its manifest does not say."""
+    """The facts about a workload that the catalogue knows and its manifest does not say."""
 
     run_on: Scope | None = None
     vendor: str | None = None
@@ -52,6 +54,8 @@ class Traits:
 
 @dataclass(frozen=True, slots=True)
 class Workload:
+    """Something that makes pods, with one toleration list: a DaemonSet, say, or an operator's."""
+
     ref: Ref
     role: Role
     declared: tuple[Toleration, ...] = ()
@@ -103,6 +107,8 @@ class Workload:
 
 @dataclass(frozen=True, slots=True)
 class RuntimeClass:
+    """A Kubernetes RuntimeClass: the selector, tolerations and overhead that it adds to a pod."""
+
     name: str
     selector: Term = ()
     tolerations: tuple[Toleration, ...] = ()

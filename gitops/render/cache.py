@@ -29,6 +29,8 @@ def fingerprint(parts: Iterable[object]) -> str:
 
 
 class Cache:
+    """A folder of answers, each under a fingerprint of its inputs, kept within a size."""
+
     def __init__(self, folder: Path | None, most_bytes: int) -> None:
         """Without a folder it remembers nothing."""
         self._folder = folder

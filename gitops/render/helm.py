@@ -37,16 +37,16 @@ _NOISE = re.compile(
 
 
 class HelmError(InputError):
-    """Helm's own complaint. It may quote values, so it is scrubbed before it is shown."""
+    """A failure that Helm reported. It may quote values, so it is scrubbed before it is shown."""
 
 
 class HelmBreakdownError(HelmError, InterruptedRunError):
-    """The machine failed, and not the chart, so it must not be remembered."""
+    """A failure of the machine that runs Helm, and not of the chart. It must not be cached."""
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What a chart is rendered as, and for."""
+    """The release and the cluster that a chart is rendered for."""
 
     name: str
     namespace: str
@@ -55,6 +55,8 @@ class Target:
 
 
 class Helm:
+    """The installed Helm, run in a scratch folder on copies of the charts."""
+
     missed = False
     """Whether it was needed, and is not installed."""
 

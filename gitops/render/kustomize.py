@@ -14,11 +14,14 @@ from gitops.render.process import bare_environment, run
 
 
 class KustomizeError(InputError):
-    """Kustomize's own complaint. It may quote objects, so it is scrubbed before it is shown."""
+    """A failure that kustomize reported. It may quote objects, so it is scrubbed when shown."""
 
 
 class Kustomize:
-    """No flag enables plugins, functions or Helm, and each folder may read only its own files."""
+    """The installed kustomize, run in a scratch folder on copies of the files.
+
+    No flag enables plugins, functions or Helm, and each folder may read only its own files.
+    """
 
     missed = False
     """Whether it was needed, and is not installed."""

@@ -10,6 +10,8 @@ from gitops.render.pull import ChartRef
 
 @dataclass(frozen=True, slots=True)
 class Mirrors:
+    """The `mirrors` of a config: local paths, by the chart or git URL that each stands for."""
+
     paths: tuple[tuple[str, str], ...] = ()
     """Each reference with its path in the tree. A later one wins."""
 

@@ -15,11 +15,13 @@ MAX_MEMORY_BYTES: Final = 4 * 2**30
 
 
 class InterruptedRunError(InputError):
-    """A program did not get to give its answer, so another try might."""
+    """A run of a program that ended before it gave an answer, so another try might succeed."""
 
 
 @dataclass(frozen=True, slots=True)
 class ProcessResult:
+    """The output of a program that ran to its end, and whether it succeeded."""
+
     ok: bool
     stdout: str
     stderr: str

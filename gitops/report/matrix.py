@@ -43,6 +43,8 @@ LOOKS = {
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """A column of the matrix: the pools that treat every workload alike."""
+
     pools: tuple[str, ...]
     cells: tuple[Cell, ...]
 

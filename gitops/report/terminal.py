@@ -17,6 +17,8 @@ COMMAND: Final = "cyan"
 
 
 class TerminalPage:
+    """A report for a terminal, built up line by line and then printed whole."""
+
     def __init__(self, width: int = 80) -> None:
         self.width = width
         self.lines: list[list[tuple[str, str]]] = []

@@ -17,6 +17,8 @@ _PROPERTIES: Final = re.compile(r"(?:[ \t]+[&!]\S*)*")
 
 
 class ParentKind(Enum):
+    """The syntax that introduces a value: a document's start, a key, a dash or a bracket."""
+
     DOCUMENT = auto()
     KEY = auto()
     DASH = auto()
@@ -24,7 +26,7 @@ class ParentKind(Enum):
 
 
 class Parent(NamedTuple):
-    """What a value is written under."""
+    """The key, dash or bracket that a value is written under, and its position."""
 
     under: ParentKind
     column: int = 0

@@ -15,7 +15,7 @@ _PASSES_FOR: Final[dict[type, tuple[type, ...]]] = {
 
 
 class RefusedError(Exception):
-    """The change at `path` cannot be made. `splice` adds the place."""
+    """A change at `path` that cannot be made. `splice` adds the file and the line."""
 
     def __init__(self, reason: str, path: KeyPath) -> None:
         super().__init__(reason)
@@ -24,7 +24,10 @@ class RefusedError(Exception):
 
 @dataclass(slots=True, eq=False)
 class PathChange:
-    """What happens at one path: first `replacement`, then the changes `below`, then `items`."""
+    """The edits at one path of a document and below it, as a tree.
+
+    `replacement` is made first, then the changes `below`, then `items`.
+    """
 
     path: KeyPath = ()
     replacement: ValueEdit | None = None
@@ -82,7 +85,7 @@ def entry(item: Add) -> dict[str, Any]:
 
 
 class ListGap(NamedTuple):
-    """The room between two kept entries. Those in between are removed, and `added` go there."""
+    """The span between two kept entries of a list. Those in it are removed; `added` go there."""
 
     before: int
     """-1 at the start."""

@@ -36,7 +36,7 @@ class Quoted(str):
 
 
 class Alias(str):
-    """The name of an anchor. It is written as an alias, and under `MERGE` as a merge."""
+    """The name of an anchor, to be written as an alias, or under `MERGE` as a merge."""
 
 
 class _MergeKey(str):
@@ -48,7 +48,7 @@ MERGE: Final = _MergeKey("<<")
 
 @dataclass(frozen=True, slots=True)
 class Style:
-    """How a file is indented."""
+    """A file's way of indenting, which new text follows."""
 
     indent: int = 2
     dash: int = 2
@@ -59,7 +59,7 @@ class Style:
 
 
 class BlockValue(NamedTuple):
-    """A value after its key or dash: what goes on that line, and the lines below."""
+    """The text of a value in block style: what follows its key or dash, and the lines below."""
 
     head: str
     lines: list[str]

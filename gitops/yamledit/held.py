@@ -10,7 +10,7 @@ from gitops.yamledit.text import SourceText
 
 
 class EmbeddedYaml(str):
-    """The new text of a string that holds YAML."""
+    """A string that holds YAML, as it is after an edit inside it."""
 
     patches: list[TextPatch]
     """What makes this text out of the old."""

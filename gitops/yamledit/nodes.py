@@ -11,7 +11,10 @@ from gitops.yamledit.text import SourceText
 
 @dataclass(slots=True, eq=False)
 class YamlNode:
-    """`start` is before the node's anchor and tag, and `end` is just after its last token."""
+    """A value, and the span of text that spells it.
+
+    `start` is before the node's anchor and tag, and `end` is just after its last token.
+    """
 
     value: Any
     start: int
@@ -21,17 +24,23 @@ class YamlNode:
 
 @dataclass(slots=True, eq=False)
 class ScalarNode(YamlNode):
+    """A string, number, boolean or null."""
+
     style: str
     """The quote or the block indicator; empty when plain."""
 
 
 @dataclass(slots=True, eq=False)
 class AliasNode(YamlNode):
+    """A `*name`, which stands for the node that has that anchor."""
+
     target: YamlNode
 
 
 @dataclass(slots=True, eq=False)
 class CollectionNode(YamlNode):
+    """A list or a mapping, in block or in flow style."""
+
     flow: bool
     body: int
     """Where the opening bracket, the first key or the first dash is."""
@@ -39,6 +48,8 @@ class CollectionNode(YamlNode):
 
 @dataclass(slots=True, eq=False)
 class ListNode(CollectionNode):
+    """A list, which YAML calls a sequence."""
+
     items: list[YamlNode]
 
     def item_start(self, index: int, source: SourceText) -> int:
@@ -50,6 +61,8 @@ class ListNode(CollectionNode):
 
 @dataclass(slots=True, eq=False)
 class Pair:
+    """One key of a mapping, with its value."""
+
     name: str | None
     """None for the merge key, `<<`."""
     key: YamlNode
@@ -58,7 +71,10 @@ class Pair:
 
 @dataclass(eq=False)
 class MappingNode(CollectionNode):
-    """Few mappings are ever looked into, so their pairs are worked out only when asked for."""
+    """A mapping of keys to values.
+
+    Few mappings are ever looked into, so their pairs are worked out only when asked for.
+    """
 
     children: list[YamlNode]
     """Keys and values, in turn."""

@@ -8,7 +8,7 @@ from gitops.yamledit.text import BREAK, BREAKS, SourceText
 
 
 class TextPatch(NamedTuple):
-    """`text` takes the place of a span. Its lines end in LF, whatever the file's do."""
+    """New text for a span of a file. Its lines end in LF, whatever the file's do."""
 
     start: int
     end: int

@@ -42,6 +42,8 @@ def fenced(text: str, language: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Section:
+    """A titled list in a Markdown report, which can be folded and cut to a size."""
+
     title: str
     """Our own words alone."""
     items: Sequence[str]

@@ -14,6 +14,8 @@ from gitops.model.wording import counted, listed
 
 @dataclass(frozen=True, slots=True)
 class IdleCost:
+    """The nodes of a dedicated pool that run only agents and leaked services, and their cost."""
+
     pool: Pool
     size: int
     nodes: tuple[IdleNode, ...]
@@ -30,6 +32,8 @@ class IdleCost:
 
 @dataclass(frozen=True, slots=True)
 class Bill:
+    """The costs of one cluster: its pools, leaks, agents and idle nodes."""
+
     cluster: ClusterPlan
     total: Total
     leaks: list[Leak]
