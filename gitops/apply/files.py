@@ -15,17 +15,17 @@ from gitops.model.plan import Edit, Plan
 def write_edits(plan: Plan, tree: Tree) -> None:
     """Raises EditError, with nothing written, if a file has changed since the tree read it."""
     paths = {edit: Path(os.path.normpath(tree.folder / edit.file)) for edit in plan.edits}
-    with _exclusively(tree.folder), contextlib.ExitStack() as drafts:
+    with _exclusively(tree.folder), contextlib.ExitStack() as cleanup:
         for edit, path in paths.items():
-            drafts.callback(_discard_draft, path)
+            cleanup.callback(_discard_temporary, path)
             with _blaming(edit):
                 _refuse_if_changed(edit, path)
-                _write_draft(path, edit.after)
+                _write_temporary(path, edit.after)
         with contextlib.ExitStack() as undo:
             for edit, path in paths.items():
                 with _blaming(edit):
                     _refuse_if_changed(edit, path)
-                    _draft_of(path).replace(path)
+                    _temporary_for(path).replace(path)
                 undo.callback(_restore, path, edit.before)
             undo.pop_all()
 
@@ -36,32 +36,32 @@ def _refuse_if_changed(edit: Edit, path: Path) -> None:
         raise EditError(message, Place(edit.file))
 
 
-def _draft_of(path: Path) -> Path:
+def _temporary_for(path: Path) -> Path:
     """Always the same name, so that the next run clears up after one that was killed."""
     return path.with_name(f".{path.name[:200]}.poolsync")
 
 
-def _discard_draft(path: Path) -> None:
+def _discard_temporary(path: Path) -> None:
     with contextlib.suppress(OSError):
-        _draft_of(path).unlink()
+        _temporary_for(path).unlink()
 
 
-def _write_draft(path: Path, content: bytes) -> None:
-    draft, original = _draft_of(path), path.stat()
-    draft.unlink(missing_ok=True)
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+def _write_temporary(path: Path, content: bytes) -> None:
+    temporary, original = _temporary_for(path), path.stat()
+    temporary.unlink(missing_ok=True)
+    with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
     if sys.platform != "win32":
         with contextlib.suppress(PermissionError):
-            os.chown(draft, original.st_uid, original.st_gid)
-    shutil.copymode(path, draft)
+            os.chown(temporary, original.st_uid, original.st_gid)
+    shutil.copymode(path, temporary)
 
 
 def _restore(path: Path, content: bytes) -> None:
-    _write_draft(path, content)
-    _draft_of(path).replace(path)
+    _write_temporary(path, content)
+    _temporary_for(path).replace(path)
 
 
 @contextlib.contextmanager

@@ -66,8 +66,8 @@ class PendingCommit:
         message = commit_message(self.plan)
         return commit_files(self.repository, self.parent, self.files, message, trailers)
 
-    def is_held_by(self, commit: str) -> bool:
-        """Whether a commit is this very draft, so that making it again would change nothing."""
+    def equals(self, commit: str) -> bool:
+        """Whether a commit has this parent and these edits, and no others."""
         if history(self.repository, "-1", commit)[0].parents != (self.parent,):
             return False
         changed = self.repository.git.run(
@@ -95,28 +95,28 @@ class PushResult:
     """The request that is open, or, if nothing is pending, the one that was just closed."""
 
 
-def commit_here(fleet: CommitTarget, checkout: Checkout) -> PushResult:
+def commit_here(target: CommitTarget, checkout: Checkout) -> PushResult:
     """Commits to the branch that is checked out."""
-    draft = fleet.draft(checkout.head)
-    if commit := draft.commit():
+    ours = target.draft(checkout.head)
+    if commit := ours.commit():
         checkout.move(commit)
-    return PushResult(draft.plan, commit, moved=commit is not None)
+    return PushResult(ours.plan, commit, moved=commit is not None)
 
 
 @_until_not_outrun
-def push_from_here(fleet: CommitTarget, checkout: Checkout, upstream: RemoteBranch) -> PushResult:
+def push_from_here(target: CommitTarget, checkout: Checkout, upstream: RemoteBranch) -> PushResult:
     """Pushes the checked-out branch with our commit on top.
 
     The local branch moves only once the push is through, so a failed one leaves it as it was.
     """
     tip = upstream.tip()
     tracking = upstream.remote.tracking_ref(upstream.name)
-    draft = fleet.draft(checkout.on_top_of(tip, tracking) if tip else checkout.head)
-    if not draft.plan.complete and not draft.plan.clusters:
+    ours = target.draft(checkout.on_top_of(tip, tracking) if tip else checkout.head)
+    if not ours.plan.complete and not ours.plan.clusters:
         # Nothing could be judged, so nothing goes out.
-        return PushResult(draft.plan)
-    commit = draft.commit()
-    head = commit or draft.parent
+        return PushResult(ours.plan)
+    commit = ours.commit()
+    head = commit or ours.parent
     checkout.check_move(head)
     if head != tip:
         upstream.remote.push(head, upstream.name)
@@ -124,20 +124,20 @@ def push_from_here(fleet: CommitTarget, checkout: Checkout, upstream: RemoteBran
         checkout.move(head)
     except GitError as error:
         raise GitError(f"{upstream} is up to date, but here {error.message}") from error
-    return PushResult(draft.plan, commit, moved=head != tip)
+    return PushResult(ours.plan, commit, moved=head != tip)
 
 
 @_until_not_outrun
-def push_directly(fleet: CommitTarget, branch: RemoteBranch) -> PushResult:
+def push_directly(target: CommitTarget, branch: RemoteBranch) -> PushResult:
     """Adds our commit to a remote's branch. It needs no work tree, and never forces."""
-    draft = fleet.draft(branch.existing_tip())
-    if commit := draft.commit():
-        branch.advance(commit, draft.parent)
-    return PushResult(draft.plan, commit, moved=commit is not None)
+    ours = target.draft(branch.existing_tip())
+    if commit := ours.commit():
+        branch.advance(commit, ours.parent)
+    return PushResult(ours.plan, commit, moved=commit is not None)
 
 
 @_until_not_outrun
-def keep_branch(fleet: CommitTarget, branch: Branch, base: str | RemoteBranch) -> PushResult:
+def keep_branch(target: CommitTarget, branch: Branch, base: str | RemoteBranch) -> PushResult:
     """Keeps a side branch at `base`, a commit or a remote's branch, plus our one commit.
 
     Our own branch is replaced, and deleted when nothing is left. Any other is only added to.
@@ -146,38 +146,38 @@ def keep_branch(fleet: CommitTarget, branch: Branch, base: str | RemoteBranch) -
     tip = branch.tip()
     start = base if isinstance(base, str) else base.existing_tip()
     if tip and not branch.is_ours(tip, start):
-        return _add_to(fleet, branch, tip, start)
-    draft = fleet.draft(start)
-    if tip and draft.files and draft.is_held_by(tip):
-        return PushResult(draft.plan, tip, pending=True)
-    commit = draft.commit(branch.trailers(start))
-    if commit is None and not draft.plan.complete:
+        return _add_to(target, branch, tip, start)
+    ours = target.draft(start)
+    if tip and ours.files and ours.equals(tip):
+        return PushResult(ours.plan, tip, pending=True)
+    commit = ours.commit(branch.trailers(start))
+    if commit is None and not ours.plan.complete:
         # What could not be read may be just what the branch mends.
-        return PushResult(draft.plan, pending=tip is not None)
+        return PushResult(ours.plan, pending=tip is not None)
     if commit is None and tip is None:
-        return PushResult(draft.plan)
+        return PushResult(ours.plan)
     branch.replace(commit, tip, start)
-    return PushResult(draft.plan, commit, moved=True, deleted=not commit, pending=bool(commit))
+    return PushResult(ours.plan, commit, moved=True, deleted=not commit, pending=bool(commit))
 
 
-def _add_to(fleet: CommitTarget, branch: Branch, tip: str, base: str) -> PushResult:
-    if fleet.repository.contains(base, tip):
-        draft = fleet.draft(base)
-    elif fleet.repository.contains(tip, base):
-        draft = fleet.draft(tip)
+def _add_to(target: CommitTarget, branch: Branch, tip: str, base: str) -> PushResult:
+    if target.repository.contains(base, tip):
+        ours = target.draft(base)
+    elif target.repository.contains(tip, base):
+        ours = target.draft(tip)
     else:
-        draft = fleet.draft(base)
-        if draft.files:
+        ours = target.draft(base)
+        if ours.files:
             raise branch.taken(tip, base)
-        return PushResult(draft.plan, pending=True)
-    if commit := draft.commit():
+        return PushResult(ours.plan, pending=True)
+    if commit := ours.commit():
         branch.advance(commit, tip)
-    pending = (commit or draft.parent) != base
-    return PushResult(draft.plan, commit, moved=commit is not None, pending=pending)
+    pending = (commit or ours.parent) != base
+    return PushResult(ours.plan, commit, moved=commit is not None, pending=pending)
 
 
 def keep_request(
-    fleet: CommitTarget,
+    target: CommitTarget,
     branch: RemoteBranch,
     base: RemoteBranch,
     forge: "Forge",
@@ -189,10 +189,10 @@ def keep_request(
     # Asked first: a bad token then fails before anything is pushed, and a forge forgets the
     # request of a branch that has been deleted.
     request = forge.find_request(branch.name, base.name)
-    written = keep_branch(fleet, branch, base)
-    if not written.pending:
+    pushed = keep_branch(target, branch, base)
+    if not pushed.pending:
         forge.close_request(branch.name, base.name)
-    elif written.commit:
-        plan = written.plan
+    elif pushed.commit:
+        plan = pushed.plan
         request = forge.keep_request(branch.name, base.name, subject(plan), describe(plan))
-    return replace(written, request=request)
+    return replace(pushed, request=request)

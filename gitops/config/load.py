@@ -54,7 +54,7 @@ def _cluster(
         values = (getattr(settings, field) for settings, _ in reversed(levels))
         return next((value for value in values if value is not None), None)
 
-    def mentions(key: str) -> tuple[ListedPath, ...]:
+    def paths(key: str) -> tuple[ListedPath, ...]:
         return tuple(
             ListedPath(path, document.place((*at, key, index)))
             for settings, at in levels
@@ -70,10 +70,10 @@ def _cluster(
         name=name,
         kube_version=scalar("kube_version"),
         api_versions=tuple(v for settings, _ in levels for v in settings.api_versions),
-        pools=mentions("pools"),
-        manifests=mentions("manifests"),
+        pools=paths("pools"),
+        manifests=paths("manifests"),
         releases=releases,
-        prices=mentions("prices"),
+        prices=paths("prices"),
         dedicated_from=scalar("dedicated_from"),
         ignore_taints=frozenset(key for settings, _ in levels for key in settings.ignore_taints),
         extended_resource_toleration=scalar("extended_resource_toleration"),

@@ -88,44 +88,44 @@ def _exposure(pods: Mapping[PoolNames, int], pools: Mapping[str, Pool]) -> Expos
     amounts = (
         Amount.of(pool.cost, None, _limited(nodes))
         for those in by_currency.values()
-        for pool, nodes in zip(those, _Seating(pods).fill(those), strict=True)
+        for pool, nodes in zip(those, _PodFlow(pods).fill(those), strict=True)
     )
-    return Exposure(_limited(sum(_Seating(pods).fill(reached))), Total.of(amounts))
+    return Exposure(_limited(sum(_PodFlow(pods).fill(reached))), Total.of(amounts))
 
 
-class _Seating:
+class _PodFlow:
     """A maximum flow from pods to nodes.
 
-    Pods move between pools to make room, and no pool ever loses a node that it holds. So filling
-    the dearest pool first gives the highest price of any seating.
+    Pods move between pools to make room, and no pool's count of nodes ever falls. So filling
+    the dearest pool first gives the highest price of any placement.
     """
 
     def __init__(self, pods: Mapping[PoolNames, int]) -> None:
         self._free = {reach: count for reach, count in pods.items() if count}
-        self._seated: dict[PoolNames, Counter[str]] = {reach: Counter() for reach in self._free}
+        self._placed: dict[PoolNames, Counter[str]] = {reach: Counter() for reach in self._free}
 
     def fill(self, pools: Sequence[Pool]) -> list[int]:
-        """How many nodes of each are held."""
-        held = []
+        """How many nodes of each get a pod."""
+        filled = []
         for pool in pools:
             nodes = 0
             while self._free and nodes < _room(pool):
-                if not (more := self._seat(pool.name, _room(pool) - nodes)):
+                if not (more := self._place(pool.name, _room(pool) - nodes)):
                     break
                 nodes += more
-            held.append(nodes)
-        return held
+            filled.append(nodes)
+        return filled
 
-    def _seat(self, pool: str, wanted: int) -> int:
+    def _place(self, pool: str, wanted: int) -> int:
         # For each pool found: the pods that would leave it, and the pool that they would go to.
         moves: dict[str, tuple[PoolNames, str] | None] = {pool: None}
-        waiting, unseen = deque([pool]), list(self._seated)
+        waiting, unseen = deque([pool]), list(self._placed)
         while waiting:
             here = waiting.popleft()
             for reach in (reach for reach in unseen if here in reach):
                 if reach in self._free:
                     return self._move(reach, here, moves, wanted)
-                for other, count in self._seated[reach].items():
+                for other, count in self._placed[reach].items():
                     if count and other not in moves:
                         moves[other] = reach, here
                         waiting.append(other)
@@ -143,11 +143,11 @@ class _Seating:
         while move := moves[here]:
             chain.append((here, *move))
             here = move[1]
-        count = min(wanted, self._free[newcomers], *(self._seated[r][at] for at, r, _ in chain))
+        count = min(wanted, self._free[newcomers], *(self._placed[r][at] for at, r, _ in chain))
         for origin, reach, target in chain:
-            self._seated[reach][origin] -= count
-            self._seated[reach][target] += count
-        self._seated[newcomers][pool] += count
+            self._placed[reach][origin] -= count
+            self._placed[reach][target] += count
+        self._placed[newcomers][pool] += count
         self._free[newcomers] -= count
         if not self._free[newcomers]:
             del self._free[newcomers]

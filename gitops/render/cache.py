@@ -15,7 +15,7 @@ from pathlib import Path
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _BLOCK_BYTES = 4096
 """The least that a file takes on disk. Many entries are far smaller."""
-_DRAFT = "draft-"
+_TEMPORARY_PREFIX = "draft-"
 
 
 def fingerprint(parts: Iterable[object]) -> str:
@@ -56,13 +56,13 @@ class Cache:
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._grown = True
-            descriptor, draft = tempfile.mkstemp(prefix=_DRAFT, dir=self._folder)
+            descriptor, temporary = tempfile.mkstemp(prefix=_TEMPORARY_PREFIX, dir=self._folder)
             try:
                 with os.fdopen(descriptor, "wb") as file:
                     file.write(_checksum(key, content) + content)
-                Path(draft).replace(self._folder / key)
+                Path(temporary).replace(self._folder / key)
             finally:
-                Path(draft).unlink(missing_ok=True)
+                Path(temporary).unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Drops the entries that were used longest ago, until the rest fit."""
@@ -82,7 +82,7 @@ class Cache:
 
 def _is_ours(path: Path) -> bool:
     """The user names the cache's folder, and it may have a `charts` of its own."""
-    return bool(re.fullmatch(f"[0-9a-f]{{64}}|{_DRAFT}.*", path.name))
+    return bool(re.fullmatch(f"[0-9a-f]{{64}}|{_TEMPORARY_PREFIX}.*", path.name))
 
 
 def _checksum(key: str, content: bytes) -> bytes:

@@ -28,7 +28,7 @@ class ParentKind(Enum):
 class Parent(NamedTuple):
     """The key, dash or bracket that a value is written under, and its position."""
 
-    under: ParentKind
+    kind: ParentKind
     column: int = 0
     """Of the key or the dash."""
     head: int = 0
@@ -36,19 +36,19 @@ class Parent(NamedTuple):
 
 
 def replace_value(
-    source: SourceText, style: Style, node: YamlNode, seat: Parent, new: Any
+    source: SourceText, style: Style, node: YamlNode, parent: Parent, new: Any
 ) -> Iterator[TextPatch]:
     """Writes `new` in place of `node`, whose anchor and trailing comment stay."""
-    if seat.under is ParentKind.DOCUMENT:
+    if parent.kind is ParentKind.DOCUMENT:
         yield from _replace_root(source, style, node, new)
         return
-    head = _after_anchor(source, node, seat)
+    head = _after_anchor(source, node, parent)
     start = layout.content_start(source, node)
     end = layout.line_after(source, node)
     inline = source.same_line(head, start)
     below = end if inline else source.next_line(head)
-    block = _spelled(source, style, node, seat, new, below)
-    anchor = f"&{node.anchor}" if node.anchor and head == seat.head else ""
+    block = _spelled(source, style, node, parent, new, below)
+    anchor = f"&{node.anchor}" if node.anchor and head == parent.head else ""
     text = "".join(f" {part}" for part in (anchor, block.head) if part)
     if inline:
         stop = _inline_end(source, node, start)
@@ -96,37 +96,37 @@ def replace_pair(
 
 
 def edit_list(
-    source: SourceText, style: Style, node: ListNode, seat: Parent, gaps: Iterable[ListGap]
+    source: SourceText, style: Style, node: ListNode, parent: Parent, gaps: Iterable[ListGap]
 ) -> Iterator[TextPatch]:
     for gap in gaps:
         if gap.added:
-            at = _insertion_point(source, node, seat, gap)
+            at = _insertion_point(source, node, parent, gap)
             if gap.before == len(node.items) - 1 and (strip := _strip_final_newline(source, node)):
                 yield strip
             neighbour = max(gap.before, 0)
             lines = [_entry_lines(source, style, node, neighbour, new) for new in gap.added]
             yield lines_patch(at, at, (line for entry in lines for line in entry))
         elif len(gap.removed) == len(node.items):
-            yield _empty_list(source, node, seat)
+            yield _empty_list(source, node, parent)
         for index in gap.removed:
             start = source.line_start(node.item_start(index, source))
             yield lines_patch(start, layout.line_after(source, node.items[index]), [])
 
 
-def _empty_list(source: SourceText, node: ListNode, seat: Parent) -> TextPatch:
-    if seat.under is ParentKind.DOCUMENT:
+def _empty_list(source: SourceText, node: ListNode, parent: Parent) -> TextPatch:
+    if parent.kind is ParentKind.DOCUMENT:
         at = source.line_start(node.body)
         return lines_patch(at, at, [" " * source.column(node.body) + "[]"])
-    head = _after_anchor(source, node, seat)
+    head = _after_anchor(source, node, parent)
     at = skip(_PROPERTIES, source.text, head)
     return TextPatch(at, at, " []")
 
 
-def _insertion_point(source: SourceText, node: ListNode, seat: Parent, gap: ListGap) -> int:
+def _insertion_point(source: SourceText, node: ListNode, parent: Parent, gap: ListGap) -> int:
     if gap.removed:
         return source.line_start(node.item_start(gap.removed[0], source))
     if gap.before < 0:
-        floor = 0 if seat.under is ParentKind.DOCUMENT else source.next_line(seat.head)
+        floor = 0 if parent.kind is ParentKind.DOCUMENT else source.next_line(parent.head)
     else:
         end = layout.line_after(source, node.items[gap.before])
         floor = layout.past_comments(source, end, source.column(node.body))
@@ -170,28 +170,28 @@ def _replace_root(
 
 
 def _spelled(
-    source: SourceText, style: Style, node: YamlNode, seat: Parent, new: Any, below: int
+    source: SourceText, style: Style, node: YamlNode, parent: Parent, new: Any, below: int
 ) -> BlockValue:
     if isinstance(new, str):
         # A `|` block swallows the comments below it, unless its text is indented deeper.
         comment = source.next_token(below)
         if (found := source.text.find("#", below, comment)) >= 0:
-            depth = source.column(found) - seat.column
+            depth = source.column(found) - parent.column
             if depth >= style.indent:
                 style = replace(style, indent=min(depth + style.indent, layout.MAX_INDENT))
-    if seat.under is ParentKind.DASH and not node.anchor:
-        return emit.after_dash(new, seat.column, style)
-    if seat.under is ParentKind.DASH:
+    if parent.kind is ParentKind.DASH and not node.anchor:
+        return emit.after_dash(new, parent.column, style)
+    if parent.kind is ParentKind.DASH:
         style = replace(style, dash=style.indent)
     elif isinstance(node, ListNode) and not node.flow:
-        style = replace(style, dash=source.column(node.body) - seat.column)
-    return emit.after_key(new, seat.column, style)
+        style = replace(style, dash=source.column(node.body) - parent.column)
+    return emit.after_key(new, parent.column, style)
 
 
-def _after_anchor(source: SourceText, node: YamlNode, seat: Parent) -> int:
+def _after_anchor(source: SourceText, node: YamlNode, parent: Parent) -> int:
     anchor = f"&{node.anchor}"
     anchored = node.anchor and source.text.startswith(anchor, node.start)
-    return node.start + len(anchor) if anchored else seat.head
+    return node.start + len(anchor) if anchored else parent.head
 
 
 def _inline_end(source: SourceText, node: YamlNode, start: int) -> int:

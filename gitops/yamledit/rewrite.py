@@ -11,8 +11,8 @@ from gitops.model.edits import INSIDE, Keep, KeyPath, Step
 from gitops.yamledit import block, flow, layout
 from gitops.yamledit.block import Parent, ParentKind
 from gitops.yamledit.changes import EditString, PathChange, RefusedError, applied, gaps, is_blank
+from gitops.yamledit.embedded import EmbeddedYaml, same
 from gitops.yamledit.emit import MERGE, Alias, Quoted, Style
-from gitops.yamledit.held import EmbeddedYaml, same
 from gitops.yamledit.nodes import (
     AliasNode,
     CollectionNode,
@@ -51,20 +51,22 @@ class _Walk:
         """The new value of each anchor that is still written."""
         self.patches: list[TextPatch] = []
 
-    def visit(self, node: YamlNode, seat: Parent, change: PathChange | None, path: KeyPath) -> None:
+    def visit(
+        self, node: YamlNode, parent: Parent, change: PathChange | None, path: KeyPath
+    ) -> None:
         if change is None and not self.has_aliases:
             return
         if isinstance(node, AliasNode):
-            self.alias(node, seat, change)
+            self.alias(node, parent, change)
         elif change and not self.editable(node, change):
             if same(node.value, self.wanted(node, change)):
-                self.visit(node, seat, None, path)
+                self.visit(node, parent, None, path)
             else:
-                self.replace(node, seat, self.copy(node, change))
+                self.replace(node, parent, self.copy(node, change))
         elif isinstance(node, MappingNode):
             self.mapping(node, change or PathChange(path))
         elif isinstance(node, ListNode):
-            self.sequence(node, seat, change or PathChange(path))
+            self.sequence(node, parent, change or PathChange(path))
         elif change:
             self.literal(node, self.wanted(node, change))
         if node.anchor:
@@ -86,7 +88,7 @@ class _Walk:
             return self.source.text[node.end - 1] + self.source.text[node.body] in ("][", "}{")
         return change.items is None or self.source.starts_line(node.body)
 
-    def alias(self, node: AliasNode, seat: Parent, change: PathChange | None) -> None:
+    def alias(self, node: AliasNode, parent: Parent, change: PathChange | None) -> None:
         given, wanted = self.anchors.get(node.target, _GONE), self.wanted(node, change)
         if same(given, wanted):
             return
@@ -95,27 +97,26 @@ class _Walk:
             own = {k: v for k, v in new.items() if not same(given.get(k, _GONE), wanted[k])}
             if len(own) < len(new):
                 new = {MERGE: Alias(node.target.anchor), **own}
-        self.replace(node, seat, new)
+        self.replace(node, parent, new)
 
     def literal(self, node: YamlNode, new: EmbeddedYaml) -> None:
         body = self.source.next_line(layout.content_start(self.source, node))
         self.patches += lifted(new.patches, node.value, self.source, body)
 
-    def sequence(self, node: ListNode, seat: Parent, change: PathChange) -> None:
+    def sequence(self, node: ListNode, parent: Parent, change: PathChange) -> None:
         items = tuple(map(Keep, range(len(node.items)))) if change.items is None else change.items
         for index in (item.index for item in items if isinstance(item, Keep)):
             dash = node.item_start(index, self.source)
-            under = ParentKind.BRACKET if node.flow else ParentKind.DASH
-            self.child(
-                node.items[index], Parent(under, self.source.column(dash), dash + 1), change, index
-            )
+            kind = ParentKind.BRACKET if node.flow else ParentKind.DASH
+            above = Parent(kind, self.source.column(dash), dash + 1)
+            self.child(node.items[index], above, change, index)
         if change.items is None:
             return
         room = gaps(items, len(node.items))
         if node.flow:
             self.patches += flow.edit_list(self.source, self.style, node, room)
         else:
-            self.patches += block.edit_list(self.source, self.style, node, seat, room)
+            self.patches += block.edit_list(self.source, self.style, node, parent, room)
 
     def mapping(self, node: MappingNode, change: PathChange) -> None:
         written: set[str] = set()
@@ -127,9 +128,9 @@ class _Walk:
             self.visit(pair.key, Parent(ParentKind.BRACKET), None, change.path)
             if node.winners[pair.name] is pair:
                 written.add(pair.name)
-                self.child(pair.node, self.seat(node, pair), change, pair.name)
+                self.child(pair.node, self.parent_of(node, pair), change, pair.name)
             else:
-                self.visit(pair.node, self.seat(node, pair), None, change.path)
+                self.visit(pair.node, self.parent_of(node, pair), None, change.path)
         missing = [
             name
             for name in {**node.value, **change.below}
@@ -198,20 +199,20 @@ class _Walk:
             pairs[name] = applied(change.below.get(name), old, self.edit_string)
         return pairs
 
-    def child(self, node: YamlNode, seat: Parent, parent: PathChange, step: Step) -> None:
-        self.visit(node, seat, parent.below.get(step), (*parent.path, step))
+    def child(self, node: YamlNode, parent: Parent, change: PathChange, step: Step) -> None:
+        self.visit(node, parent, change.below.get(step), (*change.path, step))
 
-    def seat(self, node: MappingNode, pair: Pair) -> Parent:
-        under = ParentKind.BRACKET if node.flow else ParentKind.KEY
-        return Parent(under, self.source.column(node.body), flow.after_colon(self.source, pair.key))
+    def parent_of(self, node: MappingNode, pair: Pair) -> Parent:
+        kind = ParentKind.BRACKET if node.flow else ParentKind.KEY
+        return Parent(kind, self.source.column(node.body), flow.after_colon(self.source, pair.key))
 
-    def replace(self, node: YamlNode, seat: Parent, new: Any) -> None:
+    def replace(self, node: YamlNode, parent: Parent, new: Any) -> None:
         if type(new) is str and isinstance(_spelled(node), Quoted):
             new = Quoted(new)
-        if seat.under is ParentKind.BRACKET:
-            self.patches.append(flow.replace_value(self.source, self.style, node, seat.head, new))
+        if parent.kind is ParentKind.BRACKET:
+            self.patches.append(flow.replace_value(self.source, self.style, node, parent.head, new))
         else:
-            self.patches += block.replace_value(self.source, self.style, node, seat, new)
+            self.patches += block.replace_value(self.source, self.style, node, parent, new)
 
     def wanted(self, node: YamlNode, change: PathChange | None) -> Any:
         return applied(change, node.value, self.edit_string)

@@ -9,8 +9,8 @@ from gitops.model.errors import EditError, InputError, Place
 from gitops.yamledit.changes import PathChange, RefusedError, applied
 from gitops.yamledit.compose import compose
 from gitops.yamledit.documents import held_root, parse
+from gitops.yamledit.embedded import EmbeddedYaml, reads_as
 from gitops.yamledit.emit import Style
-from gitops.yamledit.held import EmbeddedYaml, reads_as
 from gitops.yamledit.layout import habits
 from gitops.yamledit.nodes import YamlNode
 from gitops.yamledit.patches import TextPatch, patched
@@ -93,9 +93,9 @@ class _Editor:
         tidy = text.rstrip("\n") + "\n"
         if tidy != text and reads_as(tidy, inner.documents):
             text = tidy
-        held = self.strings[change] = EmbeddedYaml(text)
-        held.patches, held.documents = inner.patches, inner.documents
-        return held
+        edited = self.strings[change] = EmbeddedYaml(text)
+        edited.patches, edited.documents = inner.patches, inner.documents
+        return edited
 
 
 def _error(data: bytes, file: str, document: int, path: KeyPath, reason: str) -> SpliceError:

@@ -49,7 +49,7 @@ def test_if_one_file_cannot_be_written_none_is(fleet):
     assert "manifests/b.yaml: cannot be written" in result.err
 
 
-def test_the_draft_of_a_killed_run_is_cleared_away(fleet):
+def test_the_temporary_file_of_a_killed_run_is_cleared_away(fleet):
     names = fleet.snapshot().keys()
 
     fleet.write("manifests/.a.yaml.poolsync", "half").sync()

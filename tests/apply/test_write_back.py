@@ -60,8 +60,8 @@ def push(clone, planner=list_pools):
 
 
 def propose(remote, name="poolsync/x", planner=list_pools):
-    fleet = CommitTarget(remote.repository, "", planner)
-    return keep_branch(fleet, RemoteBranch(remote, name), RemoteBranch(remote, "main"))
+    target = CommitTarget(remote.repository, "", planner)
+    return keep_branch(target, RemoteBranch(remote, name), RemoteBranch(remote, "main"))
 
 
 @pytest.fixture
@@ -225,10 +225,10 @@ def test_retries_are_bounded(origin, rival, remote):
 
 
 def test_a_bare_clone_writes_directly(origin, rival, remote):
-    fleet = CommitTarget(remote.repository, "", racing(lambda: rival.push({"pools/c": "c"})))
-    assert push_directly(fleet, RemoteBranch(remote, "main")).commit == origin.head()
+    target = CommitTarget(remote.repository, "", racing(lambda: rival.push({"pools/c": "c"})))
+    assert push_directly(target, RemoteBranch(remote, "main")).commit == origin.head()
     assert origin.git("show", "main:values") == "a\nb\nc"
-    assert not push_directly(fleet, RemoteBranch(remote, "main")).moved
+    assert not push_directly(target, RemoteBranch(remote, "main")).moved
 
 
 @pytest.mark.parametrize("name", ["poolsync/x", "tolerations"])
@@ -274,25 +274,25 @@ def test_someone_elses_commit_is_never_overwritten(clone, origin, rival, remote,
 
 def test_a_branch_that_is_not_ours_is_only_added_to(clone, origin, remote):
     base, branch = clone.head(), RemoteBranch(remote, "main")
-    fleet = CommitTarget(remote.repository, "", list_pools)
-    ours = keep_branch(fleet, branch, base).commit
+    target = CommitTarget(remote.repository, "", list_pools)
+    ours = keep_branch(target, branch, base).commit
     nothing_to_do = CommitTarget(remote.repository, "", lambda _: Plan())
     assert not keep_branch(nothing_to_do, branch, base).moved
     assert origin.head("main") == ours
 
 
 def test_a_local_branch_leaves_the_checkout_alone(clone, tmp_path):
-    fleet, branch = (
+    target, branch = (
         CommitTarget(clone.repository, "", list_pools),
         LocalBranch(clone.repository, "fix"),
     )
-    keep_branch(fleet, branch, clone.head())
-    keep_branch(fleet, branch, clone.commit({"pools/c": "c"}, "Add c"))
+    keep_branch(target, branch, clone.head())
+    keep_branch(target, branch, clone.commit({"pools/c": "c"}, "Add c"))
     assert clone.subjects("fix") == [OURS, "Add c", "Start the fleet"]
     assert (clone.read("values"), clone.git("status", "-s")) == ("a\n", "")
     clone.git("worktree", "add", "-q", str(tmp_path / "other"), "fix")
     with pytest.raises(GitError, match="checked out in another work tree"):
-        keep_branch(fleet, branch, clone.commit({"pools/d": "d"}))
+        keep_branch(target, branch, clone.commit({"pools/d": "d"}))
 
 
 @pytest.mark.parametrize("kind", [LocalGitHub, LocalGitLab])
@@ -301,10 +301,8 @@ def test_a_request_follows_the_branch(clone, origin, remote, kind):
         forge = connect(f"{server.site}/{PROJECT}", TOKEN, kind=server.kind)
         branches = RemoteBranch(remote, "poolsync/x"), RemoteBranch(remote, "main")
         for _ in range(2):
-            written = keep_request(
-                CommitTarget(remote.repository, "", list_pools), *branches, forge
-            )
-        assert (written.request.number, len(server.writes)) == (1, 1)
+            pushed = keep_request(CommitTarget(remote.repository, "", list_pools), *branches, forge)
+        assert (pushed.request.number, len(server.writes)) == (1, 1)
         clone.push({"pools/b": None})
         keep_request(CommitTarget(remote.repository, "", list_pools), *branches, forge)
     assert [request["open"] for request in server.requests] == [False]

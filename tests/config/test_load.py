@@ -29,7 +29,7 @@ def test_a_cluster_adds_to_lists_overrides_scalars_and_puts_its_rules_first(flee
     )
 
     prod, test = config.clusters
-    assert [mention.path for mention in prod.pools] == ["shared/", "prod/"]
+    assert [listed.path for listed in prod.pools] == ["shared/", "prod/"]
     assert [rule.run_on for rule in prod.rules] == [NamedPools(("edge",)), Scope.ALL]
     assert (prod.dedicated_from, test.dedicated_from) == (9.5, 5)
     assert prod.kube_version == test.kube_version == "1.30"

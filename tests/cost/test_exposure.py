@@ -30,14 +30,14 @@ def test_it_is_the_dearest_of_all_ways_to_place_the_pods(shapes, services):
         Coverage(Pod.of(Workload(Ref("", "", ""), Role.SERVICE, replicas=n)), None, None, leaks=to)
         for to, n in services
     )
-    held = [
+    filled = [
         {name: min(n, pools[name].max_size - pools[name].min_size) for name, n in pods.items()}
         for pods in map(Counter, product(*(to for to, n in services for _ in range(n))))
     ]
 
     found = exposure_of([ClusterPlan(None, tuple(pools.values()), rows)])
 
-    assert found.nodes == max(sum(nodes.values()) for nodes in held)
+    assert found.nodes == max(sum(nodes.values()) for nodes in filled)
     assert sum(amount.most for amount in found.monthly.amounts) == max(
-        sum(count * pools[name].cost.monthly for name, count in nodes.items()) for nodes in held
+        sum(count * pools[name].cost.monthly for name, count in nodes.items()) for nodes in filled
     )

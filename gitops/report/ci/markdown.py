@@ -10,7 +10,7 @@ from gitops.model.wording import counted, listed
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report import live
-from gitops.report.ci.markup import Section, code, fenced, page, prose
+from gitops.report.ci.markup import Section, assembled, code, fenced, prose
 from gitops.report.cost.change import cost_lines, cost_summary
 from gitops.report.patch import shown_hunks
 
@@ -39,7 +39,7 @@ def markdown(plan: Plan, comparison: Comparison | None = None, most_bytes: int =
         )
         sections.append(_section("edit", "", [_edit(plan, edit) for edit in plan.edits]))
     lines += filter(None, [live.patches_forecast(plan)])
-    return page("\n\n".join(lines) + "\n", sections, most_bytes)
+    return assembled("\n\n".join(lines) + "\n", sections, most_bytes)
 
 
 def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
@@ -56,7 +56,7 @@ def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
         *_finding_sections(plan, plan.remaining, "remaining "),
         _section("edit", "", [_edit(plan, edit) for edit in plan.edits]),
     ]
-    return page("\n\n".join(lines) + "\n", sections, most_bytes)
+    return assembled("\n\n".join(lines) + "\n", sections, most_bytes)
 
 
 def _verdict(findings: Sequence[Finding], calm: str, adjective: str) -> str:

@@ -67,7 +67,7 @@ class Section:
         return f"\n**{self.title}**\n\n{body}"
 
 
-def page(head: str, sections: Sequence[Section], most_bytes: int) -> str:
+def assembled(head: str, sections: Sequence[Section], most_bytes: int) -> str:
     """Short sections stay whole, and the long ones share what is left."""
     sizes = {n: _size(one.within(most_bytes)) for n, one in enumerate(sections) if one.items}
     room, texts = most_bytes - _size(head), dict.fromkeys(sizes, "")

@@ -16,7 +16,7 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 # Code scanning drops a result that has no location.
-_FLEET = Place("poolsync.yaml")
+_FALLBACK = Place("poolsync.yaml")
 
 
 def sarif(
@@ -41,7 +41,7 @@ def sarif(
 
 
 def _result(finding: Finding, in_repository: Callable[[str], str]) -> dict[str, Any]:
-    place = finding.place or _FLEET
+    place = finding.place or _FALLBACK
     path = quote(in_repository(place.file), errors="surrogateescape")
     location = {
         "artifactLocation": {"uri": path, "uriBaseId": "%SRCROOT%"},

@@ -95,13 +95,13 @@ def size_words(pool: Pool) -> str:
 
 def _as_running(cluster: ClusterPlan, live: Live) -> ClusterPlan:
     """The cluster's workloads in place of git's, each with as many pods as it has now."""
-    seen = {ref for s in live.sightings for ref in (s.in_git, s.coverage.workload.ref)}
+    seen = {ref for o in live.sightings for ref in (o.in_git, o.coverage.workload.ref)}
     # Jobs are not read from the cluster, and what is not applied yet will leak once it is.
     rows = [row for row in cluster.coverage if row.leaks and row.workload.ref not in seen]
-    for sighting in live.sightings:
-        pod = sighting.coverage.pod
-        counted_pod = replace(pod, workload=replace(pod.workload, replicas=sighting.live.pods))
-        rows.append(replace(sighting.coverage, pod=counted_pod))
+    for observed in live.sightings:
+        pod = observed.coverage.pod
+        counted_pod = replace(pod, workload=replace(pod.workload, replicas=observed.live.pods))
+        rows.append(replace(observed.coverage, pod=counted_pod))
     return replace(cluster, coverage=tuple(rows))
 
 

@@ -34,8 +34,8 @@ def content(plan: Plan) -> Data:
             for cell in Cell
         ],
         "hours": HOURS_A_MONTH,
-        "unreadable": _printable([_finding(finding) for finding in unread]),
-        "edits": _printable([_edit(edit) for edit in plan.edits]),
+        "unreadable": _all_printable([_finding(finding) for finding in unread]),
+        "edits": _all_printable([_edit(edit) for edit in plan.edits]),
         "clusters": [
             _Cluster(plan, cluster).data(bill)
             for cluster, bill in zip(plan.clusters, bills(plan), strict=True)
@@ -74,7 +74,7 @@ class _Cluster:
             "findings": [_finding(finding) for finding in elsewhere],
             "costs": _costs(bill),
         }
-        return dict(_printable(words)) | explanations.data()
+        return dict(_all_printable(words)) | explanations.data()
 
     def _summary(self) -> str:
         found = tally([finding for those in self._findings.values() for finding in those])
@@ -87,13 +87,13 @@ class _Cluster:
         return f"{found or calm}: {workloads} on {pools}{where}.{absent}"
 
     def _row(self, row: Coverage) -> Data:
-        ref, sighting = row.workload.ref, self._seen.get(row.workload.ref)
-        subject = Subject(self._cluster, row, (), sighting)
+        ref, observed = row.workload.ref, self._seen.get(row.workload.ref)
+        subject = Subject(self._cluster, row, (), observed)
         entries: dict[str, list[str]] = defaultdict(list)
         for entry, origin in origins(subject):
             entries[origin].append(str(entry))
         known = facts(subject)
-        if self._plan.live and not sighting:
+        if self._plan.live and not observed:
             known["cluster"] = "its kind is not read there, so this row is from git"
         return {
             "title": str(ref),
@@ -104,16 +104,16 @@ class _Cluster:
             "facts": [[*pair] for pair in known.items()],
             "tolerations": [[*pair] for pair in entries.items()],
             "findings": [_finding(finding) for finding in self._findings.get(ref, ())],
-            "edits": self._edits.get(sighting.in_git if sighting else ref, []),
+            "edits": self._edits.get(observed.in_git if observed else ref, []),
         }
 
 
 def _shown(plan: Plan, cluster: ClusterPlan) -> Iterator[Coverage]:
     """The live workloads, and git's for the kinds that were not read from the cluster."""
     replaced: set[Ref | None] = set(plan.live.absent if plan.live else ())
-    for sighting in plan.live.sightings if plan.live else ():
-        replaced.update([sighting.in_git, sighting.coverage.workload.ref])
-        yield sighting.coverage
+    for observed in plan.live.sightings if plan.live else ():
+        replaced.update([observed.in_git, observed.coverage.workload.ref])
+        yield observed.coverage
     yield from (row for row in cluster.coverage if row.workload.ref not in replaced)
 
 
@@ -163,10 +163,10 @@ def _bar(name: str, detail: str, amount: Amount) -> Data:
     return about | {"least": least, "most": most, "currency": amount.currency}
 
 
-def _printable(value: Any) -> Any:
+def _all_printable(value: Any) -> Any:
     """A name must not be able to reverse the text beside it, or hide a line of a diff."""
     if isinstance(value, dict):
-        return {key: _printable(one) for key, one in value.items()}
+        return {key: _all_printable(one) for key, one in value.items()}
     if isinstance(value, list):
-        return [_printable(one) for one in value]
+        return [_all_printable(one) for one in value]
     return printable(value) if isinstance(value, str) else value

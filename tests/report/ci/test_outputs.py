@@ -56,25 +56,25 @@ def structure(text):
 @pytest.mark.parametrize("text", AWKWARD)
 @pytest.mark.parametrize("render", [markdown, lambda plan, _: edits_markdown(plan)])
 def test_the_repositorys_words_stay_text_in_markdown(text, render):
-    written = render(*plan_named(text))
-    shape, words = structure(written)
+    report = render(*plan_named(text))
+    shape, words = structure(report)
     assert shape == structure(render(*plan_named("plain")))[0]
     assert not re.search(r"[@#!$<&]|:tada:|example\.com", words)
-    assert not any(line.startswith("/") for line in written.splitlines())
-    assert "\u202e" not in written
+    assert not any(line.startswith("/") for line in report.splitlines())
+    assert "\u202e" not in report
 
 
 @pytest.mark.parametrize("limit", [MOST_BYTES, 3000])
 def test_a_long_report_is_cut_between_items_and_says_so(limit):
-    written = markdown(*plan_named("é" * 20, count=1500), limit)
-    assert limit * 0.6 < len(written.encode()) <= limit
-    assert written.startswith("### ❌ poolsync: 1,500 new errors")
-    assert written.count("<details>") == written.count("\n</details>\n") == 5
-    assert written.count("```") % 2 == 0
-    errors = written.split("</details>")[0]
+    report = markdown(*plan_named("é" * 20, count=1500), limit)
+    assert limit * 0.6 < len(report.encode()) <= limit
+    assert report.startswith("### ❌ poolsync: 1,500 new errors")
+    assert report.count("<details>") == report.count("\n</details>\n") == 5
+    assert report.count("```") % 2 == 0
+    errors = report.split("</details>")[0]
     left_out = int(re.search(r"([\d,]+) items left out", errors)[1].replace(",", ""))
     assert errors.count("- **gap**") + left_out == 1500
-    assert "**Pools**" in written
+    assert "**Pools**" in report
 
 
 @pytest.mark.parametrize("text", [*AWKWARD, "a,line=9::b%0A"])
@@ -140,6 +140,6 @@ def test_a_secret_beside_the_list_stays_out_of_a_comment(fleet):
     manifest["spec"]["template"]["spec"]["containers"][0]["env"] = [
         {"name": "API_TOKEN", "value": "hunter2-hunter2"}
     ]
-    written = fleet.pools(pool(), db_pool()).manifests(manifest).run("diff", "-o", "markdown").out
-    assert "API_TOKEN" in written
-    assert "hunter2" not in written
+    report = fleet.pools(pool(), db_pool()).manifests(manifest).run("diff", "-o", "markdown").out
+    assert "API_TOKEN" in report
+    assert "hunter2" not in report

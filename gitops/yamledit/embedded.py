@@ -1,4 +1,4 @@
-"""YAML held in a string after an edit, and the comparison that looks inside such strings."""
+"""YAML embedded in a string after an edit, and the comparison that looks inside such strings."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +19,7 @@ class EmbeddedYaml(str):
 
 
 def same(actual: Any, wanted: Any) -> bool:
-    """Equality as Helm would see it: `true` is not 1, and held YAML counts by what it says."""
+    """Equality as Helm would see it: `true` is not 1, and embedded YAML counts by what it says."""
     if actual is wanted:
         return True
     if isinstance(wanted, EmbeddedYaml):
