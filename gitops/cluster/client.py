@@ -20,12 +20,12 @@ from gitops.model.secrets import scrubbed
 Object = dict[str, Any]
 Query = Mapping[str, str | int]
 
-MERGE_PATCH: Final = "application/merge-patch+json"
 NODES: Final = "/api/v1/nodes"
 DAEMON_SETS: Final = "/apis/apps/v1/daemonsets"
 
 _PAGE = 250
 _CONNECT_TIMEOUT = 10
+_READ_TIMEOUT = 30
 # A read is repeated once, since a pooled connection may have died unnoticed. A write never is.
 _RETRIES = urllib3.Retry(total=1, redirect=False, allowed_methods=["GET"], backoff_max=1)
 
@@ -48,7 +48,6 @@ class Client:
         name: str,
         transport: urllib3.PoolManager,
         credentials: Callable[[], Mapping[str, str]],
-        timeout: float,
     ) -> None:
         self.server = server
         self.name = name
@@ -56,16 +55,12 @@ class Client:
         self._transport = transport
         self._credentials = credentials
         self._refreshing = threading.Lock()
-        self._timeout = timeout
         self._fence: Callable[[], None] = lambda: None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
         self._transport.clear()
 
     def fenced(self, fence: Callable[[], None]) -> Self:
@@ -84,18 +79,17 @@ class Client:
         body: object = None,
         *,
         query: Query | None = None,
-        content_type: str | None = None,
         timeout: float | None = None,
     ) -> Object:
-        """A PATCH is a merge patch unless `content_type` says otherwise."""
+        """A PATCH is a merge patch."""
         if method != "GET":
             self._fence()
         if method in ("POST", "PUT", "PATCH"):
             query = {"fieldManager": FIELD_MANAGER, **(query or {})}
-        content_type = content_type or (MERGE_PATCH if method == "PATCH" else "application/json")
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         # The server compresses large lists tenfold if asked.
         headers = {"Content-Type": content_type, "Accept-Encoding": "gzip"}
-        response = self._open(method, path, query, headers, body, timeout or self._timeout)
+        response = self._open(method, path, query, headers, body, timeout or _READ_TIMEOUT)
         with self._reaching():
             return self._decoded(response.data)
 
@@ -126,7 +120,7 @@ class Client:
             "timeoutSeconds": seconds,
             **(query or {}),
         }
-        return Watch(self, self._open("GET", path, asked, {}, None, seconds + self._timeout))
+        return Watch(self, self._open("GET", path, asked, {}, None, seconds + _READ_TIMEOUT))
 
     def _open(
         self,

@@ -25,9 +25,7 @@ _CONNECTIONS = 16
 _library: Any = kube_config
 
 
-def connect(
-    kubeconfig: Path | None = None, context: str | None = None, *, timeout: float = 30
-) -> Client:
+def connect(kubeconfig: Path | None = None, context: str | None = None) -> Client:
     """Reads `kubeconfig`, else the files of `$KUBECONFIG`, else `~/.kube/config`.
 
     If there is none, a pod uses its service account. Nothing is sent to the cluster yet.
@@ -53,7 +51,7 @@ def connect(
         return {**headers, **({"Authorization": bearer["value"].strip()} if bearer else {})}
 
     transport = RESTClientObject(configuration).pool_manager
-    return Client(configuration.host, name, transport, credentials, timeout)
+    return Client(configuration.host, name, transport, credentials)
 
 
 def _kubeconfigs(given: Path | None) -> dict[Path, dict[str, Any]]:
@@ -66,21 +64,22 @@ def _kubeconfigs(given: Path | None) -> dict[Path, dict[str, Any]]:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    place = Place(str(path))
     try:
         content = yaml.safe_load(path.read_bytes()) or {}
     except OSError as error:
-        raise InputError(f"this kubeconfig cannot be read: {error.strerror}.", _at(path)) from None
+        raise InputError(f"this kubeconfig cannot be read: {error.strerror}.", place) from None
     except yaml.YAMLError:  # Its text would quote the file, which holds credentials.
         content = None
     if not isinstance(content, dict):
-        raise InputError("this is not a kubeconfig. Check it with kubectl config view.", _at(path))
+        raise InputError("this is not a kubeconfig. Check it with kubectl config view.", place)
     return content
 
 
 def _load(
     files: Mapping[Path, dict[str, Any]], context: str | None, configuration: object
 ) -> tuple[str, Mapping[str, str]]:
-    place = _at(next(iter(files)))
+    place = Place(str(next(iter(files))))
     # For kubectl the first file that sets a current context wins; for the library, the last.
     current = (content.get("current-context") for content in files.values())
     name = context or next(filter(None, current), None)
@@ -146,7 +145,3 @@ def _logging_in(name: str) -> Iterator[None]:
             f"the credentials of {name} cannot be had: {scrubbed(failures[0]).rstrip('.')}. "
             "Check that kubectl works with them."
         )
-
-
-def _at(path: Path) -> Place:
-    return Place(str(path))

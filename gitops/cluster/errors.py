@@ -40,6 +40,5 @@ def refusal(status: int, message: str) -> ClusterError:
         410: GoneError,
         429: ApiUnreachableError,
     }
-    return kinds.get(status, ApiUnreachableError if status >= 500 else ClusterError)(
-        message, status
-    )
+    kind = kinds.get(status, ApiUnreachableError if status >= 500 else ClusterError)
+    return kind(message, status)

@@ -99,7 +99,7 @@ def test_a_server_that_is_silent_or_absent_is_unreachable(tmp_path):
             connect(config).get("/version")
         own.listen()
         with pytest.raises(ApiUnreachableError, match="did not answer in time"):
-            connect(config, timeout=0.1).get("/version")
+            connect(config).get("/version", timeout=0.1)
 
 
 def test_the_first_current_context_wins_as_in_kubectl(control_plane, tmp_path, monkeypatch):
