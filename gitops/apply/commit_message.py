@@ -2,22 +2,23 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 
 from gitops.model.plan import Change, Plan
 from gitops.model.pools import Pool
 from gitops.model.taints import Toleration
-from gitops.model.wording import counted, listed, pools_named, printable
+from gitops.model.wording import counted, in_cluster, pools_named, printable
 
 _WIDTH = 72
-_MOST_NAMES = 12
+_named = partial(pools_named, most=12)
 
 
 def subject(plan: Plan) -> str:
-    outcomes = [o for edit in plan.edits for change in edit.changes for o in change.outcomes]
+    changes = [change for edit in plan.edits for change in edit.changes]
+    outcomes = [outcome for change in changes for outcome in change.outcomes]
     gained = {pool for outcome in outcomes for pool in outcome.gains}
     lost = {pool for outcome in outcomes for pool in outcome.loses}
     if not gained and not lost:
-        changes = [change for edit in plan.edits for change in edit.changes]
         pruning = any(c.removed for c in changes) and not any(c.added for c in changes)
         return "Remove tolerations that no pool needs" if pruning else "Update tolerations"
 
@@ -53,21 +54,17 @@ def _lines(file: str, change: Change, pools: list[Pool]) -> Iterator[str]:
         ("add", change.added, "for", gained),
     ):
         for entry in entries:
-            causes = sorted({p.name for p in pools if p.name in moved and _opens(entry, p)})
+            causes = {p.name for p in pools if p.name in moved and _opens(entry, p)}
             yield _item(f"{verb} {entry}" + (f", {why} {_named(causes)}" if causes else ""))
     for outcome in change.outcomes:
         effects = [f"gains {_named(outcome.gains)}"] * bool(outcome.gains)
         effects += [f"leaves {_named(outcome.loses)}"] * bool(outcome.loses)
-        where = f" in {outcome.cluster}" if outcome.cluster else ""
+        where = in_cluster(outcome.cluster)
         yield _item(f"{outcome.workload}{where} {' and '.join(effects) or 'keeps its pools'}")
 
 
 def _opens(entry: Toleration, pool: Pool) -> bool:
     return any(entry.tolerates(taint) for taint in (*pool.taints, *pool.startup_taints))
-
-
-def _named(pools: list[str] | tuple[str, ...]) -> str:
-    return f"{'pool' if len(pools) == 1 else 'pools'} {listed(pools, _MOST_NAMES)}"
 
 
 def _item(text: str) -> str:

@@ -1,5 +1,6 @@
 """The building blocks of poolsync's file formats. They take what people type."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -49,16 +50,13 @@ def _scalar_text(value: Any) -> Any:
     return value if isinstance(value, dict | list) else as_text(value)
 
 
-def _valid_key(key: str) -> str:
-    if problem := key_problem(key):
-        raise ValueError(f"{problem}.")
-    return key
+def _free_of(problem_with: Callable[[str], str | None]) -> AfterValidator:
+    def checked(text: str) -> str:
+        if problem := problem_with(text):
+            raise ValueError(f"{problem}.")
+        return text
 
-
-def _valid_value(value: str) -> str:
-    if problem := value_problem(value):
-        raise ValueError(f"{problem}.")
-    return value
+    return AfterValidator(checked)
 
 
 def _folded(value: Any) -> Any:
@@ -75,5 +73,5 @@ ScalarText = Annotated[
 ]
 """Text, which need not be quoted where it looks like a number or a boolean."""
 
-Key = Annotated[str, AfterValidator(_valid_key)]
-Value = Annotated[ScalarText, AfterValidator(_valid_value)]
+Key = Annotated[str, _free_of(key_problem)]
+Value = Annotated[ScalarText, _free_of(value_problem)]

@@ -21,10 +21,7 @@ _Level = tuple[Settings, KeyPath]
 def load_config(tree: Tree) -> Config:
     present = [name for name in CONFIG_NAMES if tree.kind(name)]
     if not present:
-        pools, manifests = (
-            ListedPath("pools/", optional=True),
-            ListedPath("manifests/", optional=True),
-        )
+        pools, manifests = (ListedPath(path, optional=True) for path in ("pools/", "manifests/"))
         return Config((ClusterConfig(pools=(pools,), manifests=(manifests,)),))
     file, *others = present
     if others:

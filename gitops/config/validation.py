@@ -74,11 +74,7 @@ def _describe(model: type[BaseModel], problem: ErrorDetails, path: KeyPath) -> s
 
 def _way_out(model: type[BaseModel], path: KeyPath) -> str:
     key = str(path[-1])
-    if (
-        "spec" in _keys_at(model, ())
-        and path[:-1] != ("spec",)
-        and key in _keys_at(model, ("spec",))
-    ):
+    if path[:-1] != ("spec",) and key in _keys_at(model, ("spec",)):
         return "It belongs under spec."
     return suggest(key, _keys_at(model, path[:-1]))
 

@@ -1,10 +1,11 @@
 """Sums of money that are known only within bounds, and that never mix currencies."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from gitops.model.plan import ClusterPlan
 from gitops.model.pools import Cost, Pool, money
 
 
@@ -72,12 +73,17 @@ class Total:
         )
 
 
+def total_of(clusters: Iterable[ClusterPlan]) -> Total:
+    """Of all their pools."""
+    return Total.of(monthly_range(pool) for cluster in clusters for pool in cluster.pools)
+
+
+def sum_if_known(terms: Sequence[Decimal | None]) -> Decimal | None:
+    return None if None in terms else sum(filter(None, terms), Decimal())
+
+
 def _sum(parts: list[Amount]) -> Amount:
     """The lower bounds that are known still bound the sum. One missing upper bound leaves none."""
     floors = [part.least for part in parts if part.least is not None]
-    ceilings = [part.most for part in parts if part.most is not None]
-    return Amount(
-        sum(floors, Decimal()) if floors else None,
-        sum(ceilings, Decimal()) if len(ceilings) == len(parts) else None,
-        parts[0].currency,
-    )
+    least = sum(floors, Decimal()) if floors else None
+    return Amount(least, sum_if_known([part.most for part in parts]), parts[0].currency)

@@ -9,13 +9,7 @@ from functools import cache
 from gitops.model.pools import Pool
 from gitops.model.resources import ResourceList
 from gitops.model.selectors import Answer, Label, Selector
-from gitops.model.taints import (
-    EXISTS,
-    NO_EXECUTE,
-    NO_SCHEDULE,
-    Taint,
-    Toleration,
-)
+from gitops.model.taints import EXISTS, NO_EXECUTE, NO_SCHEDULE, Taint, Toleration
 from gitops.model.workloads import RuntimeClass, Workload
 
 PoolNames = frozenset[str]

@@ -1,6 +1,6 @@
 """Phrases that findings and reports share, short however large the fleet."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -15,10 +15,15 @@ def listed(items: Iterable[object], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def pools_named(names: Iterable[str]) -> str:
+def pools_named(names: Iterable[str], most: int = 4) -> str:
     """`pool a`, or `pools a and b`."""
     ordered = sorted(names)
-    return f"{'pool' if len(ordered) == 1 else 'pools'} {listed(ordered)}"
+    return f"{'pool' if len(ordered) == 1 else 'pools'} {listed(ordered, most)}"
+
+
+def in_cluster(cluster: str | None, quote: Callable[[str], str] = str) -> str:
+    """` in prod`, or nothing where the config names no clusters."""
+    return f" in {quote(cluster)}" if cluster else ""
 
 
 def printable(text: str) -> str:

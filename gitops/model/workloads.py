@@ -32,9 +32,13 @@ class Ref:
     ordinal: int = 0
     """Tells apart the objects of one source that have the same name."""
 
+    @property
+    def short(self) -> str:
+        """Its name and component, for a table that shows the rest apart."""
+        return f"{self.name} ({self.component})" if self.component else self.name
+
     def __str__(self) -> str:
-        name = f"{self.namespace}/{self.name}" if self.namespace else self.name
-        return f"{self.kind} {name}{f' ({self.component})' if self.component else ''}"
+        return f"{self.kind} {f'{self.namespace}/' if self.namespace else ''}{self.short}"
 
 
 @dataclass(frozen=True, slots=True)

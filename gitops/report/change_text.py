@@ -4,12 +4,11 @@ from collections.abc import Iterable
 
 from gitops.model.findings import Code, tally
 from gitops.model.plan import Plan
-from gitops.model.wording import counted
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report.cost.change import cost_lines, cost_summary
-from gitops.report.terminal import BAD, DOUBTFUL, GOOD, STRONG, TerminalPage
-from gitops.report.text import edits_text, findings_text, next_step
+from gitops.report.terminal import STRONG, TerminalPage
+from gitops.report.text import edits_text, findings_text, next_step, verdict_style
 
 _MOST_LINES = 20
 
@@ -43,13 +42,8 @@ def change_text(
         edits_text(page, plan)
 
     page.gap()
-    errors = sum(finding.is_error for finding in comparison.new)
-    warnings = len(comparison.new) - errors
-    counts = [counted(errors, "new error") if errors else "No new errors"]
-    counts += [counted(warnings, "new warning")] if warnings else []
-    page.paragraph(
-        f"{', '.join(counts)}.", BAD if errors else DOUBTFUL if warnings else f"bold {GOOD}"
-    )
+    verdict = words.verdict(comparison.new, "No new errors", "new ")
+    page.paragraph(f"{verdict}.", verdict_style(comparison.new))
     if old := comparison.old:
         page.paragraph(f"The base already has {tally(old)}.")
         next_step(page, f"poolsync check{options.replace(' --prune', '')}", "lists them")

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 from gitops.model.findings import Finding
 from gitops.model.pools import Pool
-from gitops.model.wording import counted, listed
+from gitops.model.wording import counted, in_cluster, listed
 from gitops.model.workloads import Ref
 from gitops.planner.comparison import Comparison, PoolChange
 
@@ -44,6 +44,14 @@ def summary(comparison: Comparison) -> str:
     said = f"{', '.join(parts)}." if parts else "no pool or workload is affected."
     unjudged = " The base has no readable config and pools in git, so everything counts as new."
     return said + unjudged * (not comparison.base_judged)
+
+
+def verdict(findings: Sequence[Finding], calm: str, adjective: str) -> str:
+    """`2 new errors, 1 new warning`, with `calm` in place of no errors."""
+    errors = sum(finding.is_error for finding in findings)
+    said = counted(errors, f"{adjective}error") if errors else calm
+    warnings = len(findings) - errors
+    return f"{said}, {counted(warnings, f'{adjective}warning')}" if warnings else said
 
 
 def pool_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
@@ -97,20 +105,12 @@ def names(items: Iterable[object], quote: Quote) -> str:
     return listed(map(quote, items), _MOST_NAMES)
 
 
-def in_cluster(cluster: str | None, quote: Quote = str) -> str:
-    return f" in {quote(cluster)}" if cluster else ""
-
-
 def as_data(comparison: Comparison, finding: Callable[[Finding], object]) -> dict[str, object]:
     pools = [
         {
             "cluster": pool.cluster,
             "name": pool.name,
-            "change": "changed"
-            if pool.before and pool.after
-            else "added"
-            if pool.after
-            else "removed",
+            "change": "added" if not pool.before else "removed" if not pool.after else "changed",
             "taintsAdded": list(map(str, pool.taints_added)),
             "taintsRemoved": list(map(str, pool.taints_removed)),
         }

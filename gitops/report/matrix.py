@@ -16,7 +16,7 @@ from gitops.model.workloads import Ref
 from gitops.report import live
 from gitops.report.data import Data, workload_data
 from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, Span, TerminalPage
-from gitops.report.text import findings_text, next_step
+from gitops.report.text import NO_WORKLOAD, findings_text, next_step
 
 SHORT_KINDS: Final = {"daemonset": "ds", "deployment": "deploy", "statefulset": "sts"}
 
@@ -98,13 +98,11 @@ def matrix_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
         elif plan.live:
             page.paragraph("No workload was found in the cluster.")
         else:
-            page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
+            page.paragraph(NO_WORKLOAD)
     if plan.live and plan.live.absent:
         page.gap()
         live.absent_text(page, plan)
-    unseen = (
-        (Code.UNREADABLE, Code.UNKNOWN_POOL, Code.POOL_DRIFT) if plan.live else (Code.UNREADABLE,)
-    )
+    unseen = (Code.UNREADABLE, *((Code.UNKNOWN_POOL, Code.POOL_DRIFT) if plan.live else ()))
     findings_text(page, (f for f in plan.findings if f.code in unseen))
     amiss = (
         f"{row.workload.ref.name} {min(row.gaps | row.leaks)}"
@@ -144,7 +142,7 @@ def _cluster(
         page.gap()
 
     for title, column in zip(titles, columns, strict=True):
-        if title != listed(column.pools):
+        if column.pools != (title,):
             page.paragraph(listed(column.pools, 6), label=(f"{title}: ", STRONG))
     page.gap()
     used = {cell for column in columns for cell in column.cells}
@@ -159,6 +157,6 @@ def _cell(cell: Cell, in_words: bool, width: int) -> Span:
 
 def _label(ref: Ref, most: int) -> str:
     kind = SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower())
-    label = f"{kind}/{ref.name}{f' ({ref.component})' if ref.component else ''}"
+    label = f"{kind}/{ref.short}"
     # Names in one release differ at the end.
     return label if len(label) <= most else f"{label[:12]}...{label[15 - most :]}"

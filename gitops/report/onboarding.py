@@ -52,15 +52,16 @@ def outcome_text(page: TerminalPage, written: Sequence[str], advice: str, comman
 
 
 def _section_text(page: TerminalPage, section: ConfigSection) -> None:
+    pools = ((f"{one.home} ({one.format})", listed(one.names)) for one in section.pools)
     rows = {
-        "pools": [f"{one.home} ({one.format}): {listed(one.names)}" for one in section.pools],
+        "pools": [": ".join(filter(None, parts)) for parts in pools],
         "manifests": [f"{way.path} ({', '.join(way.kinds)})" for way in section.manifests],
         "releases": [f"{r.chart} with {listed(r.values) or 'no values'}" for r in section.releases],
     }
     for label, lines in rows.items():
         more = [f"and {len(lines) - _MOST} more"] if len(lines) > _MOST else []
         for number, line in enumerate([*lines[:_MOST], *more]):
-            page.paragraph(line.removesuffix(": "), indent=2, label=f"{'' if number else label:11}")
+            page.paragraph(line, indent=2, label=f"{'' if number else label:11}")
 
 
 def _section_data(section: ConfigSection) -> Data:

@@ -6,7 +6,7 @@ from gitops.model.plan import Plan
 from gitops.model.pools import NATIVE, Pool
 from gitops.model.selectors import ARCH_LABEL
 from gitops.model.taints import Taint
-from gitops.model.wording import counted
+from gitops.model.wording import counted, in_cluster
 from gitops.report.data import Data, resources_data
 from gitops.report.terminal import QUIET, STRONG, TerminalPage
 from gitops.report.text import findings_text
@@ -20,7 +20,7 @@ def pools_text(page: TerminalPage, plan: Plan) -> None:
     for cluster in plan.clusters:
         for pool in cluster.pools:
             page.gap()
-            name = f"{pool.name} in {cluster.name}" if cluster.name else pool.name
+            name = pool.name + in_cluster(cluster.name)
             origin = "" if pool.format == NATIVE else f" ({pool.format})"
             page.line((name, STRONG), "  ", (f"{pool.place or ''}{origin}", QUIET))
             page.paragraph(", ".join(pool_facts(pool)), indent=2)

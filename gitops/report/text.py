@@ -6,11 +6,12 @@ from itertools import groupby
 
 from gitops.model.findings import Code, Finding, tally
 from gitops.model.plan import Change, Edit, Outcome, Plan
-from gitops.model.wording import counted, listed, pools_named
+from gitops.model.wording import counted, in_cluster, listed, pools_named
 from gitops.report import live
 from gitops.report.patch import shown_hunks
 from gitops.report.terminal import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Span, TerminalPage
 
+NO_WORKLOAD = "No workload was found. List manifests or releases in poolsync.yaml."
 _DIFF_STYLES = {"+": GOOD, "-": "red", "@": COMMAND}
 _MOST_OUTCOMES = 8
 
@@ -66,9 +67,7 @@ def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
             page.paragraph(f"{ref} {where}", STRONG)
             live.owner_text(page, owner)
         elif names:
-            page.paragraph(
-                f"In {'cluster' if len(names) == 1 else 'clusters'} {listed(names)}", STRONG
-            )
+            page.paragraph(f"In cluster{'s' * (len(names) > 1)} {listed(names)}", STRONG)
         for _, alike in groupby(group, lambda f: replace(f, place=None)):
             _finding(page, *alike, indent=2 if ref or names else 0)
 
@@ -78,7 +77,7 @@ def edits_text(page: TerminalPage, plan: Plan) -> None:
     for edit in plan.edits:
         edit_text(page, edit)
         for line in shown_hunks(edit):
-            for part in line.lstrip("\ufeff").rstrip("\r\n").split("\n"):
+            for part in line.rstrip("\r\n").split("\n"):
                 page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
     if caused := _caused(plan):
         page.gap()
@@ -95,6 +94,10 @@ def edit_text(page: TerminalPage, edit: Edit, verb: str = "Edit") -> None:
             page.paragraph(_outcome(outcome), indent=4)
         if rest := change.outcomes[_MOST_OUTCOMES:]:
             page.paragraph(f"It changes {counted(len(rest), 'more workload')}.", indent=4)
+
+
+def verdict_style(findings: Sequence[Finding]) -> str:
+    return BAD if any(f.is_error for f in findings) else DOUBTFUL if findings else f"bold {GOOD}"
 
 
 def next_step(page: TerminalPage, command: str, does: str) -> None:
@@ -133,7 +136,7 @@ def _entries(change: Change) -> str:
 def _outcome(outcome: Outcome) -> str:
     effects = [f"gains {pools_named(outcome.gains)}"] if outcome.gains else []
     effects += [f"leaves {pools_named(outcome.loses)}"] if outcome.loses else []
-    where = f" in {outcome.cluster}" if outcome.cluster else ""
+    where = in_cluster(outcome.cluster)
     then = "at its next run" if outcome.hook else "and restarts"
     then += "" if outcome.pods is None else f" {counted(outcome.pods, 'pod')}"
     then += f" once {outcome.suspended} is resumed" if outcome.suspended else ""
@@ -169,7 +172,7 @@ def _summary(
     page: TerminalPage, plan: Plan, findings: Sequence[Finding], after: str, before: str = ""
 ) -> None:
     page.gap()
-    errors, found = any(finding.is_error for finding in findings), tally(findings)
+    found = tally(findings)
     judged = sum(len(cluster.coverage) for cluster in plan.clusters) + live.not_in_git(plan)
     workloads = counted(judged, "workload")
     pools = counted(sum(len(cluster.pools) for cluster in plan.clusters), "pool")
@@ -179,7 +182,7 @@ def _summary(
         verdict = f"{found}{' left' if before and plan.has_work else ''} in {workloads} on {pools}."
     else:
         verdict = f"In sync: {workloads} on {pools}."
-    style = BAD if errors else DOUBTFUL if findings else f"bold {GOOD}"
+    style = verdict_style(findings)
     # A sentence that follows a link on its line reads as a part of the link.
     *above, last = before.split("\n")
     for line in above:
@@ -189,7 +192,7 @@ def _summary(
         page.paragraph(after)
     live.absent_text(page, plan)
     if plan.clusters and plan.complete and not judged and not plan.live:
-        page.paragraph("No workload was found. List manifests or releases in poolsync.yaml.")
+        page.paragraph(NO_WORKLOAD)
 
 
 def _further_steps(

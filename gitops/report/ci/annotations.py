@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from gitops.model.findings import Finding
-from gitops.model.wording import printable
-from gitops.report.comparison import in_cluster
+from gitops.model.wording import in_cluster, printable
 from gitops.report.live import is_patched
 
 

@@ -6,7 +6,7 @@ from typing import Final
 
 from gitops.model.findings import Code, Finding
 from gitops.model.plan import Edit, Plan
-from gitops.model.wording import counted, listed
+from gitops.model.wording import counted, in_cluster, listed
 from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report import live
@@ -61,12 +61,10 @@ def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
 
 def _verdict(findings: Sequence[Finding], calm: str, adjective: str) -> str:
     errors = [finding for finding in findings if finding.is_error]
-    warnings = len(findings) - len(errors)
-    parts = [counted(len(errors), f"{adjective}error") if errors else calm]
-    parts += [counted(warnings, f"{adjective}warning")] if warnings else []
+    said = words.verdict(findings, calm, adjective)
     if any(finding.code is Code.UNREADABLE for finding in errors):
-        parts[0] = f"Not everything could be judged: {parts[0]}"
-    return f"### {'❌' if errors else '⚠️' if warnings else '✅'} poolsync: {', '.join(parts)}"
+        said = f"Not everything could be judged: {said}"
+    return f"### {'❌' if errors else '⚠️' if findings else '✅'} poolsync: {said}"
 
 
 def _finding_sections(plan: Plan, findings: Sequence[Finding], adjective: str) -> list[Section]:
@@ -126,7 +124,7 @@ def _edit(plan: Plan, edit: Edit) -> str:
 def _outcomes(edit: Edit) -> Iterator[str]:
     for outcome in (outcome for change in edit.changes for outcome in change.outcomes):
         what = words.moves(outcome.gains, outcome.loses, code) or "keeps its pools"
-        yield f"{code(outcome.workload)}{words.in_cluster(outcome.cluster, code)} {what}."
+        yield f"{code(outcome.workload)}{in_cluster(outcome.cluster, code)} {what}."
 
 
 def _restarts(plan: Plan) -> str:

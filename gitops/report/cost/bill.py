@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gitops.cost.amounts import Amount, Total, monthly_range
+from gitops.cost.amounts import Amount, Total, total_of
 from gitops.cost.exposure import Exposure, Leak, exposure_of, leaks_of
 from gitops.cost.loads import Load, loads_of
 from gitops.model.live import IdleNode, Live
@@ -48,7 +48,7 @@ def bills(plan: Plan) -> list[Bill]:
     return [
         Bill(
             cluster,
-            Total.of(map(monthly_range, cluster.pools)),
+            total_of([cluster]),
             leaks_of(cluster),
             exposure_of([cluster]),
             list(loads_of(cluster.pools, cluster.coverage)),

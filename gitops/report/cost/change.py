@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from gitops.cost.amounts import Amount, monthly_range
+from gitops.cost.amounts import Amount, monthly_range, sum_if_known
 from gitops.model.pools import Pool, money
-from gitops.model.wording import counted
+from gitops.model.wording import counted, in_cluster
 from gitops.planner.comparison import Comparison, PoolChange
-from gitops.report.comparison import Quote, in_cluster
+from gitops.report.comparison import Quote
 from gitops.report.cost.bill import exposure_words
 from gitops.report.cost.data import cents, exposure_data
 from gitops.report.data import Data
 
-_Bounds = tuple[Decimal | None, Decimal | None]
+_Bounds = tuple[Decimal | None, ...]
+"""The lower bound and the upper."""
 
 
 def cost_summary(comparison: Comparison) -> str:
@@ -73,7 +74,7 @@ def _shifts(comparison: Comparison) -> tuple[dict[str, _Bounds], list[PoolChange
         for sign, pool in sides:
             amount = monthly_range(pool)
             terms[str(amount.currency)].append(_signed(sign, amount, change))
-    sums = {code: (_sum(t[0] for t in ts), _sum(t[1] for t in ts)) for code, ts in terms.items()}
+    sums = {code: tuple(map(sum_if_known, zip(*terms[code], strict=True))) for code in terms}
     return dict(sorted(sums.items())), unpriced
 
 
@@ -85,12 +86,6 @@ def _signed(sign: int, amount: Amount, change: PoolChange) -> _Bounds:
         least = Decimal() if before.min_size == after.min_size else least
         most = Decimal() if before.max_size == after.max_size else most
     return least, most
-
-
-def _sum(terms: Iterator[Decimal | None]) -> Decimal | None:
-    every = list(terms)
-    known = [term for term in every if term is not None]
-    return sum(known, Decimal()) if len(known) == len(every) else None
 
 
 def _shift_words(currency: str, bounds: _Bounds) -> str:

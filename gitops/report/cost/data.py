@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from gitops.cost.amounts import Amount, Total, monthly_range
+from gitops.cost.amounts import Amount, Total, monthly_range, total_of
 from gitops.cost.exposure import Exposure
 from gitops.cost.loads import Load
 from gitops.model.plan import Plan
@@ -25,12 +25,10 @@ _UNKNOWN = "unknown"
 
 
 def cost_data(plan: Plan) -> Data:
-    found = bills(plan)
-    total = Total.of(monthly_range(pool) for bill in found for pool in bill.cluster.pools)
     return {
         "hoursAMonth": HOURS_A_MONTH,
-        "total": total_data(total),
-        "clusters": [_bill(bill) for bill in found],
+        "total": total_data(total_of(plan.clusters)),
+        "clusters": [_bill(bill) for bill in bills(plan)],
     }
 
 

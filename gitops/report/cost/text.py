@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
-from gitops.cost.amounts import Amount, Total, monthly_range
+from gitops.cost.amounts import Amount, Total, monthly_range, total_of
 from gitops.cost.loads import Load
 from gitops.model.findings import Code
 from gitops.model.plan import Plan
@@ -33,7 +33,7 @@ def cost_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
             _idling(page, bill.idling)
         _agents(page, bill.loads)
     if len(found) > 1:
-        total = Total.of(monthly_range(pool) for bill in found for pool in bill.cluster.pools)
+        total = total_of(plan.clusters)
         page.gap()
         page.paragraph(total_words(total), label=("All clusters, a month: ", STRONG))
     findings_text(page, (f for f in plan.findings if f.code in (Code.UNREADABLE, Code.NO_ROOM)))
@@ -111,8 +111,7 @@ def _agents(page: TerminalPage, loads: Sequence[Load]) -> None:
         _heading(page, f"Agents on a node of {names}")
         rows = [
             (
-                f"{agent.workload.ref.name}{_component(agent.workload.ref.component)}"
-                + " (some nodes)" * (not load.on_every_node(agent)),
+                agent.workload.ref.short + " (some nodes)" * (not load.on_every_node(agent)),
                 *_figures(load, agent.pod.requests),
             )
             for agent in load.agents
@@ -123,10 +122,6 @@ def _agents(page: TerminalPage, loads: Sequence[Load]) -> None:
         heads = ("agent", "cpu", "memory", "share", "a month")
         _table(page, heads if load.pool.allocatable else heads[:3], rows)
         page.paragraph(_node(load.pool), QUIET, indent=2)
-
-
-def _component(name: str) -> str:
-    return f" ({name})" if name else ""
 
 
 def _node(pool: Pool) -> str:

@@ -99,7 +99,7 @@ class _Cluster:
             "title": str(ref),
             "namespace": ref.namespace,
             "kind": SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower()),
-            "name": f"{ref.name} ({ref.component})" if ref.component else ref.name,
+            "name": ref.short,
             "cells": "".join(_DIGITS[row.outlook(pool.name)] for pool in self._cluster.pools),
             "facts": [[*pair] for pair in known.items()],
             "tolerations": [[*pair] for pair in entries.items()],
