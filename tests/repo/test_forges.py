@@ -1,6 +1,7 @@
 import threading
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,14 +21,15 @@ def server(request):
 
 
 @pytest.fixture
-def waits():
-    return []
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=seconds.append))
+    return seconds
 
 
 @pytest.fixture
 def forge(server, waits):
-    forge = connect(f"{server.site}/{PROJECT}.git", TOKEN, kind=server.kind)
-    return replace(forge, sleep=waits.append)
+    return connect(f"{server.site}/{PROJECT}.git", TOKEN, kind=server.kind)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What the two forges' REST APIs share: a bearer token, Link paging, rate limits, JSON errors."""
 
-import json
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +22,8 @@ _UNSTATED_WAIT = 60.0
 
 @dataclass(frozen=True, slots=True)
 class Api:
+    """A client of one forge's REST API, with the token that it sends."""
+
     url: str
     token: str = field(repr=False)
     needs: str
@@ -31,7 +32,7 @@ class Api:
     timeout: float = 30.0
     ca_file: str | None = None
 
-    def call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+    def call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         return self._json(self._send(method, self.url + path, body))
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
@@ -50,7 +51,7 @@ class Api:
     def _host(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
-    def _send(self, method: str, url: str, body: Mapping[str, object] | None) -> requests.Response:
+    def _send(self, method: str, url: str, body: Mapping[str, Any] | None) -> requests.Response:
         for _ in range(_MOST_REDIRECTS + 1):
             response = self._once(method, url, body)
             if not response.is_redirect:
@@ -67,19 +68,18 @@ class Api:
             raise self._failure(f"{method} {urlsplit(url).path}", response)
         return response
 
-    def _once(self, method: str, url: str, body: Mapping[str, object] | None) -> requests.Response:
+    def _once(self, method: str, url: str, body: Mapping[str, Any] | None) -> requests.Response:
         def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
             # As `auth`, because a plain header would lose to an entry in ~/.netrc.
             request.headers["Authorization"] = f"Bearer {self.token}"
             return request
 
-        headers = {"User-Agent": f"poolsync/{__version__}", **self.headers}
         try:
             return requests.request(
                 method,
                 url,
-                data=None if body is None else json.dumps(body),
-                headers={"Content-Type": "application/json", **headers},
+                json=body,
+                headers={"User-Agent": f"poolsync/{__version__}", **self.headers},
                 auth=authorize,
                 timeout=self.timeout,
                 verify=self.ca_file or True,

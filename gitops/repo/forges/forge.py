@@ -5,11 +5,11 @@ POST: an answer that got lost cannot lead to a second request or comment.
 """
 
 import contextlib
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Final, TypeVar
+from typing import Any, ClassVar, Final, TypeVar
+from urllib.parse import quote
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
@@ -33,22 +33,26 @@ class Request:
     body: str
 
 
-@dataclass(frozen=True, slots=True)
-class Comment:
-    id: int
-    body: str
-
-
 @dataclass(frozen=True)
 class Forge(ABC):
+    """One project on GitHub or GitLab, with its requests and their comments."""
+
     api: Api
     project: str
     """As in `owner/name`, or `group/subgroup/name`."""
     patience: float = 90.0
     """The longest wait for a rate limit to end. A longer one is raised, for the caller to plan."""
-    sleep: Callable[[float], None] = time.sleep
 
     most_bytes: ClassVar[int]
+    requests_path: ClassVar[str]
+    comments_path: ClassVar[str]
+    comment_path: ClassVar[str]
+    """In these, `{project}` keeps its slashes and `{id}` has them encoded."""
+    request_fields: ClassVar[tuple[str, str, str, str]]
+    """What the API calls the fields of a `Request`, in their order."""
+    edit_method: ClassVar[str]
+    closing: ClassVar[Mapping[str, str]]
+    """The edit that closes a request."""
 
     @property
     def room(self) -> int:
@@ -62,25 +66,27 @@ class Forge(ABC):
     def keep_request(self, branch: str, base: str, title: str, body: str) -> Request:
         """Opens the request, or brings the open one up to date."""
         title, body = title[:_MOST_TITLE], self._fitted(body)
+        text = {"title": title, self.request_fields[-1]: body}
+        path, between = self._path(self.requests_path), self._between(branch, base)
 
         def keep() -> Request:
             if (request := self._find(branch, base)) is None:
                 try:
-                    return self._open(branch, base, title, body)
+                    return self._request(self.api.call("POST", path, between | text))
                 except ForgeError as error:
                     # Another run may have opened it since we looked.
                     if error.status not in (409, 422) or not (request := self._find(branch, base)):
                         raise
             if request.title == title and _same(request.body, body):
                 return request
-            return self._update(request.number, title, body)
+            return self._request(self._edit(request, text))
 
         return self._patiently(keep)
 
     def close_request(self, branch: str, base: str) -> Request | None:
         """Closes the open request, if there is one, and returns it."""
         if request := self.find_request(branch, base):
-            self._patiently(lambda: self._close(request.number))
+            self._patiently(lambda: self._edit(request, self.closing))
         return request
 
     def keep_comment(self, number: int, key: str, body: str, *, create: bool = True) -> bool:
@@ -89,21 +95,34 @@ class Forge(ABC):
         body = f"{marker}\n{self._fitted(body)}"
 
         def keep() -> bool:
-            ours = [one for one in self._own_comments(number) if one.body.startswith(marker)]
+            own = self._own_comments(number)
+            ours = sorted(comment for comment, text in own.items() if text.startswith(marker))
             if not ours:
                 if create:
-                    self._comment(number, body)
+                    self.api.call("POST", self._path(self.comments_path, number), {"body": body})
                 return create
-            first, *doubles = sorted(ours, key=lambda comment: comment.id)
-            if not _same(first.body, body):
-                self._edit_comment(number, first.id, body)
+            first, *doubles = (self._path(self.comment_path, number, one) for one in ours)
+            if not _same(own[ours[0]], body):
+                self.api.call(self.edit_method, first, {"body": body})
             for double in doubles:
                 # Two runs at once each made one, and the other run may be tidying up too.
                 with contextlib.suppress(ForgeError):
-                    self._delete_comment(number, double.id)
+                    self.api.call("DELETE", double)
             return True
 
         return self._patiently(keep)
+
+    def _edit(self, request: Request, fields: Mapping[str, str]) -> Any:
+        path = f"{self._path(self.requests_path)}/{request.number}"
+        return self.api.call(self.edit_method, path, fields)
+
+    def _path(self, template: str, number: int = 0, comment: int = 0) -> str:
+        project, encoded = quote(self.project), quote(self.project, safe="")
+        return template.format(project=project, id=encoded, number=number, comment=comment)
+
+    def _request(self, answer: Any) -> Request:
+        number, url, title, body = (answer[name] for name in self.request_fields)
+        return Request(number, url, title, body or "")
 
     def _fitted(self, text: str) -> str:
         """A last resort: a caller that knows the text's structure cuts it to `room` itself."""
@@ -120,7 +139,6 @@ class Forge(ABC):
                 state.attempt_number >= ATTEMPTS or state.upcoming_sleep > self.patience
             ),
             wait=wait,
-            sleep=self.sleep,
             reraise=True,
         )
         try:
@@ -135,26 +153,12 @@ class Forge(ABC):
     def _find(self, branch: str, base: str | None) -> Request | None: ...
 
     @abstractmethod
-    def _open(self, branch: str, base: str, title: str, body: str) -> Request: ...
+    def _between(self, branch: str, base: str) -> dict[str, object]:
+        """The fields that say where a new request leads from and to."""
 
     @abstractmethod
-    def _update(self, number: int, title: str, body: str) -> Request: ...
-
-    @abstractmethod
-    def _close(self, number: int) -> None: ...
-
-    @abstractmethod
-    def _own_comments(self, number: int) -> list[Comment]:
-        """Those of the token's account: anyone can write our marker into a comment of theirs."""
-
-    @abstractmethod
-    def _comment(self, number: int, body: str) -> None: ...
-
-    @abstractmethod
-    def _edit_comment(self, number: int, comment: int, body: str) -> None: ...
-
-    @abstractmethod
-    def _delete_comment(self, number: int, comment: int) -> None: ...
+    def _own_comments(self, number: int) -> dict[int, str]:
+        """The texts of the token's account, by id: anyone can write our marker into theirs."""
 
 
 def _same(stored: str, text: str) -> bool:
