@@ -28,11 +28,11 @@ class Branch(ABC):
         """Where the branch is now, or None if there is no such branch."""
 
     @abstractmethod
+    def _set(self, commit: str | None, seen: str | None) -> None: ...
+
     def advance(self, commit: str, seen: str) -> None:
         """Moves the branch to a descendant of `seen`."""
-
-    @abstractmethod
-    def _set(self, commit: str | None, seen: str | None) -> None: ...
+        self._set(commit, seen)
 
     def replace(self, commit: str | None, seen: str | None, base: str) -> None:
         """Sets or deletes our own branch, provided that it is still at `seen`."""
@@ -96,9 +96,6 @@ class LocalBranch(Branch):
 
     def tip(self) -> str | None:
         return self.repository.find(self.repository.branch_ref(self.name))
-
-    def advance(self, commit: str, seen: str) -> None:
-        self._set(commit, seen)
 
     def _set(self, commit: str | None, seen: str | None) -> None:
         git, ref = self.repository.git, self.repository.branch_ref(self.name)

@@ -9,14 +9,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
 
 from gitops.repo.errors import GitError
 from gitops.repo.repository import Repository
 
-FALLBACK_NAME: Final = "poolsync"
-FALLBACK_EMAIL: Final = "poolsync@noreply.invalid"
-
+_FALLBACK_IDENTITY = {"name": "poolsync", "email": "poolsync@noreply.invalid"}
 # A digest of the change. A commit that someone has amended no longer matches, and is theirs.
 _SEAL = "Poolsync-Edits"
 _TRAILER = re.compile(r"^(Poolsync-\w+): (\S+)$", re.MULTILINE)
@@ -142,7 +139,7 @@ def _missing_identity(repository: Repository) -> dict[str, str]:
     return {
         variable: fallback
         for role in ("author", "committer")
-        for part, fallback in (("name", FALLBACK_NAME), ("email", FALLBACK_EMAIL))
+        for part, fallback in _FALLBACK_IDENTITY.items()
         if not os.environ.get(variable := f"GIT_{role}_{part}".upper())
         and not configured & {f"user.{part}", f"{role}.{part}"}
     }

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from gitops.repo.errors import DeniedError
+from gitops.repo.git import as_environment
 
 _HELPER = (
     '!f() { test "$1" = get && printf "username=%s\\npassword=%s\\n" '
@@ -20,7 +21,7 @@ _HELPER = (
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
-    """With none given, git uses the user's own helpers, agent and keys."""
+    """A token or an SSH key for a remote. With neither, git uses the user's helpers and keys."""
 
     token: str | None = field(default=None, repr=False)
     username: str = "x-access-token"
@@ -47,16 +48,11 @@ class Credentials:
         # Bound to the host, so that a redirect to another one gets no token. The empty helper
         # drops the inherited ones, which would store it.
         origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        settings = [("credential.helper", ""), (f"credential.{origin}.helper", _HELPER)]
-        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        env = {
+        settings = {"credential.helper": "", f"credential.{origin}.helper": _HELPER}
+        return as_environment(settings, int(os.environ.get("GIT_CONFIG_COUNT") or 0)) | {
             "POOLSYNC_GIT_USERNAME": self.username.strip(),
             "POOLSYNC_GIT_PASSWORD": self.token.strip(),
-            "GIT_CONFIG_COUNT": str(first + len(settings)),
         }
-        for position, (key, value) in enumerate(settings, first):
-            env |= {f"GIT_CONFIG_KEY_{position}": key, f"GIT_CONFIG_VALUE_{position}": value}
-        return env
 
     def _for_ssh(self, folder: Path) -> dict[str, str]:
         if not self.ssh_key:

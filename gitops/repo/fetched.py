@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Final
 
 from gitops.repo.errors import GitError
-from gitops.repo.git import Git, GitResult, configured_timeout
+from gitops.repo.git import Git, GitResult
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.scrub import login_in
@@ -41,10 +41,8 @@ def fetched(url: str, ref: str, cache: Path, scratch: Path) -> Revision:
         age = time.time() - (cache / pointer).stat().st_mtime
         if _PINNED.fullmatch(ref) or age < _BRANCH_LIFETIME_SECONDS:
             return _revision(cache, (cache / pointer).read_text())
-    try:
+    with contextlib.suppress(OSError):
         return _fetch_into(cache, pointer, url, ref)
-    except OSError:
-        pass
     try:
         return _fetch_into(scratch, pointer, url, ref)
     except OSError as error:
@@ -78,7 +76,7 @@ def _revision(cache: Path, commit: str) -> Revision:
         raise GitError("its copy in the cache is damaged")
     with contextlib.suppress(OSError):
         os.utime(copy)
-    return Revision(Git(copy, configured_timeout()), commit)
+    return Revision(Git(copy), commit)
 
 
 def _is_whole(copy: Path) -> bool:

@@ -5,16 +5,15 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final, cast
+from typing import cast
 
 from gitops.repo.errors import GitError, RemoteUnreachableError
 from gitops.repo.scrub import scrub
 
-TIMEOUT_VARIABLE: Final = "POOLSYNC_GIT_TIMEOUT"
-DEFAULT_TIMEOUT: Final = 120.0
-
+_TIMEOUT_VARIABLE = "POOLSYNC_GIT_TIMEOUT"
+_DEFAULT_SECONDS = 120
 _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GCM_INTERACTIVE": "never",
@@ -26,16 +25,24 @@ _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "G
 _GRACE_SECONDS = 2
 
 
+def configured_timeout() -> float:
+    text = os.environ.get(_TIMEOUT_VARIABLE) or str(_DEFAULT_SECONDS)
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= 86_400:
+            return float(text)
+    raise GitError(
+        f'{_TIMEOUT_VARIABLE} is "{text}".', "Set it to a number of seconds, such as 300."
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class GitResult:
-    status: int
+    """What one git command printed, and whether it succeeded."""
+
+    ok: bool
     output: bytes
     said: str
     """Standard error, without credentials or hints."""
-
-    @property
-    def ok(self) -> bool:
-        return self.status == 0
 
     @property
     def text(self) -> str:
@@ -50,7 +57,7 @@ class GitResult:
 @dataclass(frozen=True, slots=True)
 class Git:
     folder: Path
-    timeout: float
+    timeout: float = field(default_factory=configured_timeout)
 
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -97,7 +104,7 @@ class Git:
                 _end(process)
                 raise RemoteUnreachableError(
                     f"git {arguments[0]} did not finish within {self.timeout:g} s and was stopped.",
-                    f"Check the remote and the network, or raise {TIMEOUT_VARIABLE}.",
+                    f"Check the remote and the network, or raise {_TIMEOUT_VARIABLE}.",
                 ) from None
             except BaseException:
                 # Git may be in the middle of a file in the work tree, and needs but a moment.
@@ -107,17 +114,15 @@ class Git:
                 raise
         lines = scrub(said.decode(errors="replace"), secrets).splitlines()
         kept = [line.rstrip() for line in lines if line.strip() and not line.startswith("hint:")]
-        return GitResult(process.returncode, output, "\n".join(kept))
+        return GitResult(process.returncode == 0, output, "\n".join(kept))
 
 
-def configured_timeout() -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE) or str(DEFAULT_TIMEOUT)
-    with contextlib.suppress(ValueError):
-        if 0 < float(text) <= 86_400:
-            return float(text)
-    raise GitError(
-        f'{TIMEOUT_VARIABLE} is "{text}".', "Set it to a number of seconds, such as 300."
-    )
+def as_environment(settings: Mapping[str, str], first: int = 0) -> dict[str, str]:
+    """The variables that give git these settings, after the `first` that it inherits."""
+    env = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for position, (key, value) in enumerate(settings.items(), first):
+        env |= {f"GIT_CONFIG_KEY_{position}": key, f"GIT_CONFIG_VALUE_{position}": value}
+    return env
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gitops.files.tree import Tree
 from gitops.repo.errors import GitError
-from gitops.repo.git import Git, configured_timeout
+from gitops.repo.git import Git
 from gitops.repo.revision import Revision
 from gitops.repo.scrub import scrub
 
@@ -21,10 +21,9 @@ class Repository:
     work_tree: Path | None
 
     @classmethod
-    def containing(cls, folder: Path, timeout: float | None = None) -> "Repository":
+    def containing(cls, folder: Path) -> "Repository":
         """The user's repository, from any folder in its work tree."""
-        timeout = timeout or configured_timeout()
-        found = Git(folder, timeout).attempt("rev-parse", "--show-toplevel")
+        found = Git(folder).attempt("rev-parse", "--show-toplevel")
         if "not a git repository" in found.said:
             raise GitError(
                 f"{folder} is not in a git repository.",
@@ -33,10 +32,10 @@ class Repository:
         if not found.ok:
             raise GitError(f"git cannot use the repository at {folder}.", said=found.said)
         root = Path(found.text).resolve()
-        return cls(Git(root, timeout), root)
+        return cls(Git(root), root)
 
     @classmethod
-    def bare(cls, folder: Path, timeout: float | None = None) -> "Repository":
+    def bare(cls, folder: Path) -> "Repository":
         """A bare repository that this process alone uses, made if it is not there.
 
         A lock file in it can only be one that a killed run left, so those are removed.
@@ -44,7 +43,7 @@ class Repository:
         folder.mkdir(parents=True, exist_ok=True)
         for lock in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:
             lock.unlink(missing_ok=True)
-        git = Git(folder.resolve(), timeout or configured_timeout())
+        git = Git(folder.resolve())
         git.run("init", "--quiet", "--bare", "--template=")
         # A detached clean-up would outlive the time limit, and be nobody's child to reap.
         git.run("config", "gc.autoDetach", "false")
@@ -129,9 +128,8 @@ def remote_urls(root: Path) -> set[str]:
     """
     if not (root / ".git").exists():
         return set()
-    git = Git(root, configured_timeout())
-    typed = git.attempt("config", "--get-regexp", r"^remote\..*url$").text.splitlines()
-    rewritten = git.attempt("remote", "-v").text.splitlines()
+    typed = Git(root).attempt("config", "--get-regexp", r"^remote\..*url$").text.splitlines()
+    rewritten = Git(root).attempt("remote", "-v").text.splitlines()
     return {url for row in typed + rewritten for url in row.split()[1:2]}
 
 

@@ -29,7 +29,10 @@ class TreeEntry(NamedTuple):
 
 
 class Revision(FileStore):
-    """It keeps no process open, so there is nothing to close, and threads may share it."""
+    """The files of one commit, as a store for a `Tree`.
+
+    It keeps no process open, so there is nothing to close, and threads may share it.
+    """
 
     def __init__(
         self, git: Git, commit: str, root: Path | None = None, blobs: Blobs | None = None
@@ -108,7 +111,7 @@ class Revision(FileStore):
     def _open_submodule(self, path: str) -> "Revision":
         commit = self._entries[path].id
         if self.root and (folder := self.root / path).resolve() == folder:
-            git = Git(folder, self._git.timeout)
+            git = Git(folder)
             if (folder / ".git").exists() and git.attempt("cat-file", "-e", commit).ok:
                 return Revision(git, commit, folder)
         raise OSError(

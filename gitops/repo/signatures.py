@@ -11,6 +11,7 @@ from typing import Self
 
 from gitops.model.errors import InputError
 from gitops.repo.errors import quoted
+from gitops.repo.git import as_environment
 from gitops.repo.repository import Repository
 
 _PGP_KEY = re.compile(
@@ -72,10 +73,7 @@ class Signers:
             "gpg.x509.program": "false",
             "gpg.minTrustLevel": "undefined",
         }
-        env = {"GNUPGHOME": str(folder), "GIT_CONFIG_COUNT": str(len(settings)), "LC_ALL": "C"}
-        for position, (key, value) in enumerate(settings.items()):
-            env |= {f"GIT_CONFIG_KEY_{position}": key, f"GIT_CONFIG_VALUE_{position}": value}
-        return env
+        return as_environment(settings) | {"GNUPGHOME": str(folder), "LC_ALL": "C"}
 
     def _import(self, home: Path) -> None:
         try:

@@ -98,13 +98,14 @@ def test_ssh_gets_the_key_and_known_hosts_for_one_call(origin, bare, tmp_path, m
         Remote(bare, url=url, credentials=Credentials(ssh_key="KEY")).fetch("main")
 
 
-def test_a_remote_that_hangs_is_stopped_with_all_its_children(clone, origin, tmp_path):
+def test_a_remote_that_hangs_is_stopped_with_all_its_children(clone, origin, tmp_path, monkeypatch):
     os.mkfifo(tmp_path / "alive")
     alive = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
     script = f"trap '' TERM; exec 9> {tmp_path}/alive; echo up >&9; sleep 600 & wait"
     clone.git("config", "remote.origin.uploadpack", str(program(tmp_path / "hang", script)))
+    monkeypatch.setenv("POOLSYNC_GIT_TIMEOUT", "3")
     with pytest.raises(RemoteUnreachableError, match="did not finish within 3 s"):
-        Remote(Repository.containing(clone.path, timeout=3)).fetch("main")
+        Remote(clone.repository).fetch("main")
     assert os.read(alive, 9) == b"up\n"
     assert select.select([alive], [], [], 60)[0]
     assert os.read(alive, 9) == b"", "a child still holds the pipe"
