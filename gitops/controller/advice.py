@@ -1,4 +1,4 @@
-"""Says the way out of a failure in a PoolSync's terms, where the floors below know only flags."""
+"""Words the way out of a failure for the owner of a PoolSync, who has fields and no flags."""
 
 from dataclasses import replace
 

@@ -32,7 +32,7 @@ _NETWORK_SETTINGS = re.compile(r"(?i)(https?|no)_proxy|SSL_CERT_(FILE|DIR)|(AWS|
 
 @dataclass(frozen=True, slots=True)
 class ChartRef:
-    """A chart's name in a repository, which is an `https://` or `oci://` URL."""
+    """A remote chart: its repository, which is an `https://` or `oci://` URL, name and version."""
 
     repository: str
     name: str
@@ -56,7 +56,7 @@ class ChartRef:
 
 
 class Puller:
-    """Gets remote charts through Helm, each once however many threads ask for it."""
+    """A source of remote charts, which has Helm pull each once however many threads ask."""
 
     def __init__(self, helm: Helm, cache: Path, hosts: Sequence[str] = ()) -> None:
         """`hosts` are globs. With none, charts may come from anywhere."""

@@ -13,6 +13,8 @@ _BATCH_BYTES = 8 * 2**20
 
 
 class Blobs:
+    """A repository's file contents by object id, kept once read. Threads may share it."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
         self._lock = threading.Lock()

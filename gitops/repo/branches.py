@@ -20,6 +20,8 @@ _BASE = "Poolsync-Base"
 
 @dataclass(frozen=True)
 class Branch(ABC):
+    """A branch that poolsync writes to without checking it out."""
+
     repository: Repository
     name: str
 
@@ -68,6 +70,8 @@ class Branch(ABC):
 
 
 class RemoteBranch(Branch):
+    """A branch on a remote, read by fetching and moved by pushing."""
+
     def __init__(self, remote: Remote, name: str) -> None:
         super().__init__(remote.repository, name)
         self.remote = remote
@@ -91,6 +95,8 @@ class RemoteBranch(Branch):
 
 
 class LocalBranch(Branch):
+    """A branch of this repository, other than the one that is checked out."""
+
     def __str__(self) -> str:
         return self.name
 

@@ -19,6 +19,8 @@ _UNFINISHED = {
 
 @dataclass(frozen=True, slots=True)
 class Checkout:
+    """The branch that the user has checked out, and the commit it was at when the run began."""
+
     repository: Repository
     branch: str
     head: str

@@ -21,6 +21,8 @@ _TRAILER = re.compile(r"^(Poolsync-\w+): (\S+)$", re.MULTILINE)
 
 @dataclass(frozen=True, slots=True)
 class Commit:
+    """A git commit, with its parents, its author and its message."""
+
     id: str
     tree: str
     parents: tuple[str, ...]

@@ -1,4 +1,8 @@
-"""Runs one git command: within a time limit, without a prompt, and with nothing left running."""
+"""Runs one git command: within a time limit, without a prompt, and with nothing left running.
+
+GitPython only starts the process. Its own readers keep processes open that have no time limit,
+mix up their answers between threads, and know neither SHA-256 nor all of git's config.
+"""
 
 import contextlib
 import os
@@ -56,6 +60,8 @@ class GitResult:
 
 @dataclass(frozen=True, slots=True)
 class Git:
+    """The git program, run in one folder with a time limit in seconds."""
+
     folder: Path
     timeout: float = field(default_factory=configured_timeout)
 

@@ -25,6 +25,8 @@ _BRANCHES = "refs/heads/"
 
 @dataclass(frozen=True, slots=True)
 class Push:
+    """One branch that `git push` is about to send, and the commit to compare it with."""
+
     branch: str
     commit: str
     base: str | None

@@ -33,6 +33,8 @@ _ABSENT = re.compile(r"(?i)does not appear to be a git repo|repository .*not fou
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """A git remote, with the credentials and the transports by which to reach it."""
+
     repository: Repository
     name: str = "origin"
     """It also names the refs that track the remote's branches."""

@@ -17,6 +17,8 @@ _DEEPEN = (
 
 @dataclass(frozen=True, slots=True)
 class Repository:
+    """A git repository on disk: the user's checkout, or a bare one of poolsync's own."""
+
     git: Git
     work_tree: Path | None
 

@@ -20,6 +20,8 @@ _NEARBY_FILES = 1000
 
 
 class TreeEntry(NamedTuple):
+    """What a commit records at one path: the file's mode, and the id of its object."""
+
     mode: str
     id: str
 

@@ -23,6 +23,8 @@ _IMPORT_SECONDS = 60
 
 @dataclass(frozen=True, slots=True)
 class Signers:
+    """The public SSH and PGP keys whose signature makes a commit trusted."""
+
     ssh: tuple[str, ...] = ()
     pgp: tuple[str, ...] = ()
 

@@ -29,6 +29,8 @@ class CiJob:
 
 @dataclass(frozen=True, slots=True)
 class CiEnvironment:
+    """A command's environment variables, read for the CI job and the forge's token."""
+
     env: Mapping[str, str] = field(repr=False)
 
     @property

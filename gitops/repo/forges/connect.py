@@ -22,7 +22,7 @@ _SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
 @dataclass(frozen=True, slots=True)
 class ForgeLocation:
-    """Where a repository lives."""
+    """A repository's place on a forge: the host, the address of its web site, and the path."""
 
     host: str
     site: str
