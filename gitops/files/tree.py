@@ -7,8 +7,10 @@ repository, by `..` or by a link.
 import os
 import posixpath
 import stat
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +24,8 @@ T = TypeVar("T")
 
 
 class FileKind(Enum):
+    """What a path is."""
+
     FILE = "file"
     FOLDER = "folder"
     LINK = "link"
@@ -32,7 +36,7 @@ _KINDS = {stat.S_IFREG: FileKind.FILE, stat.S_IFDIR: FileKind.FOLDER, stat.S_IFL
 
 
 class FileStore(ABC):
-    """Raw access by paths from the repository's root, which is "". It follows no link."""
+    """A repository's files, by paths from its root, which is "". It follows no link."""
 
     root: Path | None = None
     """Where the repository is on this machine, so that an absolute path can name a file in it."""
@@ -53,7 +57,7 @@ class FileStore(ABC):
 
 
 class Disk(FileStore):
-    """It joins strings, because pathlib takes longer than the system calls do."""
+    """A work tree. It joins strings, because pathlib takes longer than the system calls do."""
 
     root: Path
 
@@ -87,8 +91,12 @@ def _kind_of(entry: os.DirEntry[str]) -> FileKind:
     )
 
 
+class _Recording(threading.local):
+    files: set[str] | None = None
+
+
 class Tree:
-    """A snapshot: each file is read once, so all who ask get the same bytes."""
+    """A snapshot of a repository: each file is read once, so all who ask get the same bytes."""
 
     def __init__(self, store: FileStore, prefix: str = "") -> None:
         """`prefix` is the folder of `poolsync.yaml`, from the repository's root."""
@@ -98,6 +106,7 @@ class Tree:
         self._contents: dict[str, bytes] = {}
         self._kinds: dict[str, FileKind | None] = {"": FileKind.FOLDER}
         self._paths: dict[str, str] = {}
+        self._recording = _Recording()
 
     @property
     def folder(self) -> Path:
@@ -111,7 +120,27 @@ class Tree:
         tree = Tree(self.store, self.prefix)
         tree.edits = {**self.edits, **files}
         tree._contents, tree._kinds, tree._paths = self._contents, self._kinds, self._paths
+        tree._recording = self._recording
         return tree
+
+    @contextmanager
+    def recording(self, into: set[str] | None = None, *, apart: bool = False) -> Iterator[set[str]]:
+        """Collects the resolved names of the files that this thread reads, or tries to read.
+
+        They count for the recording around this one too, unless it is `apart`.
+        """
+        outer = self._recording.files
+        self._recording.files = files = set() if into is None else into
+        try:
+            yield files
+        finally:
+            self._recording.files = outer
+            self.record(() if apart else files)
+
+    def record(self, files: Iterable[str]) -> None:
+        """Counts files as read. A cache calls this with those that its answer was made from."""
+        if self._recording.files is not None:
+            self._recording.files.update(files)
 
     def resolve(self, name: str) -> str:
         """The one name of a file or folder, however it was reached."""
@@ -127,7 +156,8 @@ class Tree:
 
     def read(self, name: str) -> bytes:
         path = self._follow(name)
-        if self.edits and (edited := self.edits.get(self._name_of(path))) is not None:
+        self.record([resolved := self._name_of(path)])
+        if (edited := self.edits.get(resolved)) is not None:
             return edited
         if path not in self._contents:
             if (kind := self._kind(path)) is not FileKind.FILE:

@@ -18,7 +18,7 @@ from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
 from gitops.planner.options import Progress
 from gitops.sources.discovery.discover import Discovered
-from gitops.sources.source import Reading, Source
+from gitops.sources.source import Reading, Source, read_source
 
 T = TypeVar("T")
 
@@ -53,7 +53,9 @@ class Evaluation:
             for source in cluster.discovered.sources:
                 self._clusters_of[source].append(cluster.name)
                 self._sources[cluster.name, source.key] = source
-        self.readings = self.ask("Rendering", self._clusters_of, lambda source: source.read(tree))
+        self.readings = self.ask(
+            "Rendering", self._clusters_of, lambda source: read_source(source, tree)
+        )
 
         self._readers: dict[str, list[Source]] = defaultdict(list)
         for source, reading in self.readings.items():

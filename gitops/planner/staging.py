@@ -13,7 +13,7 @@ from gitops.model.slots import Anchor, Encoding, delimited
 from gitops.model.taints import Toleration
 from gitops.planner.evaluation import Evaluation
 from gitops.planner.grafts import grafted
-from gitops.sources.source import Reading, Source
+from gitops.sources.source import Reading, Source, read_source
 from gitops.yamledit.splice import splice
 
 
@@ -62,7 +62,7 @@ class StagedEdits:
 
         tree = self.tree.edited(files)
         readings = self.evaluation.ask(
-            "Proving", self.evaluation.readers(files), lambda s: s.read(tree)
+            "Proving", self.evaluation.readers(files), lambda s: read_source(s, tree)
         )
         verdicts: dict[WorkloadKey, Verdict] = {}
         spilled: set[WorkloadKey] = set()

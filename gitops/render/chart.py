@@ -68,8 +68,8 @@ class Chart:
     """The files of the tree that it was made from."""
 
     @classmethod
-    def unpacked(cls, archive: bytes, origin: str, inputs: frozenset[str] = frozenset()) -> "Chart":
-        return cls(_Packed(archive, origin), origin, archive, inputs)
+    def unpacked(cls, archive: bytes, origin: str) -> "Chart":
+        return cls(_Packed(archive, origin), origin, archive)
 
     @cached_property
     def digest(self) -> str:

@@ -34,14 +34,14 @@ def chart_at(
     if kind is None:
         raise InputError(f"chart {missing(tree, path)} A chart from a repository needs `repo`.")
     if kind is not FileKind.FOLDER:
-        return Chart.unpacked(tree.read(name), name, frozenset([name]))
+        return Chart.unpacked(tree.read(name), name)
     if tree.kind(join(name, "Chart.yaml")) is None:
         raise InputError(f"{path} holds no Chart.yaml. Name the chart's own folder.")
     if name in above:
         raise InputError("the chart depends on itself.", Place(join(name, "Chart.yaml")))
 
     chart = _read_folder(tree, name)
-    files, inputs = dict(chart.files), set(chart.inputs)
+    files = dict(chart.files)
     present: set[str] = set()
     for dependency in chart.dependencies:
         wanted = str(dependency.get("name"))
@@ -57,8 +57,7 @@ def chart_at(
         at = f"charts/dependency-{len(present)}"
         built = {f"{at}/{file}": content for file, content in subchart.files.items()}
         files |= {f"{at}.tgz": subchart.archive} if subchart.archive else built
-        inputs |= subchart.inputs
-    return Chart(files, name, inputs=frozenset(inputs)) if len(files) > len(chart.files) else chart
+    return Chart(files, name) if len(files) > len(chart.files) else chart
 
 
 def refuse_outside_schemas(tree: Tree, chart: Chart) -> None:
@@ -81,15 +80,14 @@ def _vendors(chart: Chart, name: str) -> bool:
 
 
 def _read_folder(tree: Tree, folder: str) -> Chart:
-    files, inputs, size = {}, set(), 0
+    files, size = {}, 0
     start = len(join(folder, ""))
     ignored = _ignore_rules(tree, folder)
     for name in tree.walk(folder, lambda name: ignored(name[start:])):
         files[name[start:]] = content = tree.read(name)
-        inputs.add(tree.resolve(name))
         if (size := size + len(content)) > MAX_CHART_BYTES:
             raise too_large(folder)
-    return Chart(files, folder, inputs=frozenset(inputs))
+    return Chart(files, folder)
 
 
 def _ignore_rules(tree: Tree, folder: str) -> Callable[[str], bool]:

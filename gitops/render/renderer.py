@@ -5,7 +5,7 @@ import tempfile
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 from urllib.parse import urlsplit
@@ -60,12 +60,15 @@ class Renderer:
         chart = self._charts.get(key)
         if chart is None or not chart.inputs.isdisjoint(tree.edits):
             # Threads that each read many small files spend their time handing over the GIL.
-            with nullcontext() if isinstance(reference, ChartRef) else self._reading:
+            alone = nullcontext() if isinstance(reference, ChartRef) else self._reading
+            with alone, tree.recording() as read:
                 chart = chart_at(tree, reference, self._puller, mirrors or Mirrors())
+            chart = replace(chart, inputs=frozenset(read)) if read else chart
             if self.schema_files(chart):
                 refuse_outside_schemas(tree, chart)
             if chart.inputs.isdisjoint(tree.edits):
                 chart = self._charts.setdefault(key, chart)
+        tree.record(chart.inputs)
         return chart
 
     def schema_files(self, chart: Chart) -> bool:

@@ -37,8 +37,8 @@ class SourceContext:
             refuse_placeholder(f"{url} {ref}")
         return self.repositories.git(tree, url, ref, self.mirrors)
 
-    def download(self, tree: Tree, url: str, inputs: set[str]) -> bytes:
-        return self.repositories.file(tree, url, self.mirrors, inputs)
+    def download(self, tree: Tree, url: str) -> bytes:
+        return self.repositories.file(tree, url, self.mirrors)
 
     def target(
         self, name: str, namespace: str, kube_version: str = "", api_versions: Iterable[object] = ()
@@ -50,11 +50,6 @@ class SourceContext:
         served = (*config.api_versions, *map(str, api_versions))
         return Target(name, namespace or "default", kube_version or config.kube_version, served)
 
-    def chart(self, tree: Tree, where: Location | ChartRef, inputs: set[str]) -> Chart:
-        chart = self._load(tree, where)
-        inputs |= chart.inputs
-        return chart
-
     def render(self, made: Installation) -> str:
         try:
             helm = self.renderer.helm
@@ -64,7 +59,7 @@ class SourceContext:
             message = f"chart {made.chart.name} does not render: {said.rstrip('.')}."
             raise InputError(f"{message} Mend the chart or its values.") from None
 
-    def _load(self, tree: Tree, where: Location | ChartRef) -> Chart:
+    def chart(self, tree: Tree, where: Location | ChartRef) -> Chart:
         if isinstance(where, ChartRef):
             if not self.mirrors.chart(tree, where):
                 refuse_placeholder(str(where))

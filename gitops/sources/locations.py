@@ -60,7 +60,8 @@ class Location:
         return self.tree.kind(self.path)
 
     @property
-    def inputs(self) -> frozenset[str]:
+    def files(self) -> frozenset[str]:
+        """Its name, if an edit of the fleet's own repository could change it."""
         return frozenset() if self.label else frozenset([self.path])
 
     def below(self, name: str) -> "Location":
@@ -86,12 +87,15 @@ class Location:
             if not name.startswith(".") and (wanted or child.kind is FileKind.FOLDER):
                 yield child
 
-    def read(self, inputs: set[str]) -> bytes:
-        inputs |= self.inputs
-        return self.tree.read(self.existing().path)
+    def read(self) -> bytes:
+        try:
+            return self.tree.read(self.path)
+        except InputError:
+            self.existing()
+            raise
 
-    def documents(self, inputs: set[str]) -> tuple[Document, ...]:
-        return parse(self.read(inputs), str(self))
+    def documents(self) -> tuple[Document, ...]:
+        return parse(self.read(), str(self))
 
 
 class Repositories:
@@ -126,9 +130,9 @@ class Repositories:
         obstacle = f"The file is a copy from {identity(url)}, so an edit would change nothing."
         return Location(tree, path, path, obstacle=obstacle)
 
-    def file(self, tree: Tree, url: str, mirrors: Mirrors, inputs: set[str]) -> bytes:
+    def file(self, tree: Tree, url: str, mirrors: Mirrors) -> bytes:
         if copy := self.mirror(tree, url, "", mirrors):
-            return copy.read(inputs)
+            return copy.read()
         options = self._options
         cache = options.cache / "files" if options.remember else None
         return self._once(url, lambda: download(url, cache, options.chart_hosts, options.timeout))

@@ -1,7 +1,7 @@
 """What every source of workloads answers. Proving an edit is asking again with the edited tree."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from gitops.files.tree import Tree
@@ -13,8 +13,8 @@ from gitops.model.workloads import Ref, RuntimeClass, Workload
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    inputs: frozenset[str]
-    """The files that it depends on, by their resolved names, even if it failed."""
+    """What one source holds, at one tree."""
+
     workloads: tuple[Workload, ...] = ()
     runtime_classes: tuple[RuntimeClass, ...] = ()
     lists: tuple[Slot, ...] = ()
@@ -23,6 +23,8 @@ class Reading:
     """What was `unreadable`."""
     neighbours: tuple[Address, ...] = ()
     """Objects that only share a file with it. They may be edited even though it failed."""
+    inputs: frozenset[str] = frozenset()
+    """The files that it depends on, even if it failed. `read_source` fills this in."""
 
     def depends_on(self, address: Address) -> bool:
         return not any(
@@ -33,7 +35,10 @@ class Reading:
 
 
 class Source(Protocol):
-    """Clusters that read the same thing share one source. It may be asked from several threads."""
+    """Something that yields workloads: a file of manifests, a Helm release, a kustomization.
+
+    Clusters that read the same thing share one source. It may be asked from several threads.
+    """
 
     @property
     def key(self) -> str:
@@ -48,3 +53,9 @@ class Source(Protocol):
 
     def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
         """Where a list can be set, and whom it reaches. It tries hardest for `wanted`."""
+
+
+def read_source(source: Source, tree: Tree) -> Reading:
+    """An edit is proved against every source that read its file, so the tree says which did."""
+    with tree.recording() as read:
+        return replace(source.read(tree), inputs=frozenset(read))

@@ -62,8 +62,8 @@ class _Kustomized(FolderBuild):
         super().__init__(key, ref.original.place(*at), context, ref)
         self._ref, self._at = ref, at
 
-    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec:
-        obj, at = self._ref.resolve(tree, inputs), (*self._at, "kustomize")
+    def recipe(self, tree: Tree) -> BuildSpec:
+        obj, at = self._ref.resolve(tree), (*self._at, "kustomize")
         settings = fields.picked(obj.mapping(*at), "namespace", "namePrefix", "nameSuffix")
         folder = located(self.context, tree, obj, self._at)
         return BuildSpec(folder, Overlay(obj, at, settings), obj.text(*_NAMESPACE))
@@ -74,8 +74,8 @@ class _Directory(Build):
         super().__init__(key, ref.original.place(*at), ref)
         self._ref, self._at, self._context = ref, at, context
 
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        obj, at = self._ref.resolve(tree, inputs), (*self._at, "directory")
+    def load(self, tree: Tree) -> Contents:
+        obj, at = self._ref.resolve(tree), (*self._at, "directory")
         folder = located(self._context, tree, obj, self._at)
         include, exclude = obj.text(*at, "include") or "*", obj.text(*at, "exclude")
         items: list[Resource] = []
@@ -87,9 +87,9 @@ class _Directory(Build):
                     f"{folder}/{name} is Jsonnet, which poolsync does not run. Commit what it "
                     "renders, and list that under manifests."
                 )
-            self.deployed |= (file := folder.below(name)).inputs
-            if _SKIP not in file.read(inputs):
-                items += resources_in(file.documents(inputs), file.obstacle, file.inputs)
+            with tree.recording(self.deployed):
+                if _SKIP not in (file := folder.below(name)).read():
+                    items += resources_in(file.documents(), file.obstacle, file.files)
         return Contents(items, obj.text(*_NAMESPACE))
 
 
@@ -114,7 +114,7 @@ def _matches(name: str, glob: str) -> bool:
 def _refuse_overrides(folder: Location, obj: Resource) -> None:
     """These files mostly hold image tags, which change nothing here."""
     for name in (".argocd-source.yaml", f".argocd-source-{obj.name}.yaml"):
-        for document in file.documents(set()) if (file := folder.below(name)).kind else ():
+        for document in file.documents() if (file := folder.below(name)).kind else ():
             for path, value in walk(document.value):
                 text = f"{path[-1] if path else ''} {value if isinstance(value, str) else ''}"
                 if sops.decides_scheduling(text) or "valueFiles" in path:

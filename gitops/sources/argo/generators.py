@@ -23,7 +23,6 @@ from gitops.yamledit.documents import parse_text
 class Generators:
     context: SourceContext
     tree: Tree
-    inputs: set[str]
     templates: Templates
 
     def parameters(self, obj: Resource, at: KeyPath) -> list[Parameters]:
@@ -106,7 +105,7 @@ class Generators:
         for path in sorted(chosen[False] - chosen[True]):
             folder, file = (path, "") if key == "directories" else posixpath.split(path)
             about = _about(folder or ".", file, go=self.templates.go)
-            held = top.below(path).documents(self.inputs)[0].value if file else None
+            held = top.below(path).documents()[0].value if file else None
             for one in held if isinstance(held, list) else [held]:
                 own = one if isinstance(one, dict) else {}
                 parameters.append(own | ({prefix: about} if prefix else about))

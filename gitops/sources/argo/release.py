@@ -61,12 +61,12 @@ class ApplicationRelease(DeclaredRelease):
         self._ref, self._at = ref, at
         self.pulled = is_chart(ref.original, at)
 
-    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        obj, at, helm = self._ref.resolve(tree, inputs), self._at, (*self._at, "helm")
+    def installation(self, tree: Tree) -> Installation:
+        obj, at, helm = self._ref.resolve(tree), self._at, (*self._at, "helm")
         folder = None if is_chart(obj, at) else located(self.context, tree, obj, at)
-        stack = ValuesStack(self.context, tree, inputs)
+        stack = ValuesStack(self.context, tree)
         try:
-            chart = self.context.chart(tree, folder or _remote(obj, at), inputs)
+            chart = self.context.chart(tree, folder or _remote(obj, at))
         except InputError:
             # An edit of a value file that it shares could not be proved for it, so they are named.
             for path in obj.each(*helm, "valueFiles"):
@@ -86,7 +86,7 @@ class ApplicationRelease(DeclaredRelease):
             raise InputError(message, obj.place(*helm, "values"))
         else:
             stack.inline(obj, (*helm, "valuesObject"))
-        self._parameters(obj, folder or chart, stack, inputs)
+        self._parameters(obj, folder or chart, stack)
 
         namespace = obj.text(*helm, "namespace") or obj.text("spec", "destination", "namespace")
         name = obj.text(*helm, "releaseName") or obj.required("metadata", "name")
@@ -123,9 +123,7 @@ class ApplicationRelease(DeclaredRelease):
                 stack.file(file)
         return None
 
-    def _parameters(
-        self, obj: Resource, beside: Location | Chart, stack: ValuesStack, inputs: set[str]
-    ) -> None:
+    def _parameters(self, obj: Resource, beside: Location | Chart, stack: ValuesStack) -> None:
         """Helm applies every --set, then every --set-string, then every --set-file."""
         helm = (*self._at, "helm")
         forced = {at: obj.get(*at, "forceString") is True for at in obj.each(*helm, "parameters")}
@@ -140,7 +138,7 @@ class ApplicationRelease(DeclaredRelease):
             if path.startswith("$") or isinstance(beside, Chart):
                 data = beside.files.get(path, b"") if isinstance(beside, Chart) else b""
             else:
-                data = beside.below(path).read(inputs)
+                data = beside.below(path).read()
             text = literal(data.decode(errors="replace"))
             stack.assign(obj.required(*at, "name"), text, obj.setter(*at), _PARAMETER, typed=False)
 

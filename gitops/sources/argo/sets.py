@@ -20,10 +20,10 @@ class ApplicationSet(Build):
         super().__init__(ref.key, ref.original.place(), ref)
         self._ref, self._context = ref, context
 
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        obj = self._ref.resolve(tree, inputs)
+    def load(self, tree: Tree) -> Contents:
+        obj = self._ref.resolve(tree)
         templates = Templates(self._context.renderer.helm, go=obj.get("spec", "goTemplate") is True)
-        generators = Generators(self._context, tree, inputs, templates)
+        generators = Generators(self._context, tree, templates)
         origins, made = tuple(obj.origins_at(*_TEMPLATE)), []
         head = {"apiVersion": obj.text("apiVersion"), "kind": "Application"}
         for at in obj.each("spec", "generators"):
@@ -32,7 +32,7 @@ class ApplicationSet(Build):
             for parameters in generators.parameters(obj, at):
                 body = _application(obj, template, parameters, templates)
                 body = merged(body, {"metadata": {"namespace": obj.namespace}})
-                made.append(Resource(head | body, origins, obj.inputs))
+                made.append(Resource(head | body, origins, obj.files))
         return Contents(made)
 
 

@@ -110,7 +110,7 @@ class _Walk:
             self.children[build.owner.build].append(build)
         items: Sequence[Resource] = ()
         with contextlib.suppress(InputError):  # Its source reports it.
-            contents = build.contents(self._tree, set())
+            contents = build.contents(self._tree)
             items = contents.items
             if isinstance(build, FolderBuild) and judged and build not in self._ways_in:
                 for release in build.releases(contents):

@@ -35,9 +35,9 @@ class FluxKustomization(FolderBuild):
         super().__init__(str(ref.original), ref.original.place(), context, ref)
         self._ref, self._index = ref, index
 
-    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec:
-        obj = self._ref.resolve(tree, inputs)
-        resolver = SourceResolver(self.context, self._index, self._ref.build, tree, inputs)
+    def recipe(self, tree: Tree) -> BuildSpec:
+        obj = self._ref.resolve(tree)
+        resolver = SourceResolver(self.context, self._index, self._ref.build, tree)
         try:
             refuse_placeholder(obj.text("spec", "path"))
             folder = resolver.path(obj, _SOURCE, obj.text("spec", "path")).existing()

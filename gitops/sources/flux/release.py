@@ -32,10 +32,10 @@ class HelmRelease(DeclaredRelease):
         source = ref.original.text("spec", "chart", "spec", "sourceRef", "kind")
         self.pulled = source != "GitRepository"
 
-    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        obj = self._ref.resolve(tree, inputs)
-        resolver = SourceResolver(self.context, self._index, self._ref.build, tree, inputs)
-        stack = ValuesStack(self.context, tree, inputs)
+    def installation(self, tree: Tree) -> Installation:
+        obj = self._ref.resolve(tree)
+        resolver = SourceResolver(self.context, self._index, self._ref.build, tree)
+        stack = ValuesStack(self.context, tree)
         # The references are taken as they were, because an edit changes a generated name's hash.
         original, references = self._ref.original, obj.each("spec", "valuesFrom")
         # Their files are named first, so that they are known even if the chart is not to be had.
@@ -54,7 +54,7 @@ class HelmRelease(DeclaredRelease):
             filter(None, (namespace, obj.required("metadata", "name")))
         )
         target = self.context.target(_shortened(name), namespace or obj.namespace)
-        files = tuple(tree.edits.get(file) for file in sorted(obj.inputs))
+        files = tuple(tree.edits.get(file) for file in sorted(obj.files))
         patched = PostRenderPatches(
             (as_json(obj.get(*_RENDERERS)), files),
             lambda text: post_rendered(self.context, tree, text, obj, _RENDERERS),
@@ -72,10 +72,8 @@ class HelmRelease(DeclaredRelease):
                 return self._of_spec(resolver.source(obj, reference), ("spec",), resolver, stack)
             if kind == "OCIRepository" and not resolver.copy(obj, reference):
                 remote = _in_registry(resolver.source(obj, reference))
-                return self.context.chart(resolver.tree, remote, resolver.inputs)
-            return self.context.chart(
-                resolver.tree, resolver.path(obj, reference, "."), resolver.inputs
-            )
+                return self.context.chart(resolver.tree, remote)
+            return self.context.chart(resolver.tree, resolver.path(obj, reference, "."))
         except InputError as error:
             raise error.at(obj.place(*(reference if kind else (*spec, "chart")))) from None
 
@@ -83,7 +81,7 @@ class HelmRelease(DeclaredRelease):
         self, obj: Resource, at: KeyPath, resolver: SourceResolver, stack: ValuesStack
     ) -> Chart:
         where = resolver.chart(obj, at)
-        chart = self.context.chart(resolver.tree, where, resolver.inputs)
+        chart = self.context.chart(resolver.tree, where)
         names = [obj.text(*at, "valuesFile"), *map(str, obj.sequence(*at, "valuesFiles"))]
         optional = obj.get(*at, "ignoreMissingValuesFiles") is True
         for name in filter(None, names):

@@ -29,11 +29,10 @@ class SourceResolver:
     index: ResourceIndex
     near: Build
     tree: Tree
-    inputs: set[str]
 
     def find(self, identity: Identity) -> Resource | None:
         ref = self.index.find(identity, self.near)
-        return ref.resolve(self.tree, self.inputs) if ref else None
+        return ref.resolve(self.tree) if ref else None
 
     def source(self, obj: Resource, at: KeyPath) -> Resource:
         obj.required(*at, "name")

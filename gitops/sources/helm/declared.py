@@ -94,7 +94,7 @@ class DeclaredRelease(HelmSource):
     def _traced(self, tree: Tree, *, idle_too: bool) -> list[Traced]:
         # What cannot be built is the reading's to report, or else just takes no new patch.
         with contextlib.suppress(InputError):
-            made = self.installation(tree, set())
+            made = self.installation(tree)
             if isinstance(after := made.post_render, PostRenderPatches) and (
                 idle_too or not after.idle
             ):

@@ -23,27 +23,20 @@ class ListedRelease(HelmSource):
         )
         self._mirrors = Mirrors(config.mirrors)
 
-    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        files = [self._resolved(tree, mention, inputs) for mention in self._release.values]
+    def installation(self, tree: Tree) -> Installation:
+        files = [_resolved(tree, listed) for listed in self._release.values]
+        # If the chart cannot be had, no edit of these files can be proved for this release.
+        tree.record(files)
         chart = self._chart_in(tree)
-        inputs |= chart.inputs
         layers: list[Layer] = []
-        for file, mention in zip(files, self._release.values, strict=True):
+        for file, listed in zip(files, self._release.values, strict=True):
             try:
                 if tree.kind(file) is None:
-                    raise InputError(f"values file {missing(tree, mention.path)}")
+                    raise InputError(f"values file {missing(tree, listed.path)}")
                 layers += file_layers(tree.read(file), file, self.renderer.helm.version[0])
             except InputError as error:
-                raise error.at(mention.place) from None
+                raise error.at(listed.place) from None
         return Installation(self._target, chart, tuple(layers))
-
-    @staticmethod
-    def _resolved(tree: Tree, mention: ListedPath, inputs: set[str]) -> str:
-        try:
-            inputs.add(file := tree.resolve(mention.path.replace("\\", "/")))
-        except InputError as error:
-            raise error.at(mention.place) from None
-        return file
 
     def _chart_in(self, tree: Tree) -> Chart:
         release, name = self._release, self._release.chart.path
@@ -56,3 +49,10 @@ class ListedRelease(HelmSource):
             return self.renderer.chart(tree, reference, self._mirrors)
         except InputError as error:
             raise error.at(release.chart.place) from None
+
+
+def _resolved(tree: Tree, listed: ListedPath) -> str:
+    try:
+        return tree.resolve(listed.path.replace("\\", "/"))
+    except InputError as error:
+        raise error.at(listed.place) from None

@@ -20,7 +20,7 @@ def nests(release: DeclaredRelease, obj: Resource, tree: Tree) -> bool:
     """A chart from a repository is not pulled to find out, except the one made for the purpose."""
     with contextlib.suppress(InputError):  # The release reports it.
         if not release.pulled or "argocd-apps" in str(obj.body):
-            return _has_deployers(release.installation(tree, set()).chart)
+            return _has_deployers(release.installation(tree).chart)
     return False
 
 
@@ -34,9 +34,10 @@ class NestedBuild(Build):
         super().__init__(release.key, release.place, ref)
         self._release = release
 
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        made = self._release.installation(tree, inputs)
+    def load(self, tree: Tree) -> Contents:
+        with tree.recording() as read:
+            made = self._release.installation(tree)
         documents = parse_text(self._release.context.render(made), self.place.file)
         origin = Origin(Unwritten(self.place), obstacle=_OBSTACLE)
-        items = resources_in(documents, None, frozenset(inputs))
+        items = resources_in(documents, None, frozenset(read))
         return Contents([replace(obj, origins=(origin,)) for obj in items])

@@ -89,20 +89,17 @@ class HelmSource(ABC):
         self._first: RenderedChart | None = None
 
     @abstractmethod
-    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        """Adds each file to `inputs` before it is read, so that a failure still names them."""
+    def installation(self, tree: Tree) -> Installation: ...
 
     def read(self, tree: Tree) -> Reading:
-        inputs: set[str] = set()
         try:
-            reading = self._rendered(tree, self.installation(tree, inputs)).reading
+            return self._rendered(tree, self.installation(tree)).reading
         except InputError as error:
-            return Reading(frozenset(inputs), problems=tuple(unreadable(error.at(self.place))))
-        return replace(reading, inputs=frozenset(inputs))
+            return Reading(problems=tuple(unreadable(error.at(self.place))))
 
     def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
         try:
-            installation = self.installation(tree, set())
+            installation = self.installation(tree)
             rendered = self._rendered(tree, installation)
         except InputError:
             return ()
@@ -202,7 +199,7 @@ class HelmSource(ABC):
             )
 
         workloads = tuple(map(located, output.workloads))
-        return Reading(frozenset(), workloads, output.runtime_classes, lists)
+        return Reading(workloads, output.runtime_classes, lists)
 
     def _explained(self, error: InputError, installation: Installation) -> InputError:
         said = installation.told(error)

@@ -28,9 +28,9 @@ _SECRET = "The list is set in a Secret, which poolsync does not write. Move it t
 
 
 class ValuesStack:
-    def __init__(self, context: SourceContext, tree: Tree, inputs: set[str]) -> None:
+    def __init__(self, context: SourceContext, tree: Tree) -> None:
         self.layers: list[Layer] = []
-        self._context, self._tree, self._inputs = context, tree, inputs
+        self._context, self._tree = context, tree
 
     def installation(self, target: Target, chart: Chart) -> Installation:
         unsure = (b"${", STAND_IN.encode())
@@ -38,12 +38,12 @@ class ValuesStack:
         return Installation(target, chart, tuple(self.layers), validate)
 
     def file(self, file: Location) -> None:
-        self._text(file.read(self._inputs), str(file), file.obstacle)
+        self._text(file.read(), str(file), file.obstacle)
 
     def reference(self, folder: Location, name: str) -> None:
         """A file by its path from `folder`, or by its URL."""
         if name.startswith(("https://", "http://")):
-            data = self._context.download(self._tree, name, self._inputs)
+            data = self._context.download(self._tree, name)
             self._text(data, scrubbed(name), DOWNLOADED)
         else:
             self.file(folder.below(name))

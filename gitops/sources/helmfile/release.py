@@ -42,35 +42,33 @@ class Helmfile(Build):
     def __init__(self, file: str) -> None:
         super().__init__(file, Place(file))
 
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        try:
-            return Contents(list(_releases(Location.own(tree, self.key), inputs, ())))
-        finally:
-            self.deployed |= inputs
+    def load(self, tree: Tree) -> Contents:
+        with tree.recording(self.deployed):
+            return Contents(list(_releases(Location.own(tree, self.key), ())))
 
 
-def _states(file: Location, inputs: set[str], above: tuple[str, ...]) -> Iterator[Resource]:
+def _states(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
     """Its documents, each after the bases that it names."""
     if file.path in above:
         raise InputError(f"{file} includes itself. Remove it from the list.")
     try:
-        documents = file.documents(inputs)
+        documents = file.documents()
     except InputError as error:
-        if not file.kind or b"{{" not in file.read(inputs):
+        if not file.kind or b"{{" not in file.read():
             raise
         message = f"this helmfile is a template, and poolsync runs none. {_BUILD}"
         raise InputError(message, error.place) from None
     for document in (d for d in documents if isinstance(d.value, dict)):
         obstacle = _PRINTED if "filepath" in document.value else obstacle_of(documents, None)
-        state = Resource(document.value, (Origin(document, obstacle=obstacle),), file.inputs)
+        state = Resource(document.value, (Origin(document, obstacle=obstacle),), file.files)
         for at in () if obstacle == _PRINTED else state.each("bases"):
             base = file.parent.below(_plain(state, at))
-            yield from _states(base, inputs, (*above, file.path))
+            yield from _states(base, (*above, file.path))
         yield state
 
 
-def _releases(file: Location, inputs: set[str], above: tuple[str, ...]) -> Iterator[Resource]:
-    states = list(_states(file, inputs, above))
+def _releases(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
+    states = list(_states(file, above))
     repositories = {
         state.text(*at, "name"): ("oci://" if state.get(*at, "oci") is True else "")
         + state.text(*at, "url").removeprefix("oci://" if state.get(*at, "oci") else "")
@@ -88,7 +86,7 @@ def _releases(file: Location, inputs: set[str], above: tuple[str, ...]) -> Itera
             about = {"folder": _folder(file, printed), "repositories": repositories}
             body = fields | {"kind": RELEASE, "metadata": metadata, "helmfile": about}
             if fields.get("installed") is not False:
-                yield Resource(body, tuple(origins), frozenset().union(*(s.inputs for s in states)))
+                yield Resource(body, tuple(origins), frozenset().union(*(s.files for s in states)))
         for at in () if printed else state.each("helmfiles"):
             glob = _plain(state, (*at, "path") if isinstance(state.get(*at), dict) else at)
             try:
@@ -96,7 +94,7 @@ def _releases(file: Location, inputs: set[str], above: tuple[str, ...]) -> Itera
             except InputError as error:
                 raise error.at(state.place(*at)) from None
             for name in names:
-                yield from _releases(replace(file, path=name), inputs, (*above, file.path))
+                yield from _releases(replace(file, path=name), (*above, file.path))
 
 
 def _inheriting(
@@ -155,11 +153,11 @@ class HelmfileRelease(DeclaredRelease):
         self._ref = ref
         self.pulled = not ref.original.text("chart").startswith(".")
 
-    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        obj = self._ref.resolve(tree, inputs)
+    def installation(self, tree: Tree) -> Installation:
+        obj = self._ref.resolve(tree)
         _refuse_unknowns(obj)
         folder = Location.own(tree, obj.text("helmfile", "folder"))
-        stack = ValuesStack(self.context, tree, inputs)
+        stack = ValuesStack(self.context, tree)
         optional = obj.text("missingFileHandler") not in ("", "Error")
         # `helmfile build` has moved these among the values already.
         templated = [] if obj.origins[0].obstacle == _PRINTED else obj.each("valuesTemplate")
@@ -175,11 +173,11 @@ class HelmfileRelease(DeclaredRelease):
                 raise error.at(obj.place(*at)) from None
         for key in ("set", "setString"):
             for at in obj.each(key):
-                text, name = _assigned(obj, at, folder, inputs), obj.required(*at, "name")
+                text, name = _assigned(obj, at, folder), obj.required(*at, "name")
                 typed = key == "set" and not obj.get(*at, "file")
                 stack.assign(name, text, obj.setter(*at), _SET, typed=typed)
 
-        chart = self.context.chart(tree, self._chart(tree, obj, folder), inputs)
+        chart = self.context.chart(tree, self._chart(tree, obj, folder))
         target = self.context.target(
             obj.required("name"),
             obj.namespace,
@@ -190,7 +188,7 @@ class HelmfileRelease(DeclaredRelease):
 
     def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
         """A release without values gets its first, inline."""
-        slots, obj = super().slots(tree, wanted), self._ref.resolve(tree, set())
+        slots, obj = super().slots(tree, wanted), self._ref.resolve(tree)
         own = obj.origins[0].within(("values",))
         if own is None or own.obstacle or obj.get("values") or obj.get("secrets"):
             return slots
@@ -239,9 +237,9 @@ def _refuse_unknowns(obj: Resource) -> None:
             )
 
 
-def _assigned(obj: Resource, at: KeyPath, folder: Location, inputs: set[str]) -> str:
+def _assigned(obj: Resource, at: KeyPath, folder: Location) -> str:
     if name := obj.text(*at, "file"):
-        return literal(folder.below(name).read(inputs).decode(errors="replace"))
+        return literal(folder.below(name).read().decode(errors="replace"))
     if values := obj.sequence(*at, "values"):
         pieces = (as_text(value).replace(",", "\\,") for value in values)
         return f"{{{','.join(pieces)}}}"

@@ -25,19 +25,16 @@ def build(
     context: SourceContext,
     tree: Tree,
     folder: Location,
-    inputs: set[str],
     overlay: Overlay | None = None,
     rendered: Mapping[int, str] | None = None,
 ) -> Built:
     """A folder without a kustomization gets the one that Flux would write."""
-    if file := fields.file_in(folder):
-        root = fields.read(file, inputs)
-    else:
-        root = _generated(folder, inputs)
-    copy = Stager(context, tree, inputs, rendered or {})
-    staged = copy.kustomization(folder, root, overlay)
+    stager = Stager(context, tree, rendered or {})
+    with tree.recording() as read:
+        root = fields.read(file) if (file := fields.file_in(folder)) else _generated(folder)
+        staged = stager.kustomization(folder, root, overlay)
     place = root.place() if file or not overlay else overlay.owner.place()
-    built = copy.stage.build(context.renderer.kustomize, staged, place)
+    built = stager.stage.build(context.renderer.kustomize, staged, place)
 
     owners = [root.setter("patches")] if file else []
     if overlay:
@@ -49,18 +46,18 @@ def build(
     settings = root.body | dict(overlay.settings if overlay else {})
     prefix, suffix = (str(settings.get(key) or "") for key in ("namePrefix", "nameSuffix"))
     items = _patchable(built, owner, prefix, suffix)
-    if copy.entangled:
-        items = [replace(obj, inputs=frozenset(inputs)) for obj in items]
-    return Built(items, copy.charts)
+    if stager.entangled:
+        items = [replace(obj, files=frozenset(read)) for obj in items]
+    return Built(items, stager.charts)
 
 
 def post_rendered(
     context: SourceContext, tree: Tree, text: str, owner: Resource, at: KeyPath
 ) -> list[Resource]:
     """What Helm printed, after the patches of the post-renderers in the list at `at`."""
-    copy = Stager(context, tree, set(), {})
-    staged = copy.output(text, f"the output of {owner}", owner, owner.each(*at))
-    built = copy.stage.build(context.renderer.kustomize, staged, owner.place(*at))
+    stager = Stager(context, tree, {})
+    staged = stager.output(text, f"the output of {owner}", owner, owner.each(*at))
+    built = stager.stage.build(context.renderer.kustomize, staged, owner.place(*at))
     renderers = owner.each(*at)
     if renderers and owner.get(*renderers[-1], "kustomize") is not None:
         return _patchable(built, owner.setter(*renderers[-1], "kustomize", "patches"))
@@ -85,24 +82,24 @@ def _patchable(
     return [replace(obj, patches=patches(obj)) if free else obj for obj, free in built]
 
 
-def _generated(folder: Location, inputs: set[str]) -> Resource:
+def _generated(folder: Location) -> Resource:
     start = "" if folder.path == "." else f"{folder.path}/"
-    resources = [found.path.removeprefix(start) for found in _scanned(folder, inputs, ())]
+    resources = [found.path.removeprefix(start) for found in _scanned(folder, ())]
     return Resource({"resources": resources}, (Origin(Unwritten(Place(str(folder)))),))
 
 
-def _scanned(folder: Location, inputs: set[str], above: tuple[str, ...]) -> Iterator[Location]:
+def _scanned(folder: Location, above: tuple[str, ...]) -> Iterator[Location]:
     for child in folder.children():
         if child.kind is not FileKind.FOLDER:
-            if not child.path.endswith(".json") and _holds_objects(child, inputs):
+            if not child.path.endswith(".json") and _holds_objects(child):
                 yield child
         elif fields.file_in(child):
             yield child
         elif child.path not in above and not child.below("Chart.yaml").kind:
-            yield from _scanned(child, inputs, (*above, folder.path))
+            yield from _scanned(child, (*above, folder.path))
 
 
-def _holds_objects(file: Location, inputs: set[str]) -> bool:
+def _holds_objects(file: Location) -> bool:
     """Flux fails on other YAML unless it is told to ignore it, so a working fleet does."""
-    items = resources_in(file.documents(inputs), None)
+    items = resources_in(file.documents(), None)
     return any(obj.name and obj.group != "poolsync.dev" for obj in items)

@@ -19,7 +19,6 @@ def installation_of(
     folder: Location,
     obj: Resource,
     at: KeyPath,
-    inputs: set[str],
 ) -> Installation:
     name, version, repo = (
         obj.required(*at, "name"),
@@ -29,12 +28,12 @@ def installation_of(
     home = folder.below(obj.text("helmGlobals", "chartHome") or "charts")
     local = home.below(f"{name}-{version}/{name}" if version and repo else name)
     where = local if local.kind or not repo else ChartRef(repo, name, version or None)
-    chart = context.chart(tree, where, inputs)
+    chart = context.chart(tree, where)
     if (merge := obj.text(*at, "valuesMerge") or "override") not in _MERGES:
         message = f'valuesMerge "{merge}" is not valid. {suggest(merge, _MERGES)}'
         raise InputError(message, obj.place(*at, "valuesMerge"))
 
-    stack = ValuesStack(context, tree, inputs)
+    stack = ValuesStack(context, tree)
     inline, file = (*at, "valuesInline"), obj.text(*at, "valuesFile")
     has_inline = bool(obj.get(*inline))
     if has_inline and merge == "merge":

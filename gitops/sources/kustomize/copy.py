@@ -52,15 +52,13 @@ class _Level:
 
 
 class Stager:
-    def __init__(
-        self, context: SourceContext, tree: Tree, inputs: set[str], rendered: Mapping[int, str]
-    ) -> None:
+    def __init__(self, context: SourceContext, tree: Tree, rendered: Mapping[int, str]) -> None:
         """`rendered` gives the output of some charts, by their number, in place of Helm."""
         self.stage = Stage()
         self.charts: list[tuple[Place, Installation]] = []
         self.entangled = False
         """Whether fields are copied between objects, so that any may depend on any file."""
-        self._context, self._tree, self._inputs, self._rendered = context, tree, inputs, rendered
+        self._context, self._tree, self._rendered = context, tree, rendered
 
     def kustomization(
         self, folder: Location, obj: Resource, overlay: Overlay | None, above: tuple[str, ...] = ()
@@ -128,11 +126,11 @@ class Stager:
 
     def _read(self, level: _Level, reference: str) -> tuple[bytes, Location]:
         if is_download(reference):
-            data = self._context.download(self._tree, reference, self._inputs)
+            data = self._context.download(self._tree, reference)
             folder, name = posixpath.split(scrubbed(reference))
             return data, Location(self._tree, name, label=folder, obstacle=DOWNLOADED)
         file = self._locate(level, reference)
-        return file.read(self._inputs), file
+        return file.read(), file
 
     def _resource(self, level: _Level, obj: Resource, at: KeyPath) -> str:
         with _blaming(obj, at):
@@ -141,18 +139,18 @@ class Stager:
             if where and where.kind is FileKind.FOLDER:
                 return f"../{self._folder(level, where)}"
             data, file = self._read(level, reference)
-            data = self.stage.manifests(data, str(file), file.obstacle, file.inputs)
+            data = self.stage.manifests(data, str(file), file.obstacle, file.files)
             return self.stage.file(level.staged, str(file), data)
 
     def _folder(self, level: _Level, folder: Location) -> str:
         if not (file := fields.file_in(folder)):
             raise InputError(f"{folder} holds no kustomization.yaml. Add one, or name its files.")
-        return self.kustomization(folder, fields.read(file, self._inputs), None, level.above)
+        return self.kustomization(folder, fields.read(file), None, level.above)
 
     def _chart(self, level: _Level, obj: Resource, at: KeyPath) -> str:
         number, name = len(self.charts), f"chart {obj.text(*at, 'name')}"
         with _blaming(obj, at):
-            made = installation_of(self._context, self._tree, level.folder, obj, at, self._inputs)
+            made = installation_of(self._context, self._tree, level.folder, obj, at)
             self.charts.append((obj.place(*at), made))
             if (text := self._rendered.get(number)) is None:
                 text = self._context.render(made)
@@ -191,7 +189,7 @@ class Stager:
 
     def _patch_file(self, level: _Level, reference: str) -> str:
         data, file = self._read(level, reference)
-        data = self.stage.patch(data, str(file), file.obstacle, file.inputs)
+        data = self.stage.patch(data, str(file), file.obstacle, file.files)
         return self.stage.file(level.staged, str(file), data)
 
     def _inline_patch(self, level: _Level, obj: Resource, at: KeyPath) -> str:
@@ -200,7 +198,7 @@ class Stager:
         if isinstance(text, str):
             holder = replace(holder, path=(*holder.path, INSIDE))
         data = text.encode(errors="replace") if isinstance(text, str) else as_json(text)
-        data = self.stage.patch(data, name, holder.obstacle, obj.inputs, holder)
+        data = self.stage.patch(data, name, holder.obstacle, obj.files, holder)
         return self.stage.file(level.staged, name, data)
 
     def _replacements(self, level: _Level, obj: Resource) -> list[dict[str, Any]]:
@@ -229,13 +227,13 @@ class Stager:
             holder = obj.setter(*at)
             inside = (replace(holder, path=(*holder.path, INSIDE)),)
             found = resources_in(parse(text.encode(errors="replace"), holder.document.file), None)
-            return [Resource(config.body, inside, obj.inputs) for config in found]
+            return [Resource(config.body, inside, obj.files) for config in found]
         if not is_download(text) and (folder := self._locate(level, text)).kind is FileKind.FOLDER:
-            inner = Stager(self._context, self._tree, self._inputs, {})
+            inner = Stager(self._context, self._tree, {})
             root, kustomize = inner._folder(level, folder), self._context.renderer.kustomize
             return [config for config, _ in inner.stage.build(kustomize, root, obj.place(*at))]
         data, file = self._read(level, text)
-        return list(resources_in(parse(data, str(file)), file.obstacle, file.inputs))
+        return list(resources_in(parse(data, str(file)), file.obstacle, file.files))
 
     def _built_in(self, level: _Level, config: Resource) -> dict[str, Any] | None:
         """The fields of a plugin's config, or None for one that cannot bear on a workload."""

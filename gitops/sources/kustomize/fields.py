@@ -32,15 +32,15 @@ def file_in(folder: Location) -> Location | None:
     return found[0] if found else None
 
 
-def read(file: Location, inputs: set[str]) -> Resource:
-    documents = file.documents(inputs)
+def read(file: Location) -> Resource:
+    documents = file.documents()
     document: Document = next((d for d in documents if d.value is not None), documents[0])
     if document.value is None:
         raise InputError("the file is empty. List its resources, or delete it.", Place(str(file)))
     if not isinstance(document.value, dict):
         raise InputError("a kustomization must be a mapping.", document.place())
     origin = Origin(document, obstacle=obstacle_of(documents, file.obstacle))
-    obj = Resource(document.value, (origin,), file.inputs)
+    obj = Resource(document.value, (origin,), file.files)
     return replace(obj, body=known(obj, (), (*PLAIN, *_OTHERS)))
 
 

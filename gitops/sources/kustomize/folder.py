@@ -33,19 +33,15 @@ class FolderBuild(Build):
         self.context = context
 
     @abstractmethod
-    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec: ...
+    def recipe(self, tree: Tree) -> BuildSpec: ...
 
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        return self.built(tree, inputs, {})
+    def load(self, tree: Tree) -> Contents:
+        return self.built(tree, {})
 
-    def built(self, tree: Tree, inputs: set[str], rendered: Mapping[int, str]) -> Contents:
-        recipe = self.recipe(tree, inputs)
-        read: set[str] = set()
-        try:
-            made = build(self.context, tree, recipe.folder, read, recipe.overlay, rendered)
-        finally:
-            inputs |= read
-            self.deployed |= read
+    def built(self, tree: Tree, rendered: Mapping[int, str]) -> Contents:
+        recipe = self.recipe(tree)
+        with tree.recording(self.deployed):
+            made = build(self.context, tree, recipe.folder, recipe.overlay, rendered)
         return Inflated([*map(recipe.finish, made.items)], recipe.namespace, tuple(made.charts))
 
     def releases(self, contents: Contents) -> Iterator["InflatedChart"]:
@@ -70,7 +66,7 @@ class Kustomization(FolderBuild):
         self._folder = file.rpartition("/")[0] or "."
         super().__init__(file, Place(file), context)
 
-    def recipe(self, tree: Tree, inputs: set[str]) -> BuildSpec:
+    def recipe(self, tree: Tree) -> BuildSpec:
         variables = dict(self.context.config.variables)
         folder = Location.own(tree, self._folder)
         return BuildSpec(folder, finish=lambda obj: with_known(obj, variables))
@@ -85,13 +81,13 @@ class InflatedChart(DeclaredRelease):
         super().__init__(key, place, folder.context, folder.owner)
         self._folder, self._number = folder, number
 
-    def installation(self, tree: Tree, inputs: set[str]) -> Installation:
-        contents = self._folder.contents(tree, inputs)
-        made = _charts(contents)[self._number][1]
+    def installation(self, tree: Tree) -> Installation:
+        with tree.recording() as read:
+            made = _charts(self._folder.contents(tree))[self._number][1]
 
         def through_build(text: str) -> list[Resource]:
-            items = self._folder.built(tree, set(), {self._number: text}).items
+            items = self._folder.built(tree, {self._number: text}).items
             return [obj for obj in items if obj.chart == self._number]
 
-        edits = tuple(map(tree.edits.get, sorted(inputs)))
+        edits = tuple(map(tree.edits.get, sorted(read)))
         return replace(made, post_render=PostRenderPatches(edits, through_build))

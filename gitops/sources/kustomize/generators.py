@@ -29,7 +29,7 @@ def generator(
 ) -> dict[str, Any]:
     given = Resource(fields.known(obj, at, (*_PLAIN, *_OTHERS)), (obj.setter(*at),))
     own = replace(obj.setter(*at), obstacle=_LITERAL, merges=True)
-    origins, inputs = [own], set(obj.inputs)
+    origins, read = [own], set(obj.files)
     for literal in map(str, given.sequence("literals")):
         key, _, value = literal.partition("=")
         origins.append(replace(own, mount=("data", key), merges=False))
@@ -41,7 +41,7 @@ def generator(
         key = key or posixpath.basename(path)
         data, file, staged = stage_file(path)
         files.append(f"{key}={staged}")
-        inputs |= file.inputs
+        read |= file.files
         if re.search(r"\.ya?ml\b|values", f"{key} {path}"):
             origins += _held(data, file, key)
 
@@ -49,14 +49,14 @@ def generator(
     for path in (*given.sequence("envs"), *filter(None, [given.get("env")])):
         data, file, staged = stage_file(str(path))
         envs.append(staged)
-        inputs |= file.inputs
+        read |= file.files
         stage.secrets += data.decode(errors="replace").split() if secret else []
 
     options = fields.known(
         given, ("options",), ("labels", "annotations", "disableNameSuffixHash", "immutable")
     )
     annotations = given.mapping("options", "annotations")
-    options["annotations"] = annotations | {stage.tag(tuple(origins), frozenset(inputs)): "x"}
+    options["annotations"] = annotations | {stage.tag(tuple(origins), frozenset(read)): "x"}
     return fields.picked(given.body, *_PLAIN) | {"files": files, "envs": envs, "options": options}
 
 

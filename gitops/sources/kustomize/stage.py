@@ -42,7 +42,7 @@ _UNTRACED = "poolsync cannot tell which file this object comes from."
 @dataclass(frozen=True, slots=True)
 class Contribution:
     origins: tuple[Origin, ...]
-    inputs: frozenset[str]
+    files: frozenset[str]
     chart: int | None = None
     final: bool = False
     """Whether it applies after any patch that could be added."""
@@ -67,13 +67,13 @@ class Stage:
         return staged
 
     def tag(
-        self, origins: tuple[Origin, ...], inputs: frozenset[str], chart: int | None = None
+        self, origins: tuple[Origin, ...], files: frozenset[str], chart: int | None = None
     ) -> str:
-        self.contributions.append(Contribution(origins, inputs, chart, self.closing))
+        self.contributions.append(Contribution(origins, files, chart, self.closing))
         return f"{_TAG}{len(self.contributions) - 1}"
 
     def manifests(
-        self, data: bytes, name: str, obstacle: str | None, inputs: frozenset[str]
+        self, data: bytes, name: str, obstacle: str | None, files: frozenset[str]
     ) -> bytes:
         if set(_KIND.findall(data.decode(errors="replace"))) == {_DEFINITION}:
             return data
@@ -83,7 +83,7 @@ class Stage:
         for document in documents:
             self.secrets += secrets_in(document.value)
             for path, body in objects_in(document):
-                tag = self.tag((Origin(document, path, obstacle=obstacle),), inputs)
+                tag = self.tag((Origin(document, path, obstacle=obstacle),), files)
                 edits.append(ValueEdit(document.address((*path, *_seat(body), tag)), "x"))
         return _tagged(data, name, documents, edits)
 
@@ -106,7 +106,7 @@ class Stage:
         data: bytes,
         name: str,
         obstacle: str | None,
-        inputs: frozenset[str],
+        files: frozenset[str],
         within: Origin | None = None,
     ) -> bytes:
         """A file of patches, or else the text of one that is written `within` another object."""
@@ -124,12 +124,12 @@ class Stage:
             if within and edits:
                 origin = replace(origin, path=(*origin.path, ""), obstacle=_UNTRACED)
             if isinstance(operations := document.value, list):
-                tag = self.tag(tuple(_operations(operations, origin)), inputs)
+                tag = self.tag(tuple(_operations(operations, origin)), files)
                 last = Add({"op": "add", "path": f"/{tag}", "value": "x"})
                 kept = map(Keep, range(len(operations)))
                 edits.append(ListEdit(document.address(), (*kept, last)))
             elif isinstance(document.value, dict):
-                edits.append(ValueEdit(document.address((self.tag((origin,), inputs),)), "x"))
+                edits.append(ValueEdit(document.address((self.tag((origin,), files),)), "x"))
         return _tagged(data, name, documents, edits)
 
     def build(self, kustomize: Kustomize, root: str, place: Place) -> list[tuple[Resource, bool]]:
@@ -165,7 +165,7 @@ class Stage:
         obj = Resource(
             body,
             tuple(origins),
-            frozenset[str]().union(*(contribution.inputs for contribution in made.values())),
+            frozenset[str]().union(*(contribution.files for contribution in made.values())),
             chart=None if chart is None else made[chart].chart,
             template="" if chart is None else tags[chart],
         )

@@ -43,7 +43,7 @@ class ManifestSource:
             key = (self.file, self.catalog, self.kube_version, sha256(data).digest())
             return self.memo.recall(key, lambda: self._parse(data))
         except InputError as error:
-            return Reading(frozenset([self.file]), problems=tuple(unreadable(error))), ()
+            return Reading(problems=tuple(unreadable(error))), ()
 
     def _parse(self, data: bytes) -> tuple[Reading, tuple[Slot, ...]]:
         objects = WorkloadCollector(self.key, self.catalog, self.kube_version)
@@ -58,7 +58,6 @@ class ManifestSource:
         obstacle = sops.OBSTACLE if any(map(sops.is_encrypted, documents)) else None
         slots = tuple(slot_of(site, obstacle) for site in objects.sites)
         reading = Reading(
-            inputs=frozenset([self.file]),
             workloads=tuple(site.workload for site in objects.sites),
             runtime_classes=tuple(objects.runtime_classes),
             lists=tuple(slot for slot in slots if slot.entries),

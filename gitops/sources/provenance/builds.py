@@ -4,7 +4,7 @@ import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gitops.files.tree import Tree
@@ -24,15 +24,16 @@ class Contents:
 
 @dataclass(frozen=True, slots=True)
 class _Loaded:
-    inputs: frozenset[str]
+    files: frozenset[str]
     edits: Mapping[str, bytes]
     result: Contents | InputError
 
 
 class Build(ABC):
-    """A file, a kustomization, or the folder that a Flux or Argo CD object deploys."""
+    """Objects that are deployed together: those of a file, a kustomization or a folder."""
 
     def __init__(self, key: str, place: Place, owner: "ResourceRef | None" = None) -> None:
+        """`owner` is the object that deploys it, such as a Flux Kustomization."""
         self.key = key
         self.place = place
         self.owner = owner
@@ -42,16 +43,15 @@ class Build(ABC):
         self._lock = threading.RLock()
 
     @abstractmethod
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
-        """Adds each file to `inputs` before it is read, so that a failure still names them."""
+    def load(self, tree: Tree) -> Contents: ...
 
-    def contents(self, tree: Tree, inputs: set[str]) -> Contents:
-        """Loads again only if an edit touches one of its files."""
+    def contents(self, tree: Tree) -> Contents:
+        """Loads again only if an edit touches one of the files that it read."""
         with self._lock:
-            known = (one for one in self._loaded if _among(tree, one.inputs) == one.edits)
+            known = (one for one in self._loaded if _among(tree, one.files) == one.edits)
             if (loaded := next(known, None)) is None:
                 self._loaded.append(loaded := self._attempt(tree))
-        inputs |= loaded.inputs
+        tree.record(loaded.files)
         if isinstance(loaded.result, InputError):
             raise loaded.result
         return loaded.result
@@ -62,16 +62,16 @@ class Build(ABC):
             yield from self.owner.build.lineage()
 
     def _attempt(self, tree: Tree) -> _Loaded:
-        inputs: set[str] = set()
         result: Contents | InputError
-        try:
-            result = self.load(tree, inputs)
-        except InputError as error:
-            result = error.at(self.place)
-        return _Loaded(frozenset(inputs), _among(tree, frozenset(inputs)), result)
+        with tree.recording() as read:
+            try:
+                result = self.load(tree)
+            except InputError as error:
+                result = error.at(self.place)
+        return _Loaded(frozenset(read), _among(tree, read), result)
 
 
-def _among(tree: Tree, files: frozenset[str]) -> dict[str, bytes]:
+def _among(tree: Tree, files: Collection[str]) -> dict[str, bytes]:
     return {file: content for file, content in tree.edits.items() if file in files}
 
 
@@ -80,10 +80,10 @@ class FileBuild(Build):
         super().__init__(file, Place(file))
         self._variables = variables
 
-    def load(self, tree: Tree, inputs: set[str]) -> Contents:
+    def load(self, tree: Tree) -> Contents:
         file = Location.own(tree, self.key)
-        self.deployed |= file.inputs
-        items = resources_in(file.documents(inputs), None, file.inputs)
+        self.deployed |= file.files
+        items = resources_in(file.documents(), None, file.files)
         return Contents([with_known(obj, self._variables) for obj in items])
 
 
@@ -96,10 +96,10 @@ class ResourceRef:
     original: Resource
     """As it was before any edit."""
 
-    def resolve(self, tree: Tree, inputs: set[str]) -> Resource:
+    def resolve(self, tree: Tree) -> Resource:
         """It depends on its own files alone, so that a broken neighbour holds up no edit."""
-        inputs |= self.original.inputs
-        items = self.build.contents(tree, set()).items
+        tree.record(self.original.files)
+        items = self._siblings(tree)
         if self.position >= len(items) or items[self.position].kind != self.original.kind:
             raise InputError(f"{self.original} would be gone.", self.original.place())
         return items[self.position]
@@ -111,10 +111,10 @@ class ResourceRef:
             return obj.origins[0].document.address(obj.origins[0].path)
 
         with contextlib.suppress(InputError):
-            items = self.build.contents(tree, set()).items
+            items = self._siblings(tree)
             others = (address(obj) for obj in items if obj.kind not in ("ConfigMap", "Secret"))
             own = address(self.original)
-            return tuple(one for one in others if one.file in self.original.inputs and one != own)
+            return tuple(one for one in others if one.file in self.original.files and one != own)
         return ()
 
     @property
@@ -124,12 +124,14 @@ class ResourceRef:
     @property
     def suspended(self) -> str | None:
         """This object or the nearest above it, if Flux has stopped reconciling it."""
-        if (
-            self.original.group.endswith("fluxcd.io")
-            and self.original.get("spec", "suspend") is True
-        ):
-            return str(self.original)
+        obj = self.original
+        if obj.group.endswith("fluxcd.io") and obj.get("spec", "suspend") is True:
+            return str(obj)
         return self.build.owner.suspended if self.build.owner else None
+
+    def _siblings(self, tree: Tree) -> Sequence[Resource]:
+        with tree.recording(apart=True):
+            return self.build.contents(tree).items
 
 
 class ResourceIndex:

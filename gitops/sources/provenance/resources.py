@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Final
 
@@ -76,7 +76,8 @@ class Resource:
     body: dict[str, Any]
     origins: tuple[Origin, ...]
     """In the order in which they apply."""
-    inputs: frozenset[str] = field(default_factory=frozenset)
+    files: frozenset[str] = frozenset()
+    """Those of the fleet's own repository that it is made from."""
     patches: PatchList | None = None
     chart: int | None = None
     """Which of a build's charts rendered it."""
@@ -181,13 +182,13 @@ class Unwritten(Document):
 
 
 def resources_in(
-    documents: tuple[Document, ...], obstacle: str | None, inputs: frozenset[str] = frozenset()
+    documents: tuple[Document, ...], obstacle: str | None, files: frozenset[str] = frozenset()
 ) -> Iterator[Resource]:
     """The objects of a file, as they are written."""
     obstacle = obstacle_of(documents, obstacle)
     for document in documents:
         for path, body in objects_in(document):
-            yield Resource(body, (Origin(document, path, obstacle=obstacle),), inputs)
+            yield Resource(body, (Origin(document, path, obstacle=obstacle),), files)
 
 
 def obstacle_of(documents: tuple[Document, ...], otherwise: str | None) -> str | None:

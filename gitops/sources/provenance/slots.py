@@ -31,12 +31,10 @@ class BuildSource:
         self._config = context.config
 
     def read(self, tree: Tree) -> Reading:
-        inputs: set[str] = set()
         problems: list[Finding] = []
-        traced, objects = self._traced(tree, inputs, problems)
+        traced, objects = self._traced(tree, problems)
         suspended = self._build.owner.suspended if self._build.owner else None
         return Reading(
-            inputs=frozenset(inputs),
             workloads=tuple(replace(site.workload, suspended=suspended) for site, _ in traced),
             runtime_classes=tuple(objects.runtime_classes),
             lists=tuple(written_slots(traced)),
@@ -44,17 +42,17 @@ class BuildSource:
         )
 
     def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
-        traced, _ = self._traced(tree, set(), [])
+        traced, _ = self._traced(tree, [])
         slots = joined(slot for site, obj in traced for slot in slots_of(site, obj))
         return with_grafts(slots, traced, wanted)
 
     def _traced(
-        self, tree: Tree, inputs: set[str], problems: list[Finding]
+        self, tree: Tree, problems: list[Finding]
     ) -> tuple[list[Traced], WorkloadCollector]:
         objects = WorkloadCollector(self.key, self._config.catalog, self._config.kube_version)
         traced: list[Traced] = []
         try:
-            contents = self._build.contents(tree, inputs)
+            contents = self._build.contents(tree)
         except InputError as error:
             problems += unreadable(error)
             return traced, objects
