@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from gitops.files.tree import FileKind, Tree, join
-from gitops.model.errors import InputError, Place, suggest
+from gitops.model.errors import InputError, Place, did_you_mean
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
 _WILDCARD = re.compile(r"[*?\[]")
@@ -49,12 +49,15 @@ def find(
 
 def missing(tree: Tree, name: str) -> str:
     """Says that a path does not exist, and which one was probably meant."""
+    hint = meant(tree, name) or "Paths are relative to the folder of poolsync.yaml."
+    return f"{name} does not exist. {hint}"
+
+
+def meant(tree: Tree, name: str) -> str | None:
+    """Suggests the nearest name in the same folder, if any is near."""
     folder, base = posixpath.split(name.rstrip("/"))
-    if tree.kind(folder or ".") is FileKind.FOLDER:
-        hint = suggest(base, tree.children(folder or "."))
-        if hint.startswith("Did you mean"):
-            return f"{name} does not exist. {hint}"
-    return f"{name} does not exist. Paths are relative to the folder of poolsync.yaml."
+    there = tree.children(folder or ".") if tree.kind(folder or ".") is FileKind.FOLDER else ()
+    return did_you_mean(base, there)
 
 
 def _ends(name: str, suffixes: tuple[str, ...]) -> bool:

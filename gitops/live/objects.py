@@ -1,17 +1,16 @@
 """Reduces objects from the API server, one at a time, to what a plan needs of them."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from gitops.catalog.catalog import Catalog, built_in
-from gitops.model.errors import InputError
+from gitops.model.errors import InputError, Place
 from gitops.model.live import DAEMON_SET, FIELD_MANAGER, LIVE, OPT_OUT, LiveWorkload, PatchRecord
 from gitops.model.owners import ControllerRef, Owner, OwnerKind
 from gitops.model.workloads import Ref, Role, RuntimeClass, Traits, Workload
 from gitops.sources.podspec.workloads import WorkloadCollector
-from gitops.yamledit.documents import parse_text
+from gitops.yamledit.documents import Unwritten
 
 Raw = Mapping[str, Any]
 
@@ -135,5 +134,5 @@ def _workloads(body: Raw, catalog: Catalog) -> tuple[Workload, ...]:
 
 def _objects(body: Raw, catalog: Catalog) -> WorkloadCollector:
     objects = WorkloadCollector(LIVE, catalog)
-    objects.add(parse_text(json.dumps(body, ensure_ascii=False), LIVE)[0])
+    objects.add(Unwritten(Place(LIVE), body))
     return objects

@@ -83,3 +83,13 @@ def dig(value: Any, path: KeyPath) -> Any:
         else:
             return None
     return value
+
+
+def placed(values: Any, path: KeyPath, value: Any) -> Any:
+    """A copy with `value` at `path`. Indexes must exist."""
+    if not path:
+        return value
+    step, below = path[0], placed(dig(values, path[:1]), path[1:], value)
+    if isinstance(step, int):
+        return [*values[:step], below, *values[step + 1 :]]
+    return {**(values if isinstance(values, dict) else {}), step: below}

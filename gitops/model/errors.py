@@ -51,10 +51,14 @@ class EditError(PoolsyncError):
     """A file cannot be edited safely."""
 
 
+def did_you_mean(word: str, valid: Iterable[str]) -> str | None:
+    choices = {choice.lower(): choice for choice in valid}
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean {choices[nearest[0]]}?" if nearest else None
+
+
 def suggest(word: str, valid: Iterable[str]) -> str:
     """The way out of a misspelling: the nearest valid word, or else the choices."""
-    choices = {choice.lower(): choice for choice in valid}
-    if nearest := get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean {choices[nearest[0]]}?"
-    shown = sorted(choices.values())
-    return f"Use one of: {', '.join(shown[:16])}{', ...' if len(shown) > 16 else '.'}"
+    shown = sorted({choice.lower(): choice for choice in valid}.values())
+    more = ", ..." if len(shown) > 16 else "."
+    return did_you_mean(word, shown) or f"Use one of: {', '.join(shown[:16])}{more}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from gitops.model.edits import Address, KeyPath, ValueEdit
@@ -12,6 +12,8 @@ from gitops.model.workloads import Ref
 
 
 class Encoding(StrEnum):
+    """How a file spells a list of tolerations."""
+
     LIST = "list"
     YAML = "yaml"
     """YAML inside a string."""
@@ -22,6 +24,33 @@ class Encoding(StrEnum):
         return tuple(
             map(_from_delimited if self is Encoding.DELIMITED else Toleration.read, entries)
         )
+
+
+class Cause(Enum):
+    """The kinds of reason why a list cannot be written."""
+
+    ENCRYPTED = auto()
+    SECRET = auto()
+    TEMPLATED = auto()
+    """Its text is not YAML until something fills it in."""
+    IN_CHART = auto()
+    """A chart's template holds it, so a value may still reach it."""
+    GENERATED = auto()
+    """A program prints the object or the file that holds it."""
+    FOREIGN = auto()
+    """It is in another repository, a download or a packaged chart."""
+    ASSIGNED = auto()
+    """It is set by `--set` or the like."""
+    UNTRACED = auto()
+    NO_FILE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOnly:
+    """Why poolsync may not write somewhere: a cause for code, and a way out for people."""
+
+    cause: Cause
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +75,8 @@ class Anchor:
 
 @dataclass(frozen=True, slots=True)
 class Slot:
+    """A place in a file where a list of tolerations is, or could be, written."""
+
     address: Address
     place: Place
     label: str
@@ -61,8 +92,7 @@ class Slot:
     """What must be written first, such as the rest of a list that holds this one."""
     rank: int = 0
     """Among slots that reach equally many workloads, the lowest is tried first."""
-    obstacle: str | None = None
-    """Why poolsync may not write there, and what the user can do."""
+    read_only: ReadOnly | None = None
     hides: tuple[Toleration, ...] = ()
     """The chart's default, which a written list replaces."""
     unused: frozenset[int] = frozenset()
@@ -77,6 +107,14 @@ class Slot:
     @property
     def tolerations(self) -> tuple[Toleration, ...]:
         return self.encoding.read(self.entries)
+
+    @property
+    def read_only_cause(self) -> Cause | None:
+        return self.read_only.cause if self.read_only else None
+
+    @property
+    def obstacle(self) -> str | None:
+        return self.read_only.message if self.read_only else None
 
 
 def delimited(entry: Toleration) -> str:

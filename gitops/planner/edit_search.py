@@ -108,7 +108,7 @@ class EditSearch:
         return [
             slot
             for slot in first
-            if not slot.obstacle
+            if not slot.read_only
             and slot.address not in self._taken
             and all(slot.address in addresses for addresses in shared)
         ]

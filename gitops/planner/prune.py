@@ -40,7 +40,7 @@ class WrittenLists:
     def findings(self) -> Iterator[Finding]:
         for found in self.stale:
             for finding in stale(found.slot, found.indexes, found.holders):
-                yield replace(finding, fixable=not found.slot.obstacle)
+                yield replace(finding, fixable=not found.slot.read_only)
         for address, views in self._views.items():
             slot = views[0][1]
             dead = frozenset.intersection(*(view.unused for _, view in views)) - slot.marked
@@ -63,7 +63,7 @@ class WrittenLists:
             [
                 found
                 for found in self.stale
-                if not found.slot.obstacle
+                if not found.slot.read_only
                 and (cluster is None or any(v.context.name == cluster for v in found.holders))
             ]
         )

@@ -30,7 +30,7 @@ def unfixable(
         yield from shared
         if verdict.wants_edit and (verdict.needs or not any(f.is_error for f in shared)):
             yield _no_path(evaluation, index, verdict, objections.get(verdict.key))
-        elif (homeless := _homeless(verdict)) and all(s.obstacle for s in index.to(verdict)):
+        elif (homeless := _homeless(verdict)) and all(s.read_only for s in index.to(verdict)):
             # The rule that it is told to write would not be enough.
             cheapest = frozenset(homeless.pools[:1])
             ruled = verdict.covering(belongs=cheapest, gaps=cheapest)
@@ -88,7 +88,7 @@ def _no_path(
     if slot and change:
         message = (
             f"{slot.obstacle} The list that it needs:"
-            if slot.obstacle
+            if slot.read_only
             else f"An edit of {slot.label} was turned down: {objection}. The list that was tried:"
         )
         entries = [slot.entries[i.index] if isinstance(i, Keep) else i.value for i in change.items]

@@ -8,15 +8,17 @@ from typing import Final
 from gitops.config.settings import ClusterConfig
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
+from gitops.model.slots import Cause, ReadOnly
 from gitops.render.chart import Chart
-from gitops.render.helm import HelmError, Target
+from gitops.render.helm import Target
 from gitops.render.mirrors import Mirrors
 from gitops.render.pull import ChartRef
 from gitops.render.renderer import Renderer
-from gitops.sources.helm.source import Installation
 from gitops.sources.locations import Location, Repositories
 
-DOWNLOADED: Final = "The list is set in a file that is downloaded, so poolsync cannot write it."
+DOWNLOADED: Final = ReadOnly(
+    Cause.FOREIGN, "The list is set in a file that is downloaded, so poolsync cannot write it."
+)
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
 
 
@@ -49,15 +51,6 @@ class SourceContext:
         config = self.config
         served = (*config.api_versions, *map(str, api_versions))
         return Target(name, namespace or "default", kube_version or config.kube_version, served)
-
-    def render(self, made: Installation) -> str:
-        try:
-            helm = self.renderer.helm
-            return helm.template(made.chart, made.target, made.texts, validate=made.validate)
-        except HelmError as error:
-            said = made.told(error)
-            message = f"chart {made.chart.name} does not render: {said.rstrip('.')}."
-            raise InputError(f"{message} Mend the chart or its values.") from None
 
     def chart(self, tree: Tree, where: Location | ChartRef) -> Chart:
         if isinstance(where, ChartRef):

@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from gitops.files.globs import missing
+from gitops.files.globs import meant, missing
 from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
+from gitops.model.slots import Cause, ReadOnly
 from gitops.model.urls import identity, require_host
 from gitops.render.download import download
 from gitops.render.mirrors import Mirrors
@@ -33,7 +34,7 @@ class Location:
     """The top of its repository."""
     label: str = ""
     """Names its repository, unless the tree is the fleet's own."""
-    obstacle: str | None = None
+    read_only: ReadOnly | None = None
 
     @classmethod
     def own(cls, tree: Tree, path: str | None = None) -> "Location":
@@ -69,8 +70,7 @@ class Location:
 
     def existing(self) -> "Location":
         if self.kind is None:
-            hint = missing(self.tree, self.path).partition(" does not exist. ")[2]
-            hint = hint if hint.startswith("Did you mean") else "Correct the path."
+            hint = meant(self.tree, self.path) or "Correct the path."
             raise InputError(f"{self} does not exist. {hint}")
         return self
 
@@ -114,11 +114,11 @@ class Repositories:
         if identity(url) in self._own:
             return Location.own(tree)
         other = self._once((url, ref), lambda: self._fetch(url, ref or "HEAD"))
-        obstacle = (
+        why = (
             f"The list is set in {identity(url)}, and poolsync writes only this repository. If "
             "that is this one, add it as a git remote."
         )
-        return Location(other, label=identity(url), obstacle=obstacle)
+        return Location(other, label=identity(url), read_only=ReadOnly(Cause.FOREIGN, why))
 
     def mirror(self, tree: Tree, url: str, ref: str, mirrors: Mirrors) -> Location | None:
         if (path := mirrors.path(url, ref.removeprefix("refs/tags/"))) is None:
@@ -127,8 +127,8 @@ class Repositories:
             raise InputError(f"the mirror of {scrubbed(url)}: {missing(tree, path)}")
         if (path := tree.resolve(path)) == tree.resolve(Location.own(tree).root):
             return Location.own(tree)
-        obstacle = f"The file is a copy from {identity(url)}, so an edit would change nothing."
-        return Location(tree, path, path, obstacle=obstacle)
+        why = f"The file is a copy from {identity(url)}, so an edit would change nothing."
+        return Location(tree, path, path, read_only=ReadOnly(Cause.FOREIGN, why))
 
     def file(self, tree: Tree, url: str, mirrors: Mirrors) -> bytes:
         if copy := self.mirror(tree, url, "", mirrors):

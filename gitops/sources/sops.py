@@ -5,13 +5,20 @@ from typing import Any, Final
 
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError
+from gitops.model.slots import Cause, ReadOnly
 from gitops.yamledit.documents import Document
 
-OBSTACLE: Final = "The file is encrypted with SOPS, so poolsync does not write it."
+READ_ONLY: Final = ReadOnly(
+    Cause.ENCRYPTED, "The file is encrypted with SOPS, so poolsync does not write it."
+)
 
 _SCHEDULING = re.compile(r"(?i)tolerations?$|nodeselector$|affinity$|runtimeclassname$")
 _CIPHER_TEXT = re.compile(r"ENC\[AES256_GCM,.*type:(\w+)\]", re.DOTALL)
 _STAND_INS = {"int": 1, "float": 1.0, "bool": True}
+
+
+class EncryptedError(InputError):
+    """A value that decides scheduling is encrypted. The message quotes no value."""
 
 
 def is_encrypted(document: Document) -> bool:
@@ -28,7 +35,7 @@ def with_stand_ins(document: Document) -> dict[str, Any]:
 
     def plain(value: Any, path: KeyPath) -> Any:
         if path and value and _SCHEDULING.search(str(path[-1])):
-            raise InputError(
+            raise EncryptedError(
                 f"{dotted(path)} decides scheduling, and the file is encrypted with SOPS. "
                 "Move that value to a file that is not.",
                 document.place(path),

@@ -1,6 +1,7 @@
 """Reads YAML and JSON as Helm does, and remembers where each value was written."""
 
 import re
+from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
 from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dig, dotted
@@ -123,6 +124,20 @@ class Document:
         return None if held.node.value is None else held
 
 
+class Unwritten(Document):
+    """Plain data that no file holds as it is, to be read like a document."""
+
+    def __init__(
+        self, place: Place, value: Any = None, locate: Callable[[KeyPath], Place] | None = None
+    ) -> None:
+        """All of it is blamed on `place`, unless `locate` knows where each part came from."""
+        super().__init__(SourceText("", place), YamlNode(value, 0, 0, None), 0, literal=False)
+        self._locate = locate or (lambda _: place)
+
+    def place(self, path: KeyPath = ()) -> Place:
+        return self._locate(path)
+
+
 def _step(position: _Position, step: Step) -> _Position | None:
     source, node = position.source, followed(position.node)
     if isinstance(node, MappingNode) and isinstance(step, str) and step in node.winners:
@@ -130,4 +145,6 @@ def _step(position: _Position, step: Step) -> _Position | None:
         return _Position(source, pair.node, pair.key.start)
     if isinstance(node, ListNode) and isinstance(step, int) and 0 <= step < len(node.items):
         return _Position(source, node.items[step], node.item_start(step, source))
+    if type(node) is YamlNode and (child := dig(node.value, (step,))) is not None:
+        return _Position(source, YamlNode(child, 0, 0, None), 0)  # Within what is unwritten.
     return None

@@ -89,7 +89,7 @@ class _Directory(Build):
                 )
             with tree.recording(self.deployed):
                 if _SKIP not in (file := folder.below(name)).read():
-                    items += resources_in(file.documents(), file.obstacle, file.files)
+                    items += resources_in(file.documents(), file.read_only, file.files)
         return Contents(items, obj.text(*_NAMESPACE))
 
 

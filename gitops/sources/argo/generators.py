@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from gitops.files.tree import FileKind, Tree
-from gitops.model.edits import KeyPath, dig
+from gitops.model.edits import KeyPath, dig, placed
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
 from gitops.sources.argo.templates import Parameters, Templates, flattened
 from gitops.sources.context import SourceContext
-from gitops.sources.helm.values import merged, placed
+from gitops.sources.helm.values import merged
 from gitops.sources.locations import Location
 from gitops.sources.provenance.resources import Resource
 from gitops.yamledit.documents import parse_text

@@ -9,6 +9,7 @@ from gitops.files.globs import find
 from gitops.files.tree import FileKind, Tree, join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, suggest
+from gitops.model.slots import Cause, ReadOnly
 from gitops.render.chart import Chart
 from gitops.render.pull import ChartRef
 from gitops.sources.context import SourceContext, refuse_placeholder
@@ -20,7 +21,10 @@ from gitops.sources.locations import Location
 from gitops.sources.provenance.builds import ResourceRef
 from gitops.sources.provenance.resources import Resource
 
-_PARAMETER = "The list is set by parameters, which override all values. Move it to valuesObject."
+_PARAMETER = ReadOnly(
+    Cause.ASSIGNED,
+    "The list is set by parameters, which override all values. Move it to valuesObject.",
+)
 _ENCRYPTED = re.compile(r"^secrets(\+[-\w]+)?://(.*\?)?")
 """How the helm-secrets plugin names a SOPS file."""
 

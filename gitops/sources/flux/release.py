@@ -7,14 +7,15 @@ from dataclasses import replace
 from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
+from gitops.model.slots import Cause, ReadOnly
 from gitops.render.chart import Chart
 from gitops.render.pull import ChartRef
 from gitops.sources import sops
 from gitops.sources.context import SourceContext
 from gitops.sources.flux.source_refs import SourceResolver, referred
 from gitops.sources.helm.assignments import literal
-from gitops.sources.helm.declared import DeclaredRelease, PostRenderPatches
-from gitops.sources.helm.source import Installation
+from gitops.sources.helm.declared import DeclaredRelease
+from gitops.sources.helm.source import Installation, PostRenderer
 from gitops.sources.helm.stack import STAND_IN, ValuesStack, secret_text
 from gitops.sources.kustomize.build import post_rendered
 from gitops.sources.provenance.builds import ResourceIndex, ResourceRef
@@ -55,7 +56,7 @@ class HelmRelease(DeclaredRelease):
         )
         target = self.context.target(_shortened(name), namespace or obj.namespace)
         files = tuple(tree.edits.get(file) for file in sorted(obj.files))
-        patched = PostRenderPatches(
+        patched = PostRenderer(
             (as_json(obj.get(*_RENDERERS)), files),
             lambda text: post_rendered(self.context, tree, text, obj, _RENDERERS),
             idle=not obj.sequence(*_RENDERERS),
@@ -151,9 +152,8 @@ def _at_path(release: Resource, at: KeyPath, text: str | None, stack: ValuesStac
     elif quoted:
         text = text.strip("'\"")
     why = f"The list is set by the targetPath of {holder}. Move it to the release's values."
-    stack.assign(
-        path, text, origin, why, typed=not (quoted or exact), secret=holder.startswith("Secret")
-    )
+    typed, secret = not (quoted or exact), release.text(*at, "kind") == "Secret"
+    stack.assign(path, text, origin, ReadOnly(Cause.ASSIGNED, why), typed=typed, secret=secret)
 
 
 def _shortened(name: str) -> str:

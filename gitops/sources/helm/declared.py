@@ -1,19 +1,16 @@
 """A release that another tool declares, whose output may be patched after Helm is done."""
 
 import contextlib
-from collections.abc import Callable, Collection, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable
+from dataclasses import replace
 
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
-from gitops.model.slots import Slot
+from gitops.model.slots import Cause, Slot
 from gitops.model.workloads import Ref
 from gitops.sources.context import SourceContext
-from gitops.sources.helm.source import HelmSource, Installation
-from gitops.sources.kustomize.stage import RENDERED
-from gitops.sources.podspec.workloads import WorkloadCollector
+from gitops.sources.helm.source import HelmSource
 from gitops.sources.provenance.builds import ResourceRef
-from gitops.sources.provenance.resources import Resource
 from gitops.sources.provenance.slots import (
     Traced,
     joined,
@@ -23,25 +20,11 @@ from gitops.sources.provenance.slots import (
     written_slots,
 )
 from gitops.sources.source import Reading
-from gitops.yamledit.emit import dump
-
-
-@dataclass(frozen=True, slots=True)
-class PostRenderPatches:
-    key: Hashable
-    items: Callable[[str], list[Resource]]
-    """What becomes of Helm's output."""
-    idle: bool = False
-    """Whether there is no patch yet, and only a place for one."""
-
-    def __call__(self, manifests: str) -> str:
-        if self.idle:
-            return manifests
-        items = self.items(manifests)
-        return "".join(f"---\n# Source: {obj.template}\n{dump(obj.body)}" for obj in items)
 
 
 class DeclaredRelease(HelmSource):
+    """A release that a deploy tool's object declares, such as a HelmRelease."""
+
     pulled = False
     """Whether its chart comes from a chart repository or a registry."""
     patches_hooks = False
@@ -62,7 +45,9 @@ class DeclaredRelease(HelmSource):
             return replace(reading, neighbours=self._owner.neighbours(tree) if self._owner else ())
         suspended = self._owner.suspended if self._owner else None
         traced = self._traced(tree, idle_too=False)
-        patches = [slot for slot in written_slots(traced) if slot.obstacle != RENDERED]
+        patches = [
+            slot for slot in written_slots(traced) if slot.read_only_cause is not Cause.IN_CHART
+        ]
         places = {ref: slot.place for slot in patches for ref in slot.reaches}
         workloads = tuple(
             replace(one, suspended=suspended, place=places.get(one.ref, one.place))
@@ -74,12 +59,14 @@ class DeclaredRelease(HelmSource):
         """A patch that sets the list, else a value, else a patch that could, else a new patch."""
         traced = self._traced(tree, idle_too=False)
         found = joined(slot for site, obj in traced for slot in slots_of(site, obj))
-        setting = [slot for slot in found if slot.written and slot.obstacle != RENDERED]
+        setting = [
+            slot for slot in found if slot.written and slot.read_only_cause is not Cause.IN_CHART
+        ]
         overruled = {ref for slot in setting for ref in slot.reaches}
         slots = [*setting, *super().slots(tree, [ref for ref in wanted if ref not in overruled])]
 
         def unserved() -> set[Ref]:
-            return set(wanted).difference(*(slot.reaches for slot in slots if not slot.obstacle))
+            return set(wanted).difference(*(slot.reaches for slot in slots if not slot.read_only))
 
         slots += [slot for slot in found if not slot.written and slot.reaches <= unserved()]
         if not unserved():
@@ -95,19 +82,11 @@ class DeclaredRelease(HelmSource):
         # What cannot be built is the reading's to report, or else just takes no new patch.
         with contextlib.suppress(InputError):
             made = self.installation(tree)
-            if isinstance(after := made.post_render, PostRenderPatches) and (
-                idle_too or not after.idle
-            ):
+            if (after := made.post_render) and (idle_too or not after.idle):
                 key = (made.target, made.chart.digest, made.texts, after.key)
                 if key not in self._traces:
-                    self._traces[key] = self._trace(made, after)
+                    collector = self._collector(made.target)
+                    patched = after.apply(made.render(self.renderer.helm))
+                    self._traces[key] = [one for obj in patched for one in sites_of(obj, collector)]
                 return self._traces[key]
         return []
-
-    def _trace(self, made: Installation, after: PostRenderPatches) -> list[Traced]:
-        target = made.target
-        objects = WorkloadCollector(
-            self.key, self.catalog, target.kube_version, target.namespace, target.name
-        )
-        items = after.items(self.context.render(made))
-        return [traced for obj in items for traced in sites_of(obj, objects)]

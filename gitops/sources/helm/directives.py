@@ -6,10 +6,13 @@ from typing import Any, Final
 
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place
+from gitops.model.slots import Cause, ReadOnly
 from gitops.sources.sops import decides_scheduling
 from gitops.yamledit.documents import parse
 
-OBSTACLE: Final = "The file is a Terraform template, so poolsync does not write it."
+READ_ONLY: Final = ReadOnly(
+    Cause.TEMPLATED, "The file is a Terraform template, so poolsync does not write it."
+)
 
 _DIRECTIVE: Final = re.compile(rb"(?m)^[ \t]*%\{~?\s*(if|else|endif|for|endfor)\b[^\n]*\}[ \t\r]*$")
 _EXPRESSION: Final = re.compile(rb'(?<!\$)\$\{[^{}\n]*[":#][^{}\n]*\}')

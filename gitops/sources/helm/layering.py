@@ -7,16 +7,19 @@ from typing import Any
 
 from gitops.model.edits import INSIDE, Address, KeyPath, Step, ValueEdit, dig, dotted
 from gitops.model.errors import Place
-from gitops.model.slots import Anchor, Encoding, Slot
+from gitops.model.slots import Anchor, Cause, Encoding, ReadOnly, Slot
 from gitops.model.taints import Toleration
 from gitops.model.workloads import Workload
 from gitops.sources.helm.candidates import SWITCHES, Candidate, named_lists
 from gitops.sources.helm.output import RenderedChart
 from gitops.sources.helm.probe import ValueBinding
 from gitops.sources.helm.values import Layer, merged, walk, whole_list
+from gitops.sources.provenance.resources import NOT_YAML
 
-NO_FILE = "The release has no values file that poolsync can write. List one under its values."
-_TEMPLATED = "Its text is not plain YAML, so poolsync does not write it."
+_NO_FILE = ReadOnly(
+    Cause.NO_FILE,
+    "The release has no values file that poolsync can write. List one under its values.",
+)
 
 
 def slots_for(
@@ -30,7 +33,7 @@ def slots_for(
     able.sort(key=lambda index: (layers[index].spare, -index))
     order = [*([] if setter is None else [setter]), *able]
     winning = [index for index in dict.fromkeys(order) if index >= (setter or 0)]
-    writable = [index for index in winning if not layers[index].obstacle]
+    writable = [index for index in winning if not layers[index].read_only]
     holder = whole_list(candidate.path)
 
     for rank, index in enumerate(writable or winning[:1]):
@@ -47,7 +50,7 @@ def slots_for(
                 if holder and copied
                 else ()
             ),
-            obstacle=layer.obstacle or (_TEMPLATED if entries is None else None),
+            read_only=layer.read_only or (NOT_YAML if entries is None else None),
         )
     if not winning:
         yield Slot(
@@ -57,7 +60,7 @@ def slots_for(
             binding.reaches,
             tuple(entries or binding.inherited),
             encoding=candidate.encoding,
-            obstacle=NO_FILE,
+            read_only=_NO_FILE,
         )
 
 
@@ -77,7 +80,9 @@ def written_lists(
         for candidate in named_lists(layer.values, delimited):
             if not (entries := candidate.entries(layer.values)):
                 continue
-            slot = replace(_slot(layer, candidate, entries, written=True), obstacle=layer.obstacle)
+            slot = replace(
+                _slot(layer, candidate, entries, written=True), read_only=layer.read_only
+            )
             slot = replace(slot, anchor=_anchor(layer, entries, reads))
             setter = layers[_setter(layers, candidate.path) or index]
             if setter is not layer:

@@ -6,14 +6,18 @@ from dataclasses import replace
 
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
+from gitops.model.slots import Cause, ReadOnly
 from gitops.render.chart import Chart
 from gitops.sources.helm.declared import DeclaredRelease
 from gitops.sources.provenance.builds import Build, Contents, ResourceRef
-from gitops.sources.provenance.resources import Origin, Resource, Unwritten, resources_in
-from gitops.yamledit.documents import parse_text
+from gitops.sources.provenance.resources import Origin, Resource, resources_in
+from gitops.yamledit.documents import Unwritten, parse_text
 
 _DEPLOYER = re.compile(rb"""(?m)^kind: *["']?(Application(Set)?|HelmRelease|Kustomization)\b""")
-_OBSTACLE = "A chart renders the object that holds the list. Set it in that chart or its values."
+_READ_ONLY = ReadOnly(
+    Cause.GENERATED,
+    "A chart renders the object that holds the list. Set it in that chart or its values.",
+)
 
 
 def nests(release: DeclaredRelease, obj: Resource, tree: Tree) -> bool:
@@ -37,7 +41,7 @@ class NestedBuild(Build):
     def load(self, tree: Tree) -> Contents:
         with tree.recording() as read:
             made = self._release.installation(tree)
-        documents = parse_text(self._release.context.render(made), self.place.file)
-        origin = Origin(Unwritten(self.place), obstacle=_OBSTACLE)
+        documents = parse_text(made.render(self._release.renderer.helm), self.place.file)
+        origin = Origin(Unwritten(self.place), read_only=_READ_ONLY)
         items = resources_in(documents, None, frozenset(read))
         return Contents([replace(obj, origins=(origin,)) for obj in items])

@@ -5,18 +5,18 @@ import binascii
 import json
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding
 from gitops.model.workloads import Ref, RuntimeClass, Workload
 from gitops.sources.podspec.scheduling import containers
 from gitops.sources.podspec.workloads import WorkloadCollector, WorkloadSite
-from gitops.yamledit.documents import parse_text
+from gitops.yamledit.documents import Document, parse_text
 
-_SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?$\n?", re.MULTILINE)
+SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?\r?$\n?", re.MULTILINE)
 _SOURCE = re.compile(r"^# Source: (.+)$", re.MULTILINE)
 _KIND = re.compile(r"""^["']?kind["']?: *["']?(\w+)""", re.MULTILINE)
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{40,}={0,2}")
@@ -36,7 +36,7 @@ class RenderedWorkload:
 
 @dataclass(frozen=True, slots=True)
 class RenderedChart:
-    """Scheduling facts alone, so that it may be cached."""
+    """What one render says about scheduling, and no more, so that it may be cached."""
 
     sites: tuple[RenderedWorkload, ...] = ()
     runtime_classes: tuple[RuntimeClass, ...] = ()
@@ -61,33 +61,51 @@ class RenderedChart:
         return replace(self, sites=tuple(sites))
 
 
-def read_output(text: str, objects: WorkloadCollector, keys: Collection[str]) -> RenderedChart:
-    """`keys` are those to listen for in the hearsay."""
-    sites, keys_elsewhere, template = [], [], ""
-    for chunk in _SEPARATOR.split(text):
-        template = found.group(1).strip() if (found := _SOURCE.search(chunk)) else template
-        kind = found.group(1) if (found := _KIND.search(chunk)) else ""
-        known = len(objects.sites)
-        if _may_hold_pods(kind, chunk, objects):
-            try:
-                for document in parse_text(chunk, template):
-                    objects.add(document)
-            except InputError as error:
-                raise InputError(f"in what {template} renders, {error.message}") from None
-        new = objects.sites[known:]
-        sites += [_printed(site, template) for site in new]
+class Manifest(NamedTuple):
+    """One document of a render."""
+
+    template: str
+    kind: str
+    text: str
+    """It is searched before it is parsed, since few documents hold a pod."""
+    document: Document | None = None
+    """Set where it has been parsed already."""
+
+    def documents(self) -> tuple[Document, ...]:
+        return (self.document,) if self.document else parse_text(self.text, self.template)
+
+
+def manifests_in(text: str, template: str = "") -> Iterator[Manifest]:
+    for chunk in SEPARATOR.split(text):
+        template = found[1].strip() if (found := _SOURCE.search(chunk)) else template
+        yield Manifest(template, found[1] if (found := _KIND.search(chunk)) else "", chunk)
+
+
+def read_output(
+    manifests: Iterable[Manifest], collector: WorkloadCollector, keys: Collection[str]
+) -> RenderedChart:
+    """`keys` are the toleration keys to look for outside the workloads."""
+    sites, elsewhere = [], []
+    for manifest in manifests:
+        template, kind, text, _ = manifest
+        try:
+            documents = manifest.documents() if _may_hold_pods(kind, text, collector) else ()
+            new = [site for document in documents for site in collector.add(document)]
+        except InputError as error:
+            raise InputError(f"in what {template} renders, {error.message}") from None
+        sites += [_without_document(site, template) for site in new]
         if not keys or kind == "CustomResourceDefinition":
             continue
         if new:
-            chunk = json.dumps([_containers_of(site) for site in new])
+            text = json.dumps([_containers_of(site) for site in new])
         elif kind == "Secret":
-            chunk += "".join(map(_decoded, _BASE64.findall(chunk)))
-        if "oleration" in chunk.lower():
-            keys_elsewhere += [key for key in keys if key in chunk]
-    return RenderedChart(tuple(sites), tuple(objects.runtime_classes), frozenset(keys_elsewhere))
+            text += "".join(map(_decoded, _BASE64.findall(text)))
+        if "oleration" in text.lower():
+            elsewhere += [key for key in keys if key in text]
+    return RenderedChart(tuple(sites), tuple(collector.runtime_classes), frozenset(elsewhere))
 
 
-def _printed(site: WorkloadSite, template: str) -> RenderedWorkload:
+def _without_document(site: WorkloadSite, template: str) -> RenderedWorkload:
     spec = site.document.get(("spec",))
     custom = bool(site.workload.ref.component) and isinstance(spec, dict)
     return RenderedWorkload(
@@ -99,11 +117,11 @@ def _printed(site: WorkloadSite, template: str) -> RenderedWorkload:
     )
 
 
-def _may_hold_pods(kind: str, chunk: str, objects: WorkloadCollector) -> bool:
+def _may_hold_pods(kind: str, chunk: str, collector: WorkloadCollector) -> bool:
     if kind in ("CustomResourceDefinition", "Secret"):
         return False
-    if kind in objects.catalog.operator_kinds:
-        operators = objects.catalog.entries.operators
+    if kind in collector.catalog.operator_kinds:
+        operators = collector.catalog.entries.operators
         names = (re.split(r"[*?\[]", o.name)[0] for o in operators if o.kind == kind)
         return any(name in chunk for name in names)
     return "containers" in chunk or "RuntimeClass" in chunk or not kind or kind.endswith("List")

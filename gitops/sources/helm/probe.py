@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gitops.model.edits import dig
+from gitops.model.edits import dig, placed
 from gitops.model.errors import InputError
 from gitops.model.slots import Encoding, delimited
 from gitops.model.taints import EQUAL, NO_SCHEDULE, Toleration
@@ -14,7 +14,7 @@ from gitops.model.workloads import Ref
 from gitops.render.process import InterruptedRunError
 from gitops.sources.helm.candidates import Candidate
 from gitops.sources.helm.output import RenderedChart
-from gitops.sources.helm.values import placed, whole_list
+from gitops.sources.helm.values import whole_list
 from gitops.yamledit.emit import dump
 
 _MARKER = "poolsync.dev/probe-"

@@ -1,12 +1,13 @@
 """A chart with its values, as a source. Whoever declares the release says what those are."""
 
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from textwrap import shorten
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree, join
@@ -16,16 +17,17 @@ from gitops.model.secrets import scrubbed, secrets_in
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref, Workload
 from gitops.render.chart import Chart
-from gitops.render.helm import HelmError, Target
+from gitops.render.helm import Helm, HelmError, Target
 from gitops.render.renderer import Renderer
 from gitops.sources.helm.cache import cached
 from gitops.sources.helm.candidates import Candidate, may_read, outline
 from gitops.sources.helm.layering import slots_for, written_keys, written_lists
-from gitops.sources.helm.output import RenderedChart, read_output
+from gitops.sources.helm.output import Manifest, RenderedChart, manifests_in, read_output
 from gitops.sources.helm.probe import ProbeResult
 from gitops.sources.helm.rounds import ProbeRounds
 from gitops.sources.helm.values import Layer, defaults
 from gitops.sources.podspec.workloads import WorkloadCollector
+from gitops.sources.provenance.resources import Resource
 from gitops.sources.source import Reading
 
 T = TypeVar("T")
@@ -33,18 +35,15 @@ T = TypeVar("T")
 _TEMPLATE_LINE = re.compile(r"([-\w.]+/(?:[-\w.]+/)*templates/[-\w./]+):(\d+)")
 
 
-class PostRender(Protocol):
-    """Changes what Helm printed before it is read."""
+@dataclass(frozen=True, slots=True)
+class PostRenderer:
+    """The patches that are applied to what Helm printed."""
 
-    @property
-    def key(self) -> Hashable:
-        """Equal for those that do the same."""
-
-    @property
-    def idle(self) -> bool:
-        """Whether it changes nothing."""
-
-    def __call__(self, manifests: str) -> str: ...
+    key: Hashable
+    """Equal for those that do the same."""
+    apply: Callable[[str], list[Resource]]
+    idle: bool = False
+    """Whether there is no patch yet, and only a place for one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +55,19 @@ class Installation:
     layers: tuple[Layer, ...]
     validate: bool = True
     """Not where values are stand-ins or placeholders, which a chart's schema may refuse."""
-    post_render: PostRender | None = None
+    post_render: PostRenderer | None = None
 
     @property
     def texts(self) -> tuple[bytes, ...]:
         return tuple(layer.text for layer in self.layers if layer.text)
+
+    def render(self, helm: Helm) -> str:
+        """What Helm prints, before any patch."""
+        try:
+            return helm.template(self.chart, self.target, self.texts, validate=self.validate)
+        except HelmError as error:
+            message = f"chart {self.chart.name} does not render: {self.told(error).rstrip('.')}."
+            raise InputError(f"{message} Mend the chart or its values.") from None
 
     def told(self, error: InputError) -> str:
         """Why it failed, briefly and without the secrets among its values."""
@@ -78,6 +85,8 @@ class _Rendered:
 
 
 class HelmSource(ABC):
+    """A Helm release. A subclass says which chart it has, and which values."""
+
     slow = True
 
     def __init__(self, key: str, place: Place, catalog: Catalog, renderer: Renderer) -> None:
@@ -161,13 +170,20 @@ class HelmSource(ABC):
         target, texts = installation.target, (*installation.texts, *([probe] if probe else []))
         validate = installation.validate and not probe
         text = self.renderer.helm.template(installation.chart, target, texts, validate=validate)
-        text = installation.post_render(text) if installation.post_render else text
-        objects = WorkloadCollector(
-            self.key, self.catalog, target.kube_version, target.namespace, target.name
-        )
+        manifests = manifests_in(text)
+        if (after := installation.post_render) and not after.idle:
+            patched = after.apply(text)
+            manifests = (
+                Manifest(o.template, o.kind, json.dumps(o.body), o.document) for o in patched
+            )
         delimited = self.catalog.entries.delimited_values
         keys = () if probe else written_keys(installation.layers, delimited)
-        return read_output(text, objects, keys)
+        return read_output(manifests, self._collector(target), keys)
+
+    def _collector(self, target: Target) -> WorkloadCollector:
+        return WorkloadCollector(
+            self.key, self.catalog, target.kube_version, target.namespace, target.name
+        )
 
     def _lists(self, installation: Installation, output: RenderedChart) -> tuple[Slot, ...]:
         chart, layers = installation.chart, installation.layers
@@ -186,7 +202,7 @@ class HelmSource(ABC):
     def _reading(self, installation: Installation, output: RenderedChart) -> Reading:
         chart, layers = installation.chart, installation.layers
         lists = self._lists(installation, output)
-        writable = [Place(layer.document.file) for layer in layers if not layer.obstacle]
+        writable = [Place(layer.document.file) for layer in layers if not layer.read_only]
 
         def located(workload: Workload) -> Workload:
             holding = [slot for slot in lists if workload.ref in slot.reaches]

@@ -8,23 +8,29 @@ from functools import reduce
 from typing import Any, Final
 
 from gitops.files.tree import Tree
-from gitops.model.edits import INSIDE, KeyPath, dig, dotted
+from gitops.model.edits import INSIDE, KeyPath, dig, dotted, placed
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
+from gitops.model.slots import Cause, ReadOnly
 from gitops.render.chart import Chart
 from gitops.render.helm import Target
 from gitops.sources import sops
 from gitops.sources.context import DOWNLOADED, SourceContext
 from gitops.sources.helm.assignments import assigned, steps_of
 from gitops.sources.helm.source import Installation
-from gitops.sources.helm.values import Layer, file_layers, merged, placed, whole_list
+from gitops.sources.helm.values import Layer, file_layers, merged, whole_list
 from gitops.sources.locations import Location
 from gitops.sources.provenance.resources import Origin, Resource, as_json
-from gitops.yamledit.documents import parse
+from gitops.yamledit.documents import Unwritten
 
 STAND_IN: Final = "stand-in"
-_PACKAGED = "The list is set in a file of the chart, which poolsync does not write."
-_SECRET = "The list is set in a Secret, which poolsync does not write. Move it to plain values."
+_PACKAGED = ReadOnly(
+    Cause.FOREIGN, "The list is set in a file of the chart, which poolsync does not write."
+)
+_SECRET = ReadOnly(
+    Cause.SECRET,
+    "The list is set in a Secret, which poolsync does not write. Move it to plain values.",
+)
 
 
 class ValuesStack:
@@ -38,7 +44,7 @@ class ValuesStack:
         return Installation(target, chart, tuple(self.layers), validate)
 
     def file(self, file: Location) -> None:
-        self._text(file.read(), str(file), file.obstacle)
+        self._text(file.read(), str(file), file.read_only)
 
     def reference(self, folder: Location, name: str) -> None:
         """A file by its path from `folder`, or by its URL."""
@@ -62,7 +68,7 @@ class ValuesStack:
         try:
             layers = file_layers(text.encode(errors="replace"), place.file, 3)
         except InputError as error:
-            hidden = secret and "SOPS" not in error.message
+            hidden = secret and not isinstance(error, sops.EncryptedError)
             said = "they are not a YAML mapping." if hidden else error.message
             if error.place and not (file := obj.setter(*at, INSIDE)).path:
                 raise InputError(said, replace(error.place, file=file.document.file)) from None
@@ -73,11 +79,11 @@ class ValuesStack:
         origin = (
             origins[-1] if origins[-1].document.has(origins[-1].path) else obj.setter(*at, INSIDE)
         )
-        obstacle = origin.obstacle or (layers[0].obstacle if layers else None)
+        read_only = origin.read_only or (layers[0].read_only if layers else None)
         if secret and origin.path:  # A file that a generator puts into one is plain text in git.
-            obstacle = obstacle or _SECRET
+            read_only = read_only or _SECRET
         self.layers.append(
-            Layer(origin.document, origin.path, values, as_json(values), obstacle, secret=secret)
+            Layer(origin.document, origin.path, values, as_json(values), read_only, secret=secret)
         )
 
     def assign(
@@ -85,12 +91,12 @@ class ValuesStack:
         name: str,
         text: str,
         origin: Origin,
-        why: str,
+        read_only: ReadOnly,
         *,
         typed: bool = True,
         secret: bool = False,
     ) -> None:
-        """One value, as `helm --set` or `--set-string` takes it. `why` it is not written."""
+        """One value, as `helm --set` or `--set-string` takes it."""
         try:
             path = steps_of(name)
             below: dict[str, Any] = reduce(merged, (layer.values for layer in self.layers), {})
@@ -105,22 +111,21 @@ class ValuesStack:
         own = {} if amends else values
         mount = (*top, "") if amends else top
         self.layers.append(
-            Layer(origin.document, origin.path, own, as_json(values), why, mount, secret=secret)
+            Layer(
+                origin.document, origin.path, own, as_json(values), read_only, mount, secret=secret
+            )
         )
 
-    def _text(self, data: bytes, name: str, obstacle: str | None) -> None:
+    def _text(self, data: bytes, name: str, read_only: ReadOnly | None) -> None:
         for layer in file_layers(data, name, self._context.renderer.helm.version[0]):
-            self.layers.append(replace(layer, obstacle=layer.obstacle or obstacle))
+            self.layers.append(replace(layer, read_only=layer.read_only or read_only))
 
     def _traced(
         self, values: dict[str, Any], origins: Sequence[Origin], obj: Resource, at: KeyPath
     ) -> None:
         """Helm gets the values as they are deployed. The layers say who wrote which."""
-        if "ENC[AES256_GCM" in (text := as_json(values)).decode():
-            try:
-                values = sops.with_stand_ins(parse(text, "")[0])
-            except InputError as error:
-                raise InputError(error.message, obj.place(*at)) from None
+        if b"ENC[AES256_GCM" in as_json(values):
+            values = sops.with_stand_ins(Unwritten(obj.place(*at), values))
         layers = list(_layers(values, origins))
         self.layers += [replace(layers[0], text=as_json(values)), *layers[1:]]
 
@@ -132,7 +137,7 @@ def _layers(final: dict[str, Any], origins: Sequence[Origin]) -> Iterator[Layer]
             origin.path,
             placed({}, origin.mount, origin.value) if origin.mount else _mapping(origin.value),
             b"",
-            origin.obstacle,
+            origin.read_only,
             origin.mount,
             spare=origin.shared or not (origin.mount or origin.document.has(origin.path)),
         )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
-from gitops.model.edits import KeyPath, dig
+from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
+from gitops.model.slots import ReadOnly
 from gitops.render.chart import Chart
 from gitops.sources import sops
 from gitops.sources.helm import directives
@@ -23,7 +24,7 @@ class Layer:
     values: dict[str, Any]
     text: bytes
     """What Helm is given for it. Empty if the layer before it brought the whole file."""
-    obstacle: str | None = None
+    read_only: ReadOnly | None = None
     """Why it is never written."""
     mount: KeyPath = ()
     """The part of the values that stands at `path`. A JSON patch holds nothing outside it."""
@@ -58,7 +59,7 @@ def file_layers(data: bytes, file: str, helm_major: int) -> list[Layer]:
         if not directives.is_template(data):
             raise
         layers = file_layers(directives.first_branches(data, file), file, helm_major)
-        return [replace(layer, obstacle=directives.OBSTACLE) for layer in layers]
+        return [replace(layer, read_only=directives.READ_ONLY) for layer in layers]
     for document in documents:
         if not isinstance(document.value, dict | None):
             raise InputError("values must be a mapping of keys to values.", document.place(()))
@@ -66,7 +67,7 @@ def file_layers(data: bytes, file: str, helm_major: int) -> list[Layer]:
     documents = tuple(documents[:1] if helm_major < 4 else filled or documents[:1])
     if any(map(sops.is_encrypted, filled)):
         plain = ((d, sops.with_stand_ins(d)) for d in documents if d.value)
-        return [Layer(d, (), v, json.dumps(v).encode(), sops.OBSTACLE) for d, v in plain]
+        return [Layer(d, (), v, json.dumps(v).encode(), sops.READ_ONLY) for d, v in plain]
     return [Layer(d, (), d.value or {}, b"" if n else data) for n, d in enumerate(documents)]
 
 
@@ -88,16 +89,6 @@ def defaults(chart: Chart) -> dict[str, Any]:
 def effective(chart: Chart, layers: Sequence[Layer]) -> dict[str, Any]:
     own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
     return merged(defaults(chart), own)
-
-
-def placed(values: Any, path: KeyPath, value: Any) -> Any:
-    """A copy with `value` at `path`. Indexes must exist."""
-    if not path:
-        return value
-    step, below = path[0], placed(dig(values, path[:1]), path[1:], value)
-    if isinstance(step, int):
-        return [*values[:step], below, *values[step + 1 :]]
-    return {**(values if isinstance(values, dict) else {}), step: below}
 
 
 def whole_list(path: KeyPath) -> KeyPath | None:

@@ -11,28 +11,33 @@ from gitops.files.globs import find
 from gitops.files.tree import Tree, join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
-from gitops.model.slots import Encoding, Graft, Slot
+from gitops.model.slots import Cause, Encoding, Graft, ReadOnly, Slot
 from gitops.model.taints import as_text
 from gitops.model.workloads import Ref
 from gitops.render.pull import ChartRef
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.assignments import literal
 from gitops.sources.helm.declared import DeclaredRelease
-from gitops.sources.helm.layering import NO_FILE
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import ValuesStack
 from gitops.sources.helm.values import whole_list
 from gitops.sources.kustomize.remote import remote_base
 from gitops.sources.locations import Location
 from gitops.sources.provenance.builds import Build, Contents, ResourceRef
-from gitops.sources.provenance.resources import Origin, Resource, obstacle_of
+from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 
 RELEASE: Final = "release"
 """The kind of a helmfile's items."""
 
 _BUILD = "Commit what `helmfile build` prints, and list that under manifests."
-_PRINTED = "The file is printed by `helmfile build`. Set the list where the helmfile has it."
-_SET = "The list is made by `set`, which overrides all values. Move it to the release's values."
+_PRINTED = ReadOnly(
+    Cause.GENERATED,
+    "The file is printed by `helmfile build`. Set the list where the helmfile has it.",
+)
+_SET = ReadOnly(
+    Cause.ASSIGNED,
+    "The list is made by `set`, which overrides all values. Move it to the release's values.",
+)
 _RELEASE_FIELD = re.compile(r"\{\{`?\s*(?:\{\{\s*)?\.Release\.(Name|Namespace)\s*(?:\}\}`)?\s*\}\}")
 _READ = ("name", "namespace", "chart", "version", "installed", "condition", "kubeVersion")
 _CHANGES_OUTPUT = ("jsonPatches", "strategicMergePatches", "transformers", "postRenderer")
@@ -59,9 +64,10 @@ def _states(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
         message = f"this helmfile is a template, and poolsync runs none. {_BUILD}"
         raise InputError(message, error.place) from None
     for document in (d for d in documents if isinstance(d.value, dict)):
-        obstacle = _PRINTED if "filepath" in document.value else obstacle_of(documents, None)
-        state = Resource(document.value, (Origin(document, obstacle=obstacle),), file.files)
-        for at in () if obstacle == _PRINTED else state.each("bases"):
+        printed = "filepath" in document.value
+        read_only = _PRINTED if printed else why_read_only(documents, None)
+        state = Resource(document.value, (Origin(document, read_only=read_only),), file.files)
+        for at in () if printed else state.each("bases"):
             base = file.parent.below(_plain(state, at))
             yield from _states(base, (*above, file.path))
         yield state
@@ -76,14 +82,14 @@ def _releases(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
         for at in state.each("repositories")
     }
     for state in states:
-        printed = state.text("filepath")
+        folder = _folder(file, printed := state.text("filepath"))
         for at in state.each("releases"):
             fields, origins = _inheriting(states, state, at, ())
             fields = {"kubeVersion": state.get("kubeVersion")} | fields
             fields["apiVersions"] = fields.get("apiVersions") or state.get("apiVersions")
             fields["namespace"] = state.get("namespace") or fields.get("namespace")
             metadata = {key: fields.get(key) for key in ("name", "namespace")}
-            about = {"folder": _folder(file, printed), "repositories": repositories}
+            about = {"folder": folder, "repositories": repositories, "printed": bool(printed)}
             body = fields | {"kind": RELEASE, "metadata": metadata, "helmfile": about}
             if fields.get("installed") is not False:
                 yield Resource(body, tuple(origins), frozenset().union(*(s.files for s in states)))
@@ -160,7 +166,7 @@ class HelmfileRelease(DeclaredRelease):
         stack = ValuesStack(self.context, tree)
         optional = obj.text("missingFileHandler") not in ("", "Error")
         # `helmfile build` has moved these among the values already.
-        templated = [] if obj.origins[0].obstacle == _PRINTED else obj.each("valuesTemplate")
+        templated = [] if obj.get("helmfile", "printed") else obj.each("valuesTemplate")
         for at in (*templated, *obj.each("values"), *obj.each("secrets")):
             if isinstance(obj.get(*at), dict):
                 stack.inline(obj, at)
@@ -190,16 +196,17 @@ class HelmfileRelease(DeclaredRelease):
         """A release without values gets its first, inline."""
         slots, obj = super().slots(tree, wanted), self._ref.resolve(tree)
         own = obj.origins[0].within(("values",))
-        if own is None or own.obstacle or obj.get("values") or obj.get("secrets"):
+        if own is None or own.read_only or obj.get("values") or obj.get("secrets"):
             return slots
         values = own.document.address(own.path)
 
         def inline(slot: Slot) -> Slot:
             path = slot.address.path
-            if slot.obstacle != NO_FILE or slot.encoding is not Encoding.LIST or whole_list(path):
+            homeless = slot.read_only_cause is Cause.NO_FILE
+            if not homeless or slot.encoding is not Encoding.LIST or whole_list(path):
                 return slot
             graft = Graft(values, 0, {}, path)
-            return replace(slot, address=values.below(0, *path), obstacle=None, graft=graft)
+            return replace(slot, address=values.below(0, *path), read_only=None, graft=graft)
 
         return tuple(map(inline, slots))
 
@@ -225,7 +232,7 @@ def _refuse_unknowns(obj: Resource) -> None:
     for key in _READ:
         _plain(obj, (key,))
     for key in ("installedTemplate", "setTemplate", "condition"):
-        if obj.get(key) and obj.setter(key).obstacle != _PRINTED:
+        if obj.get(key) and not obj.get("helmfile", "printed"):
             message = f"{key} depends on helmfile's environment, which poolsync does not read."
             raise InputError(f"{message} {_BUILD}", obj.place(key))
     for key in _CHANGES_OUTPUT:

@@ -12,7 +12,8 @@ from gitops.sources.helm.source import Installation
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.copy import Overlay, Stager
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Origin, PatchList, Resource, Unwritten, resources_in
+from gitops.sources.provenance.resources import Origin, PatchList, Resource, resources_in
+from gitops.yamledit.documents import Unwritten
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ def build(
         theirs = overlay.owner.setter(*overlay.at, "patches")
         last_word = "olerations" in str(overlay.owner.get(*overlay.at, "patches"))
         owners.insert(0 if last_word else len(owners), theirs)
-    owner = next((origin for origin in owners if not origin.obstacle), None)
+    owner = next((origin for origin in owners if not origin.read_only), None)
     settings = root.body | dict(overlay.settings if overlay else {})
     prefix, suffix = (str(settings.get(key) or "") for key in ("namePrefix", "nameSuffix"))
     items = _patchable(built, owner, prefix, suffix)

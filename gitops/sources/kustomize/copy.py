@@ -128,7 +128,7 @@ class Stager:
         if is_download(reference):
             data = self._context.download(self._tree, reference)
             folder, name = posixpath.split(scrubbed(reference))
-            return data, Location(self._tree, name, label=folder, obstacle=DOWNLOADED)
+            return data, Location(self._tree, name, label=folder, read_only=DOWNLOADED)
         file = self._locate(level, reference)
         return file.read(), file
 
@@ -139,7 +139,7 @@ class Stager:
             if where and where.kind is FileKind.FOLDER:
                 return f"../{self._folder(level, where)}"
             data, file = self._read(level, reference)
-            data = self.stage.manifests(data, str(file), file.obstacle, file.files)
+            data = self.stage.manifests(data, str(file), file.read_only, file.files)
             return self.stage.file(level.staged, str(file), data)
 
     def _folder(self, level: _Level, folder: Location) -> str:
@@ -153,7 +153,7 @@ class Stager:
             made = installation_of(self._context, self._tree, level.folder, obj, at)
             self.charts.append((obj.place(*at), made))
             if (text := self._rendered.get(number)) is None:
-                text = self._context.render(made)
+                text = made.render(self._context.renderer.helm)
         return self.stage.file(level.staged, name, self.stage.rendered(text, name, number))
 
     def _generator(self, level: _Level, obj: Resource, at: KeyPath, key: str) -> dict[str, Any]:
@@ -189,7 +189,7 @@ class Stager:
 
     def _patch_file(self, level: _Level, reference: str) -> str:
         data, file = self._read(level, reference)
-        data = self.stage.patch(data, str(file), file.obstacle, file.files)
+        data = self.stage.patch(data, str(file), file.read_only, file.files)
         return self.stage.file(level.staged, str(file), data)
 
     def _inline_patch(self, level: _Level, obj: Resource, at: KeyPath) -> str:
@@ -198,7 +198,7 @@ class Stager:
         if isinstance(text, str):
             holder = replace(holder, path=(*holder.path, INSIDE))
         data = text.encode(errors="replace") if isinstance(text, str) else as_json(text)
-        data = self.stage.patch(data, name, holder.obstacle, obj.files, holder)
+        data = self.stage.patch(data, name, holder.read_only, obj.files, holder)
         return self.stage.file(level.staged, name, data)
 
     def _replacements(self, level: _Level, obj: Resource) -> list[dict[str, Any]]:
@@ -233,7 +233,7 @@ class Stager:
             root, kustomize = inner._folder(level, folder), self._context.renderer.kustomize
             return [config for config, _ in inner.stage.build(kustomize, root, obj.place(*at))]
         data, file = self._read(level, text)
-        return list(resources_in(parse(data, str(file)), file.obstacle, file.files))
+        return list(resources_in(parse(data, str(file)), file.read_only, file.files))
 
     def _built_in(self, level: _Level, config: Resource) -> dict[str, Any] | None:
         """The fields of a plugin's config, or None for one that cannot bear on a workload."""

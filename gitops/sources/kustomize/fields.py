@@ -8,7 +8,7 @@ from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place, suggest
 from gitops.sources.discovery.entry_points import FILE_NAMES
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Origin, Resource, obstacle_of
+from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 from gitops.yamledit.documents import Document
 
 PLAIN: Final = (
@@ -39,7 +39,7 @@ def read(file: Location) -> Resource:
         raise InputError("the file is empty. List its resources, or delete it.", Place(str(file)))
     if not isinstance(document.value, dict):
         raise InputError("a kustomization must be a mapping.", document.place())
-    origin = Origin(document, obstacle=obstacle_of(documents, file.obstacle))
+    origin = Origin(document, read_only=why_read_only(documents, file.read_only))
     obj = Resource(document.value, (origin,), file.files)
     return replace(obj, body=known(obj, (), (*PLAIN, *_OTHERS)))
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from gitops.files.tree import Tree
 from gitops.model.errors import Place
 from gitops.sources.context import SourceContext
-from gitops.sources.helm.declared import DeclaredRelease, PostRenderPatches
-from gitops.sources.helm.source import Installation
+from gitops.sources.helm.declared import DeclaredRelease
+from gitops.sources.helm.source import Installation, PostRenderer
 from gitops.sources.kustomize.build import build
 from gitops.sources.kustomize.copy import Overlay
 from gitops.sources.locations import Location
@@ -90,4 +90,4 @@ class InflatedChart(DeclaredRelease):
             return [obj for obj in items if obj.chart == self._number]
 
         edits = tuple(map(tree.edits.get, sorted(read)))
-        return replace(made, post_render=PostRenderPatches(edits, through_build))
+        return replace(made, post_render=PostRenderer(edits, through_build))

@@ -8,15 +8,18 @@ from typing import Any
 
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError
+from gitops.model.slots import Cause, ReadOnly
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Origin, Resource, obstacle_of
+from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 from gitops.yamledit.documents import parse
 
 _PLAIN = ("name", "namespace", "behavior", "literals", "type")
 _OTHERS = ("files", "envs", "env", "options", "apiVersion", "kind", "metadata")
-_LITERAL = "The values are a literal of a generator. Move them to a file that it lists."
+_LITERAL = ReadOnly(
+    Cause.ASSIGNED, "The values are a literal of a generator. Move them to a file that it lists."
+)
 
 
 def generator(
@@ -28,7 +31,7 @@ def generator(
     secret: bool,
 ) -> dict[str, Any]:
     given = Resource(fields.known(obj, at, (*_PLAIN, *_OTHERS)), (obj.setter(*at),))
-    own = replace(obj.setter(*at), obstacle=_LITERAL, merges=True)
+    own = replace(obj.setter(*at), read_only=_LITERAL, merges=True)
     origins, read = [own], set(obj.files)
     for literal in map(str, given.sequence("literals")):
         key, _, value = literal.partition("=")
@@ -66,4 +69,4 @@ def _held(data: bytes, file: Location, key: str) -> list[Origin]:
     except InputError:
         return []  # Any text may go into a ConfigMap. A release that reads it will complain.
     document = next((d for d in documents if d.value is not None), documents[0])
-    return [Origin(document, (), ("data", key, INSIDE), obstacle_of(documents, file.obstacle))]
+    return [Origin(document, (), ("data", key, INSIDE), why_read_only(documents, file.read_only))]

@@ -8,24 +8,26 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from textwrap import shorten
-from typing import Any, Final
+from typing import Any
 
 from gitops.model.edits import Add, Keep, KeyPath, ListEdit, Splice, ValueEdit, dig
-from gitops.model.errors import EditError, InputError, Place
+from gitops.model.errors import InputError, Place
 from gitops.model.secrets import scrubbed, secrets_in
+from gitops.model.slots import Cause, ReadOnly
 from gitops.render.kustomize import Kustomize, KustomizeError
+from gitops.sources.helm.output import SEPARATOR, manifests_in
 from gitops.sources.podspec.workloads import objects_in
-from gitops.sources.provenance.resources import Origin, Resource, Unwritten, obstacle_of
-from gitops.yamledit.documents import Document, parse, parse_text
+from gitops.sources.provenance.resources import Origin, Resource, why_read_only
+from gitops.yamledit.documents import Document, Unwritten, parse, parse_text
 from gitops.yamledit.emit import dump
-from gitops.yamledit.splice import splice
+from gitops.yamledit.splice import SpliceError, splice
 
-RENDERED: Final = "The list is in a chart's template, which poolsync does not write."
+_RENDERED = ReadOnly(
+    Cause.IN_CHART, "The list is in a chart's template, which poolsync does not write."
+)
 
 _TAG = "poolsync-part-"
-_SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?\r?$\n?", re.MULTILINE)
 _KIND = re.compile(r"^kind: *(\w+)", re.MULTILINE)
-_SOURCE = re.compile(r"^# Source: (.+)$", re.MULTILINE)
 _STAGED = re.compile(r"(?:\.\./)?(?:folder-\d+/)?((?:file|folder)-\d+)")
 _CONTEXT = re.compile(
     r"accumulating (resources|components)( from '[^']*')?: "
@@ -34,9 +36,11 @@ _CONTEXT = re.compile(
 )
 # Definitions are most of the bytes of many builds, and never hold a pod.
 _DEFINITION = "CustomResourceDefinition"
-_REMOVED = "A JSON patch removes the list. Delete that operation."
-_MOVED = "A JSON patch moves or copies the list there, so poolsync does not write it."
-_UNTRACED = "poolsync cannot tell which file this object comes from."
+_REMOVED = ReadOnly(Cause.UNTRACED, "A JSON patch removes the list. Delete that operation.")
+_MOVED = ReadOnly(
+    Cause.UNTRACED, "A JSON patch moves or copies the list there, so poolsync does not write it."
+)
+_UNTRACED = ReadOnly(Cause.UNTRACED, "poolsync cannot tell which file this object comes from.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,27 +77,26 @@ class Stage:
         return f"{_TAG}{len(self.contributions) - 1}"
 
     def manifests(
-        self, data: bytes, name: str, obstacle: str | None, files: frozenset[str]
+        self, data: bytes, name: str, read_only: ReadOnly | None, files: frozenset[str]
     ) -> bytes:
         if set(_KIND.findall(data.decode(errors="replace"))) == {_DEFINITION}:
             return data
         documents = parse(data, name)
-        obstacle = obstacle_of(documents, obstacle)
+        read_only = why_read_only(documents, read_only)
         edits: list[Splice] = []
         for document in documents:
             self.secrets += secrets_in(document.value)
             for path, body in objects_in(document):
-                tag = self.tag((Origin(document, path, obstacle=obstacle),), files)
+                tag = self.tag((Origin(document, path, read_only=read_only),), files)
                 edits.append(ValueEdit(document.address((*path, *_seat(body), tag)), "x"))
         return _tagged(data, name, documents, edits)
 
     def rendered(self, text: str, name: str, chart: int) -> bytes:
         """What Helm printed. The tag's value keeps the name of each object's template."""
         nowhere = Unwritten(Place(name))
-        tag = self.tag((Origin(nowhere, obstacle=RENDERED),), frozenset(), chart)
-        chunks, template = [], name
-        for chunk in _SEPARATOR.split(text):
-            template = found[1].strip() if (found := _SOURCE.search(chunk)) else template
+        tag = self.tag((Origin(nowhere, read_only=_RENDERED),), frozenset(), chart)
+        chunks = []
+        for template, _, chunk, _ in manifests_in(text, name):
             if (kind := _KIND.search(chunk)) and not kind[1].endswith("List"):
                 chunks.append(f"{dump({tag: template})}{chunk}\n")
             else:
@@ -105,7 +108,7 @@ class Stage:
         self,
         data: bytes,
         name: str,
-        obstacle: str | None,
+        read_only: ReadOnly | None,
         files: frozenset[str],
         within: Origin | None = None,
     ) -> bytes:
@@ -116,13 +119,13 @@ class Stage:
             if within is None:
                 raise
             raise InputError(f"the patch is not YAML: {error.message}", within.place) from None
-        obstacle = obstacle_of(documents, obstacle)
+        read_only = why_read_only(documents, read_only)
         edits: list[Splice] = []
         for document in (document for document in documents if document.value):
             self.secrets += secrets_in(document.value)
-            origin = replace(within or Origin(document), obstacle=obstacle, merges=True)
+            origin = replace(within or Origin(document), read_only=read_only, merges=True)
             if within and edits:
-                origin = replace(origin, path=(*origin.path, ""), obstacle=_UNTRACED)
+                origin = replace(origin, path=(*origin.path, ""), read_only=_UNTRACED)
             if isinstance(operations := document.value, list):
                 tag = self.tag(tuple(_operations(operations, origin)), files)
                 last = Add({"op": "add", "path": f"/{tag}", "value": "x"})
@@ -143,7 +146,7 @@ class Stage:
             said = shorten(scrubbed(said, self.secrets), 500, placeholder=" ...").rstrip(".")
             message = f"kustomize cannot build {self.names[root]}: {said}. Mend the kustomization."
             raise InputError(message, place) from None
-        chunks = (c for c in _SEPARATOR.split(text) if _KIND.findall(c) != [_DEFINITION])
+        chunks = (c for c in SEPARATOR.split(text) if _KIND.findall(c) != [_DEFINITION])
         documents = (document for chunk in chunks for document in parse_text(chunk, place.file))
         found = [_untagged(document.value) for document in documents if document.value]
         uses = Counter(number for _, tags in found for number in tags)
@@ -159,7 +162,7 @@ class Stage:
             for origin in contribution.origins
         ]
         if not origins or origins[0].mount:
-            origins.insert(0, Origin(Unwritten(place), obstacle=_UNTRACED))
+            origins.insert(0, Origin(Unwritten(place), read_only=_UNTRACED))
         origins[0] = replace(origins[0], merges=False)
         chart = next((number for number in made if made[number].chart is not None), None)
         obj = Resource(
@@ -183,12 +186,12 @@ def _tagged(data: bytes, name: str, documents: tuple[Document, ...], edits: list
     """Splicing keeps each scalar as it was typed, which kustomize may read otherwise than we do."""
     try:
         return splice(data, name, edits)
-    except EditError:
+    except SpliceError:
         plain = "---\n".join(dump(document.value) for document in documents).encode()
     try:
         return splice(plain, "", edits)
-    except EditError as error:
-        raise InputError(error.message.removeprefix("cannot edit "), Place(name)) from None
+    except SpliceError as error:
+        raise InputError(error.cause, Place(name)) from None
 
 
 def _untagged(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]]:
@@ -210,6 +213,8 @@ def _operations(operations: list[Any], patch: Origin) -> Iterator[Origin]:
         verb, pointer = dig(operation, ("op",)), str(dig(operation, ("path",)) or "")
         steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
         mount = tuple(int(step) if step.isdecimal() else step for step in steps)
-        obstacle = patch.obstacle or {"remove": _REMOVED, "move": _MOVED, "copy": _MOVED}.get(verb)
+        read_only = patch.read_only or {"remove": _REMOVED, "move": _MOVED, "copy": _MOVED}.get(
+            verb
+        )
         if verb != "test":
-            yield Origin(patch.document, (*patch.path, index, "value"), mount, obstacle)
+            yield Origin(patch.document, (*patch.path, index, "value"), mount, read_only)

@@ -9,7 +9,7 @@ from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
-from gitops.model.slots import Encoding, Slot
+from gitops.model.slots import Encoding, ReadOnly, Slot
 from gitops.model.workloads import Ref
 from gitops.sources import sops
 from gitops.sources.memo import Memo
@@ -55,8 +55,8 @@ class ManifestSource:
                 objects.add(document)
             except InputError as error:
                 problems += unreadable(error)
-        obstacle = sops.OBSTACLE if any(map(sops.is_encrypted, documents)) else None
-        slots = tuple(slot_of(site, obstacle) for site in objects.sites)
+        read_only = sops.READ_ONLY if any(map(sops.is_encrypted, documents)) else None
+        slots = tuple(slot_of(site, read_only) for site in objects.sites)
         reading = Reading(
             workloads=tuple(site.workload for site in objects.sites),
             runtime_classes=tuple(objects.runtime_classes),
@@ -73,7 +73,7 @@ def _require_kind(document: Document) -> None:
         raise InputError("this object has no kind. Give it one.", document.place(("kind",)))
 
 
-def slot_of(site: WorkloadSite, obstacle: str | None = None) -> Slot:
+def slot_of(site: WorkloadSite, read_only: ReadOnly | None = None) -> Slot:
     """The list of a workload whose document is a file of the tree."""
     document, path = site.document, site.path
     inner = (*path, INSIDE) if site.encoding is Encoding.YAML else path
@@ -86,5 +86,5 @@ def slot_of(site: WorkloadSite, obstacle: str | None = None) -> Slot:
         written=True,
         marked=document.marked(inner),
         encoding=site.encoding,
-        obstacle=obstacle,
+        read_only=read_only,
     )

@@ -52,8 +52,10 @@ class WorkloadCollector:
     runtime_classes: list[RuntimeClass] = field(default_factory=list)
     _seen: Counter[Ref] = field(default_factory=Counter)
 
-    def add(self, document: Document, at: KeyPath = ()) -> None:
-        for path, body in objects_in(document, at):
+    def add(self, document: Document) -> list[WorkloadSite]:
+        """Gives the workloads that this document brought."""
+        known = len(self.sites)
+        for path, body in objects_in(document):
             kind = body["kind"]
             if meant := misspelled(body):
                 message = f'kind "{kind}" is not valid. Did you mean {meant}?'
@@ -62,6 +64,7 @@ class WorkloadCollector:
                 self.runtime_classes.append(_runtime_class(document, path))
             elif not _is_test(body) and not deploys(body):
                 self.sites += self._sites(document, path, body)
+        return self.sites[known:]
 
     def _sites(
         self, document: Document, at: KeyPath, body: dict[str, Any]

@@ -8,16 +8,18 @@ from typing import Any, Final
 
 from gitops.model.edits import KeyPath, dig, dotted
 from gitops.model.errors import InputError, Place
+from gitops.model.slots import Cause, ReadOnly
 from gitops.model.taints import as_text
 from gitops.sources import sops
 from gitops.sources.podspec.workloads import objects_in
-from gitops.yamledit.documents import Document, parse_text
-from gitops.yamledit.emit import dump
+from gitops.yamledit.documents import Document, Unwritten
 
 Identity = tuple[str, str, str]
 """Kind, namespace and name."""
 
-_NOT_YAML: Final = "Its text is not plain YAML, so poolsync does not write it."
+NOT_YAML: Final = ReadOnly(
+    Cause.TEMPLATED, "Its text is not plain YAML, so poolsync does not write it."
+)
 _SHAPES: Final[dict[type, str]] = {dict: "a mapping", list: "a list"}
 
 
@@ -29,7 +31,7 @@ class Origin:
     path: KeyPath = ()
     mount: KeyPath = ()
     """What stands at `path` is this much of the object."""
-    obstacle: str | None = None
+    read_only: ReadOnly | None = None
     merges: bool = False
     """If not, it replaces all that earlier parts had at `mount`."""
     shared: bool = False
@@ -52,7 +54,7 @@ class Origin:
         try:
             self.document.has(origin.path)
         except InputError:
-            return replace(origin, path=(*self.path, ""), obstacle=_NOT_YAML, merges=False)
+            return replace(origin, path=(*self.path, ""), read_only=NOT_YAML, merges=False)
         above = (origin.path[:depth] for depth in range(len(self.path), len(origin.path) + 1))
         if origin.merges and any(self.document.get((*at, "$patch")) == "replace" for at in above):
             return replace(origin, merges=False)
@@ -152,7 +154,7 @@ class Resource:
     @cached_property
     def document(self) -> Document:
         """The body, as a document that names the places in git."""
-        return _Traced(self)
+        return Unwritten(self.place(), self.body, lambda path: self.place(*path))
 
     def _shaped(self, path: KeyPath, shape: type) -> Any:
         value = self.get(*path)
@@ -161,38 +163,18 @@ class Resource:
         return value or shape()
 
 
-class _Traced(Document):
-    def __init__(self, obj: Resource) -> None:
-        vars(self).update(vars(parse_text(dump(obj.body), obj.place().file)[0]))
-        self._item = obj
-
-    def place(self, path: KeyPath = ()) -> Place:
-        return self._item.place(*path)
-
-
-class Unwritten(Document):
-    """Stands for what no file holds. All of it is blamed on one place."""
-
-    def __init__(self, place: Place) -> None:
-        vars(self).update(vars(parse_text("", place.file)[0]))
-        self._place = place
-
-    def place(self, path: KeyPath = ()) -> Place:
-        return self._place
-
-
 def resources_in(
-    documents: tuple[Document, ...], obstacle: str | None, files: frozenset[str] = frozenset()
+    documents: tuple[Document, ...], read_only: ReadOnly | None, files: frozenset[str] = frozenset()
 ) -> Iterator[Resource]:
     """The objects of a file, as they are written."""
-    obstacle = obstacle_of(documents, obstacle)
+    read_only = why_read_only(documents, read_only)
     for document in documents:
         for path, body in objects_in(document):
-            yield Resource(body, (Origin(document, path, obstacle=obstacle),), files)
+            yield Resource(body, (Origin(document, path, read_only=read_only),), files)
 
 
-def obstacle_of(documents: tuple[Document, ...], otherwise: str | None) -> str | None:
-    return sops.OBSTACLE if any(map(sops.is_encrypted, documents)) else otherwise
+def why_read_only(documents: tuple[Document, ...], otherwise: ReadOnly | None) -> ReadOnly | None:
+    return sops.READ_ONLY if any(map(sops.is_encrypted, documents)) else otherwise
 
 
 def as_json(value: Any) -> bytes:

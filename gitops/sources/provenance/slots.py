@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from gitops.files.tree import Tree
-from gitops.model.edits import INSIDE, KeyPath
+from gitops.model.edits import INSIDE, KeyPath, placed
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.model.slots import Encoding, Graft, Slot
 from gitops.model.workloads import Ref
 from gitops.sources.context import SourceContext
-from gitops.sources.helm.values import placed
 from gitops.sources.podspec import scheduling
 from gitops.sources.podspec.workloads import WorkloadCollector, WorkloadSite
 from gitops.sources.provenance.builds import Build
@@ -32,11 +31,11 @@ class BuildSource:
 
     def read(self, tree: Tree) -> Reading:
         problems: list[Finding] = []
-        traced, objects = self._traced(tree, problems)
+        traced, collector = self._traced(tree, problems)
         suspended = self._build.owner.suspended if self._build.owner else None
         return Reading(
             workloads=tuple(replace(site.workload, suspended=suspended) for site, _ in traced),
-            runtime_classes=tuple(objects.runtime_classes),
+            runtime_classes=tuple(collector.runtime_classes),
             lists=tuple(written_slots(traced)),
             problems=tuple(problems),
         )
@@ -49,27 +48,24 @@ class BuildSource:
     def _traced(
         self, tree: Tree, problems: list[Finding]
     ) -> tuple[list[Traced], WorkloadCollector]:
-        objects = WorkloadCollector(self.key, self._config.catalog, self._config.kube_version)
+        collector = WorkloadCollector(self.key, self._config.catalog, self._config.kube_version)
         traced: list[Traced] = []
         try:
             contents = self._build.contents(tree)
         except InputError as error:
             problems += unreadable(error)
-            return traced, objects
-        objects.namespace = contents.namespace
+            return traced, collector
+        collector.namespace = contents.namespace
         for obj in contents.items:
             try:
-                traced += sites_of(obj, objects) if obj.chart is None else []
+                traced += sites_of(obj, collector) if obj.chart is None else []
             except InputError as error:
                 problems += unreadable(error)
-        return traced, objects
+        return traced, collector
 
 
-def sites_of(obj: Resource, objects: WorkloadCollector) -> list[Traced]:
-    known = len(objects.sites)
-    if obj.kind not in _NO_PODS:
-        objects.add(obj.document)
-    return [(site, obj) for site in objects.sites[known:]]
+def sites_of(obj: Resource, collector: WorkloadCollector) -> list[Traced]:
+    return [] if obj.kind in _NO_PODS else [(site, obj) for site in collector.add(obj.document)]
 
 
 def slots_of(site: WorkloadSite, obj: Resource) -> Iterator[Slot]:
@@ -84,7 +80,7 @@ def slots_of(site: WorkloadSite, obj: Resource) -> Iterator[Slot]:
     entries = site.entries if exact or not isinstance(held, list) else tuple(held)
     yield _slot(site, setter, entries, written=True)
     for rank, origin in enumerate(reversed(later), 1):
-        if not (origin.mount or origin.obstacle or origin.shared or amended):
+        if not (origin.mount or origin.read_only or origin.shared or amended):
             yield replace(_slot(site, origin, site.entries, written=False), rank=rank)
 
 
@@ -105,7 +101,7 @@ def with_grafts(
     slots: Sequence[Slot], traced: Iterable[Traced], wanted: Collection[Ref]
 ) -> tuple[Slot, ...]:
     """Adds a new patch for each wanted workload that nothing writable reaches."""
-    unserved = set(wanted).difference(*(slot.reaches for slot in slots if not slot.obstacle))
+    unserved = set(wanted).difference(*(slot.reaches for slot in slots if not slot.read_only))
     grafts = (_graft(site, obj) for site, obj in traced if site.workload.ref in unserved)
     return (*slots, *filter(None, grafts))
 
@@ -121,13 +117,13 @@ def _slot(site: WorkloadSite, origin: Origin, entries: tuple[Any, ...], *, writt
         written=written,
         marked=origin.document.marked(inner) if written else frozenset(),
         encoding=site.encoding,
-        obstacle=origin.obstacle,
+        read_only=origin.read_only,
     )
 
 
 def _graft(site: WorkloadSite, obj: Resource) -> Slot | None:
     owner = obj.patches
-    if not owner or owner.origin.obstacle or site.encoding is not Encoding.LIST:
+    if not owner or owner.origin.read_only or site.encoding is not Encoding.LIST:
         return None
     patch: Any
     hole: KeyPath
