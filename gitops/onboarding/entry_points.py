@@ -8,11 +8,11 @@ from typing import Any, Final
 from gitops.catalog.catalog import built_in
 from gitops.model.errors import InputError
 from gitops.onboarding.proposal import EntryPoint, SkipReason
-from gitops.onboarding.references import References
 from gitops.onboarding.scan import Scan, folder_of, is_below
-from gitops.sources.discovery.entry_points import EntryKind, entry_files
+from gitops.sources.discovery.entry_points import entry_files
+from gitops.sources.discovery.named_paths import graph_of
+from gitops.sources.kinds import SourceKind
 
-_DEPLOYERS: Final = (EntryKind.FLUX, EntryKind.ARGO)
 _FROM_ELSEWHERE: Final = re.compile(r"\bhelmCharts:|://|git@|github\.com/")
 _QUOTING: Final = frozenset(("ConfigMap", "CustomResourceDefinition", "ClusterPolicy", "Policy"))
 """They speak of containers, and run none."""
@@ -22,43 +22,41 @@ _FLUX_INPUTS: Final = frozenset(
 )
 
 
-def roots(found: Scan, references: References, taken: Collection[str]) -> dict[str, set[str]]:
+def roots(found: Scan, taken: Collection[str]) -> dict[str, set[str]]:
     """Each file to start from, with what it reaches. The rest is noted as passed over."""
-    reach = {file: references.reach(file) for file in found.entries if file not in taken}
-    kept: dict[str, set[str]] = {}
-    reached: set[str] = set()
-    # Where files deploy each other, as at the top of a Flux tree, the shallowest stands for all.
-    for file in sorted(reach, key=lambda file: (-len(reach[file]), file.count("/"), file)):
-        if file not in reached:
-            kept[file] = reach[file]
-            reached |= reach[file]
+    # Where files deploy each other, the shallowest stands for all.
+    starts = sorted(found.entries.keys() - {*taken}, key=lambda file: (file.count("/"), file))
+    graph = graph_of(found)
+    kept = graph.outermost({file: file for file in starts})
     deployed = {
-        file: set().union(*(references.direct(f) for f in files if _deploys(found, f)))
-        & found.entries.keys()
+        file: found.entries.keys()
+        & {n for f in files if _deploys(found, f) for n in graph.edges[f]}
         for file, files in kept.items()
     }
     managed = {_top(path) for paths in deployed.values() for path in paths}
     tops = {folder_of(file) for file, paths in deployed.items() if paths}
-    built = [folder_of(f) for f, entry in found.entries.items() if entry is EntryKind.KUSTOMIZATION]
+    built = [
+        folder_of(f) for f, entry in found.entries.items() if entry is SourceKind.KUSTOMIZATION
+    ]
     for file in list(kept):
         entry, reason = found.entries[file], None
-        if entry is not EntryKind.HELMFILE and found.objects(file) is None:
+        if entry is not SourceKind.HELMFILE and found.objects(file) is None:
             reason = SkipReason.NOT_YAML
-        elif entry is EntryKind.COMPONENT or (
+        elif entry is SourceKind.COMPONENT or (
             not deployed[file]
             and (
                 (
                     _top(file) in managed
-                    and entry is not EntryKind.ARGO
+                    and entry is not SourceKind.ARGO
                     and folder_of(file) not in tops
                 )
-                or (entry is not EntryKind.KUSTOMIZATION and folder_of(file) in built)
+                or (entry is not SourceKind.KUSTOMIZATION and folder_of(file) in built)
             )
         ):
             reason = SkipReason.UNDEPLOYED
         if reason and _runs(found, kept.pop(file)):
             found.passed_over[file] = reason
-    flux = any(found.entries.get(f) is EntryKind.FLUX for files in kept.values() for f in files)
+    flux = any(found.entries.get(f) is SourceKind.FLUX for files in kept.values() for f in files)
     wanted = {"RuntimeClass", *(_FLUX_INPUTS if flux else ())}
     return {
         file: files
@@ -88,7 +86,7 @@ def entry_points(
         )
 
     return [
-        EntryPoint(path, tuple(sorted({found.entries[file].value for file in group})))
+        EntryPoint(path, tuple(sorted({found.entries[file].value.label for file in group})))
         for path, group in gathered(files, is_clean).items()
     ]
 
@@ -117,7 +115,7 @@ def gathered(files: Iterable[str], is_clean: Callable[[str], bool]) -> dict[str,
 
 
 def _deploys(found: Scan, file: str) -> bool:
-    return found.entries.get(file) in _DEPLOYERS
+    return file in found.entries and found.entries[file].value.mention is not None
 
 
 def _top(path: str) -> str:
@@ -125,7 +123,7 @@ def _top(path: str) -> str:
 
 
 def _is_idle(found: Scan, file: str) -> bool:
-    return found.entries.get(file) is EntryKind.MANIFEST and not _runs(found, [file])
+    return found.entries.get(file) is SourceKind.MANIFEST and not _runs(found, [file])
 
 
 def _runs(found: Scan, files: Iterable[str]) -> bool:
@@ -135,9 +133,9 @@ def _runs(found: Scan, files: Iterable[str]) -> bool:
 
 def _may_run(found: Scan, file: str) -> bool:
     entry, text = found.entries.get(file), found.text(file)
-    if entry in (EntryKind.KUSTOMIZATION, EntryKind.COMPONENT):
+    if entry in (SourceKind.KUSTOMIZATION, SourceKind.COMPONENT):
         return bool(_FROM_ELSEWHERE.search(text))
-    if entry is not EntryKind.MANIFEST:
+    if entry is not SourceKind.MANIFEST:
         return entry is not None
     kinds = set(re.findall(r"""(?m)^kind: *["']?(\w+)""", text) or _KINDS.findall(text))
     if kinds & {"DaemonSet", "Deployment"}:

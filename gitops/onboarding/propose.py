@@ -1,4 +1,4 @@
-"""Puts pools, ways in and releases together, each under its cluster."""
+"""Puts pools, entry points and releases together, each under its cluster."""
 
 from collections import defaultdict
 
@@ -7,16 +7,14 @@ from gitops.onboarding.clusters import cluster_of, named_by_folders, named_by_ri
 from gitops.onboarding.entry_points import entry_points, roots
 from gitops.onboarding.pool_sets import by_folder, pool_sets
 from gitops.onboarding.proposal import ConfigSection, PoolSet, ProposedConfig, SkipReason
-from gitops.onboarding.references import References
 from gitops.onboarding.releases import local_releases, templated_releases
 from gitops.onboarding.scan import Scan, scan
 
 
 def propose(tree: Tree) -> ProposedConfig:
     found = scan(tree)
-    references = References(found)
     templated = list(templated_releases(found))
-    starts = roots(found, references, {str(release.stands_for) for release in templated})
+    starts = roots(found, {str(release.stands_for) for release in templated})
     used = {file for release in templated for file in release.values}.union(*starts.values())
     sets = pool_sets(found)
     loose = [file for file in found.values if file not in used and "values" in file]

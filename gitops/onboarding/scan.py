@@ -1,11 +1,10 @@
 """Goes over a repository once, and sorts its files by what they may be."""
 
-import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Final
 
 from gitops.files.globs import YAML_SUFFIXES
 from gitops.files.root import CONFIG_NAMES
@@ -15,9 +14,10 @@ from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.proposal import SkipReason
 from gitops.repo.git import Git, configured_timeout
-from gitops.sources.discovery.entry_points import EntryKind, entry_kind
+from gitops.repo.repository import remote_urls
+from gitops.sources.kinds import SourceKind, kind_of_file
+from gitops.sources.layout import Layout
 from gitops.terraform import VARIABLE_SUFFIXES
-from gitops.yamledit.documents import parse
 
 CLUSTER_FOLDERS: Final = ("clusters", "environments", "envs", "overlays")
 """Each folder in one of these is named after a cluster. The first is the surest sign."""
@@ -30,11 +30,9 @@ _PROGRAM: Final = re.compile(rb"eksctl|ClusterConfig|[nN]ode_?(?:[gG]roup|[pP]oo
 
 
 @dataclass(slots=True)
-class Scan:
-    tree: Tree
-    remotes: frozenset[str] = frozenset()
-    charts: list[str] = field(default_factory=list)
-    entries: dict[str, EntryKind] = field(default_factory=dict)
+class Scan(Layout):
+    """All that `init` found in a repository, sorted by what it may be."""
+
     pools: dict[str, str] = field(default_factory=dict)
     """Each file's format."""
     terraform: list[str] = field(default_factory=list)
@@ -42,32 +40,15 @@ class Scan:
     values: list[str] = field(default_factory=list)
     """YAML that is no Kubernetes object, and so may be a chart's values."""
     passed_over: dict[str, SkipReason] = field(default_factory=dict)
-    _objects: dict[str, list[Any] | None] = field(default_factory=dict)
-
-    def text(self, file: str) -> str:
-        try:
-            return self.tree.read(file).decode(errors="replace")
-        except InputError:
-            return ""
-
-    def objects(self, file: str) -> list[Any] | None:
-        """The mappings in a file, or None if it does not parse."""
-        if file not in self._objects:
-            self._objects[file] = None
-            with contextlib.suppress(InputError):
-                documents = parse(self.tree.read(file), file)
-                self._objects[file] = [d.value for d in documents if isinstance(d.value, dict)]
-        return self._objects[file]
 
 
 def scan(tree: Tree) -> Scan:
-    found, ignored = Scan(tree), set()
-    if (tree.store.root or tree.folder).joinpath(".git").exists():
+    root = tree.store.root or tree.folder
+    found, ignored = Scan(tree, frozenset(map(identity, remote_urls(root)))), set()
+    if (root / ".git").exists():
         git = Git(tree.folder, configured_timeout())
         listing = git.attempt("ls-files", "-oiz", "--exclude-standard", "--directory")
         ignored = {name.rstrip("/") for name in listing.fields}
-        rows = (row.split() for row in git.attempt("remote", "-v").text.splitlines())
-        found.remotes = frozenset(identity(row[1]) for row in rows if len(row) > 1)
     for file in _files(found, ".", ignored):
         try:
             _sort(found, file)
@@ -130,8 +111,8 @@ def _sort(found: Scan, file: str) -> None:
         data = tree.read(file)
         if format := pool_format(data, file):
             found.pools[file] = format
-        entry = entry_kind(file, data)
-        if entry is EntryKind.MANIFEST and not _OBJECT.search(data):
+        entry = kind_of_file(file, data)
+        if entry is SourceKind.MANIFEST and not _OBJECT.search(data):
             entry = None  # Values may hold whole objects.
         if entry:
             found.entries[file] = entry

@@ -1,34 +1,120 @@
-"""The kinds of object that hold no pod themselves, and tell a tool what to deploy."""
+"""The table of source kinds. A new deploy tool is a folder beside this file, and a row here."""
 
+import posixpath
+import re
 import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Final
 
-
-class Deployer(Enum):
-    """By API group and kind."""
-
-    KUSTOMIZATION = ("kustomize.config.k8s.io", "Kustomization")
-    COMPONENT = ("kustomize.config.k8s.io", "Component")
-    FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
-    HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
-    RESOURCE_SET = ("fluxcd.controlplane.io", "ResourceSet")
-    APPLICATION = ("argoproj.io", "Application")
-    APPLICATION_SET = ("argoproj.io", "ApplicationSet")
+KUSTOMIZATION_FILES: Final = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+HELMFILE_RELEASE: Final = ("helmfile.poolsync.dev", "release")
+"""A helmfile holds no Kubernetes objects, so its releases are given this group and kind."""
+_HELMFILE = re.compile(r"(^|/)helmfile(\.d/[^/]+|[^/]*)\.ya?ml(\.gotmpl)?$")
+_KINDS = re.compile(rb"""kind(?<!\wkind)["']?[ \t]*:[ \t]*["']?(\w+)""")
 
 
-_BY_TYPE: Final = {deployer.value: deployer for deployer in Deployer}
+def _is_kustomization(name: str, data: bytes) -> bool:
+    """Flux has a kind of that name too. Only a file's own objects count, and not its patches."""
+    return posixpath.basename(name) in KUSTOMIZATION_FILES and not re.search(
+        rb"(?m)^(?:\xef\xbb\xbf)?apiVersion:.*kustomize\.toolkit\.fluxcd\.io/v", data
+    )
+
+
+def _is_helmfile(name: str, data: bytes) -> bool:
+    listing = re.search(rb"(?m)^(releases|helmfiles):", data)
+    if not listing or re.search(rb"(?m)^kind:|^apiVersion:", data):
+        return False
+    return bool(_HELMFILE.search(name) or re.search(rb"(?m)^[-\s]+chart:|^helmfiles:", data))
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    label: str
+    tool: str
+    """Its `Tool`, by name, so that a fleet of plain manifests imports none."""
+    deployers: tuple[tuple[str, str], ...] = ()
+    """The group and kind of each object that holds no pod, and tells the tool what to deploy."""
+    mention: bytes | None = None
+    """A file is of this kind if it has these bytes and the kind of one of the deployers."""
+    claims: Callable[[str, bytes], bool] = lambda _name, _data: False
+    """Or else if this says so, given the file's name and contents."""
+
+
+class SourceKind(Enum):
+    """A way in which files deploy workloads. A file is of the first kind that fits it."""
+
+    COMPONENT = _Row(
+        "kustomize component",
+        "gitops.sources.kustomize.tool:KustomizeTool",
+        (("kustomize.config.k8s.io", "Component"),),
+        claims=lambda name, data: _is_kustomization(name, data) and "Component" in _kinds(data),
+    )
+    KUSTOMIZATION = _Row(
+        "kustomization",
+        "gitops.sources.kustomize.tool:KustomizeTool",
+        (("kustomize.config.k8s.io", "Kustomization"),),
+        claims=_is_kustomization,
+    )
+    HELMFILE = _Row(
+        "helmfile",
+        "gitops.sources.helmfile.tool:HelmfileTool",
+        (HELMFILE_RELEASE,),
+        claims=_is_helmfile,
+    )
+    FLUX = _Row(
+        "Flux",
+        "gitops.sources.flux.tool:FluxTool",
+        (
+            ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+            ("helm.toolkit.fluxcd.io", "HelmRelease"),
+            ("fluxcd.controlplane.io", "ResourceSet"),
+        ),
+        mention=b"fluxcd.",
+    )
+    ARGO = _Row(
+        "Argo CD",
+        "gitops.sources.argo.tool:ArgoTool",
+        (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet")),
+        mention=b"argoproj.io/",
+    )
+    MANIFEST = _Row(
+        "manifest",
+        "gitops.sources.tool:Tool",
+        claims=lambda _, data: b"apiVersion" in data and _KINDS.search(data) is not None,
+    )
+
+
+_DEPLOYERS: Final = {deployer: kind for kind in SourceKind for deployer in kind.value.deployers}
+
+
+def kind_of_file(name: str, data: bytes) -> SourceKind | None:
+    """Parses nothing, so it suits a scan of a whole repository."""
+
+    def fits(row: _Row) -> bool:
+        if row.mention and row.mention in data:
+            return not _kinds(data).isdisjoint(kind for _, kind in row.deployers)
+        return row.claims(name, data)
+
+    return next((kind for kind in SourceKind if fits(kind.value)), None)
+
+
+def kind_of_deployer(body: dict[str, Any]) -> SourceKind | None:
+    """None for an object that deploys nothing."""
+    return _DEPLOYERS.get((_group(body), str(body.get("kind"))))
 
 
 def misspelled(body: dict[str, Any]) -> str | None:
     """The kind that was meant. Passing such an object over would hide all that it deploys."""
-    group = str(body.get("apiVersion")).partition("/")[0]
-    typed = unicodedata.normalize("NFKC", body["kind"]).strip(" .").casefold()
-    meant = (kind for known, kind in _BY_TYPE if (known, kind.casefold()) == (group, typed))
+    typed = _group(body), unicodedata.normalize("NFKC", body["kind"]).strip(" .").casefold()
+    meant = (kind for group, kind in _DEPLOYERS if (group, kind.casefold()) == typed)
     return next((kind for kind in meant if kind != body["kind"]), None)
 
 
-def deploys(body: Any) -> Deployer | None:
-    if not isinstance(body, dict):
-        return None
-    return _BY_TYPE.get((str(body.get("apiVersion")).partition("/")[0], str(body.get("kind"))))
+def _group(body: dict[str, Any]) -> str:
+    return str(body.get("apiVersion")).partition("/")[0]
+
+
+def _kinds(data: bytes) -> set[str]:
+    return {kind.decode() for kind in _KINDS.findall(data)}

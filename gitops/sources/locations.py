@@ -20,7 +20,7 @@ from gitops.render.mirrors import Mirrors
 from gitops.render.renderer import RenderOptions
 from gitops.repo.errors import GitError
 from gitops.repo.fetched import fetched
-from gitops.repo.git import Git, configured_timeout
+from gitops.repo.repository import remote_urls
 from gitops.yamledit.documents import Document, parse
 
 T = TypeVar("T")
@@ -139,14 +139,8 @@ class Repositories:
 
     @cached_property
     def _own(self) -> set[str]:
-        urls = list(self._options.own_urls)
-        if self._root and (self._root / ".git").exists():
-            git = Git(self._root, configured_timeout())
-            # As they were typed, and as `insteadOf` rewrites them.
-            for command in (("config", "--get-regexp", r"^remote\..*url$"), ("remote", "-v")):
-                rows = (row.split() for row in git.attempt(*command).text.splitlines())
-                urls += [row[1] for row in rows if len(row) > 1]
-        return set(map(identity, urls))
+        remotes = remote_urls(self._root) if self._root else ()
+        return set(map(identity, (*self._options.own_urls, *remotes)))
 
     def _fetch(self, url: str, ref: str) -> Tree:
         require_host(url, self._options.chart_hosts)

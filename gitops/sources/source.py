@@ -40,13 +40,10 @@ class Source(Protocol):
     Clusters that read the same thing share one source. It may be asked from several threads.
     """
 
-    @property
-    def key(self) -> str:
-        """Names it to people, and tells it from the other sources of a cluster."""
-
-    @property
-    def slow(self) -> bool:
-        """Whether reading it runs a program."""
+    key: str
+    """Names it to people, and tells it from the other sources of a cluster."""
+    slow: bool
+    """Whether reading it runs a program."""
 
     def read(self, tree: Tree) -> Reading:
         """Bad input is among the reading's problems, and never raised."""

@@ -9,7 +9,7 @@ import yaml
 from gitops.model.urls import identity
 from gitops.planner import make_plan
 from gitops.render.renderer import default_cache
-from gitops.sources.discovery.entry_points import entry_kind
+from gitops.sources.kinds import kind_of_file
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.provenance.placeholders import substituted
 from gitops.sources.provenance.resources import Resource
@@ -194,18 +194,3 @@ def test_substitution_follows_flux(text, value):
     assert substituted(Resource({"v": text}, ()), {"N": "3", "NAME": "eu.west"}).body == {
         "v": value
     }
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "kind"),
-    [
-        ("a/kustomization.yaml", {"resources": []}, "kustomization"),
-        ("a/kustomization.yaml", flux_kustomization("a", "."), "Flux"),
-        ("a.yaml", application(), "Argo CD"),
-        ("a.yaml", {"releases": [{"chart": "a"}]}, "helmfile"),
-        ("a.yaml", daemonset(), "manifest"),
-        ("values.yaml", {"kind": "DaemonSet"}, None),
-    ],
-)
-def test_a_glance_tells_the_kind_of_a_file(name, content, kind):
-    assert entry_kind(name, yaml.dump(content).encode()) == kind

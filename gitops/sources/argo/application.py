@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from gitops.config.settings import ClusterConfig
 from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
@@ -47,14 +46,6 @@ def deployed_by(
             yield _Kustomized(key, ref, at, context)
         else:
             yield _Directory(key, ref, at, context)
-
-
-def is_for(obj: Resource, config: ClusterConfig) -> bool:
-    """Whether an Application deploys to this cluster, of the several that one Argo CD may serve."""
-    names = [obj.text("spec", "destination", key) for key in ("name", "server")]
-    if config.destinations:
-        return any(fnmatchcase(name, glob) for name in names for glob in config.destinations)
-    return names[0] not in config.siblings
 
 
 class _Kustomized(FolderBuild):

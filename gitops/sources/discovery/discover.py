@@ -11,25 +11,28 @@ from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
 from gitops.render.renderer import Renderer
-from gitops.sources.discovery.entry_points import EntryKind, entry_files, entry_kinds
+from gitops.sources.discovery.entry_points import entry_files, kinds_of
 from gitops.sources.helm.listed import ListedRelease
+from gitops.sources.kinds import SourceKind
 from gitops.sources.manifests.source import ManifestSource
 from gitops.sources.memo import Memo
 from gitops.sources.source import Source
 
 if TYPE_CHECKING:
-    from gitops.sources.discovery.graph import Followed
+    from gitops.sources.discovery.walk import Followed
     from gitops.sources.locations import Repositories
 
 
 @dataclass(frozen=True, slots=True)
 class Discovered:
+    """The sources of one cluster, and what could not be followed."""
+
     sources: tuple[Source, ...]
     problems: tuple[Finding, ...]
 
 
 class Discovery:
-    """Gives clusters the same source where they read the same thing, so that it is read once."""
+    """Finds each cluster's sources. Clusters that read the same thing get the same source."""
 
     def __init__(self, tree: Tree, renderer: Renderer, memo: Memo) -> None:
         self._memo = memo
@@ -40,9 +43,9 @@ class Discovery:
 
     def of(self, config: ClusterConfig) -> Discovered:
         problems: list[Finding] = []
-        kinds = entry_kinds(self._tree, self._manifest_files(config, problems))
+        kinds = kinds_of(self._tree, self._manifest_files(config, problems))
         plain, deployed = list(kinds), []
-        if config.variables or not {*kinds.values()} <= {EntryKind.MANIFEST, None}:
+        if config.variables or {*kinds.values()} - {SourceKind.MANIFEST}:
             followed = self._follow(config, kinds)
             plain, deployed = followed.plain, followed.sources
             problems += followed.problems
@@ -57,10 +60,10 @@ class Discovery:
         shared = [self._known.setdefault(identity, source) for identity, source in made.items()]
         return Discovered((*shared, *deployed), tuple(problems))
 
-    def _follow(self, config: ClusterConfig, kinds: dict[str, EntryKind | None]) -> "Followed":
+    def _follow(self, config: ClusterConfig, kinds: dict[str, SourceKind]) -> "Followed":
         # A fleet without Flux, Argo CD, kustomize or helmfile is spared importing them.
         from gitops.sources.context import SourceContext
-        from gitops.sources.discovery.graph import follow
+        from gitops.sources.discovery.walk import follow
         from gitops.sources.locations import Repositories
 
         tree, renderer = self._tree, self._renderer
@@ -71,14 +74,14 @@ class Discovery:
 
     def _manifest_files(self, config: ClusterConfig, problems: list[Finding]) -> list[str]:
         tree, files = self._tree, []
-        for mention in config.manifests:
+        for listed in config.manifests:
             try:
-                if not mention.optional or tree.kind(mention.path):
-                    files += entry_files(tree, mention.path)
+                if not listed.optional or tree.kind(listed.path):
+                    files += entry_files(tree, listed.path)
             except InputError as error:
-                problems += unreadable(error.at(mention.place))
+                problems += unreadable(error.at(listed.place))
         others = set(CONFIG_NAMES)
-        for mention in (mention for release in config.releases for mention in release.values):
+        for listed in (listed for release in config.releases for listed in release.values):
             with contextlib.suppress(InputError):  # Its release reports it.
-                others.add(tree.resolve(mention.path))
+                others.add(tree.resolve(listed.path))
         return [file for file in dict.fromkeys(files) if file not in others]

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from gitops.model.edits import KeyPath, dotted
 from gitops.model.errors import InputError, Place, suggest
-from gitops.sources.discovery.entry_points import FILE_NAMES
+from gitops.sources.kinds import KUSTOMIZATION_FILES
 from gitops.sources.locations import Location
 from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 from gitops.yamledit.documents import Document
@@ -26,7 +26,7 @@ _OTHERS: Final = (
 
 
 def file_in(folder: Location) -> Location | None:
-    found = [file for name in FILE_NAMES if (file := folder.below(name)).kind]
+    found = [file for name in KUSTOMIZATION_FILES if (file := folder.below(name)).kind]
     if len(found) > 1:
         raise InputError(f"{found[0]} is here too. Keep one of them.", Place(str(found[1])))
     return found[0] if found else None

@@ -86,7 +86,7 @@ class InflatedChart(DeclaredRelease):
             made = _charts(self._folder.contents(tree))[self._number][1]
 
         def through_build(text: str) -> list[Resource]:
-            items = self._folder.built(tree, {self._number: text}).items
+            items = self._folder.built(tree, {self._number: text}).objects
             return [obj for obj in items if obj.chart == self._number]
 
         edits = tuple(map(tree.edits.get, sorted(read)))

@@ -1,7 +1,7 @@
 """A file of plain Kubernetes objects. Each workload is its own slot."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from hashlib import sha256
 
 from gitops.catalog.catalog import Catalog
@@ -18,18 +18,15 @@ from gitops.sources.source import Reading
 from gitops.yamledit.documents import Document, parse
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ManifestSource:
-    file: str
+    """One file of manifests. Its key is the file's name."""
+
+    key: str
     catalog: Catalog
-    kube_version: str | None = None
-    memo: Memo = field(default_factory=Memo, compare=False)
-
+    kube_version: str | None
+    memo: Memo
     slow = False
-
-    @property
-    def key(self) -> str:
-        return self.file
 
     def read(self, tree: Tree) -> Reading:
         return self._parsed(tree)[0]
@@ -39,8 +36,8 @@ class ManifestSource:
 
     def _parsed(self, tree: Tree) -> tuple[Reading, tuple[Slot, ...]]:
         try:
-            data = tree.read(self.file)
-            key = (self.file, self.catalog, self.kube_version, sha256(data).digest())
+            data = tree.read(self.key)
+            key = (self.key, self.catalog, self.kube_version, sha256(data).digest())
             return self.memo.recall(key, lambda: self._parse(data))
         except InputError as error:
             return Reading(problems=tuple(unreadable(error))), ()
@@ -48,7 +45,7 @@ class ManifestSource:
     def _parse(self, data: bytes) -> tuple[Reading, tuple[Slot, ...]]:
         objects = WorkloadCollector(self.key, self.catalog, self.kube_version)
         problems: list[Finding] = []
-        documents = parse(data, self.file)
+        documents = parse(data, self.key)
         for document in documents:
             try:
                 _require_kind(document)

@@ -14,7 +14,7 @@ from gitops.model.slots import Encoding
 from gitops.model.taints import as_text
 from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
-from gitops.sources.kinds import deploys, misspelled
+from gitops.sources.kinds import kind_of_deployer, misspelled
 from gitops.sources.podspec import requests, scheduling
 from gitops.yamledit.documents import Document
 
@@ -62,7 +62,7 @@ class WorkloadCollector:
                 raise InputError(message, document.place((*path, "kind")))
             if kind == "RuntimeClass":
                 self.runtime_classes.append(_runtime_class(document, path))
-            elif not _is_test(body) and not deploys(body):
+            elif not _is_test(body) and not kind_of_deployer(body):
                 self.sites += self._sites(document, path, body)
         return self.sites[known:]
 

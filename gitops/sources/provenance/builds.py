@@ -1,10 +1,10 @@
-"""Sets of objects that are deployed together, and handles that find one again after an edit."""
+"""Sets of objects that are deployed together, and references that find one again after an edit."""
 
 import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gitops.files.tree import Tree
@@ -13,11 +13,14 @@ from gitops.model.errors import InputError, Place
 from gitops.sources.locations import Location
 from gitops.sources.provenance.placeholders import with_known
 from gitops.sources.provenance.resources import Identity, Resource, resources_in
+from gitops.sources.source import Source
 
 
 @dataclass(frozen=True, slots=True)
 class Contents:
-    items: Sequence[Resource]
+    """What a build yields."""
+
+    objects: Sequence[Resource]
     namespace: str = ""
     """For the objects that name none."""
 
@@ -56,6 +59,10 @@ class Build(ABC):
             raise loaded.result
         return loaded.result
 
+    def releases(self, contents: Contents) -> Iterable[Source]:
+        """The Helm releases that it renders itself, which are sources of their own."""
+        return ()
+
     def lineage(self) -> Iterator["Build"]:
         yield self
         if self.owner:
@@ -76,6 +83,8 @@ def _among(tree: Tree, files: Collection[str]) -> dict[str, bytes]:
 
 
 class FileBuild(Build):
+    """The objects of one file, with the config's variables filled in."""
+
     def __init__(self, file: str, variables: Mapping[str, str]) -> None:
         super().__init__(file, Place(file))
         self._variables = variables
@@ -89,7 +98,7 @@ class FileBuild(Build):
 
 @dataclass(frozen=True, eq=False)
 class ResourceRef:
-    """One object of a bundle."""
+    """One object of a build, which can be found again after an edit."""
 
     build: Build
     position: int
@@ -131,7 +140,7 @@ class ResourceRef:
 
     def _siblings(self, tree: Tree) -> Sequence[Resource]:
         with tree.recording(apart=True):
-            return self.build.contents(tree).items
+            return self.build.contents(tree).objects
 
 
 class ResourceIndex:
@@ -140,8 +149,8 @@ class ResourceIndex:
     def __init__(self) -> None:
         self._refs: dict[tuple[str, str], list[ResourceRef]] = defaultdict(list)
 
-    def add(self, ref: ResourceRef, identity: Identity | None = None) -> None:
-        kind, _, name = identity or ref.original.identity
+    def add(self, ref: ResourceRef, identity: Identity) -> None:
+        kind, _, name = identity
         self._refs[kind, name].append(ref)
 
     def find(self, identity: Identity, near: Build) -> ResourceRef | None:
@@ -161,7 +170,7 @@ class ResourceIndex:
         return max(fitting, key=closeness, default=None)
 
     def so_far(self) -> "ResourceIndex":
-        """A copy, in which nothing that a bundle goes on to deploy can become its own input."""
+        """A copy, in which nothing that a build goes on to deploy can become its own input."""
         copy = ResourceIndex()
         copy._refs.update({key: [*refs] for key, refs in self._refs.items()})
         return copy

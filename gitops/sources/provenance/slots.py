@@ -1,4 +1,4 @@
-"""The workloads of a bundle, and for each the file whose list wins or else a place for a patch."""
+"""The workloads of a build, and for each the file whose list wins or else a place for a patch."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +22,8 @@ _NO_PODS = ("ConfigMap", "Secret", "CustomResourceDefinition")
 
 
 class BuildSource:
+    """The workloads of a build, but for those of the charts that it renders."""
+
     slow = True
 
     def __init__(self, build: Build, context: SourceContext) -> None:
@@ -56,7 +58,7 @@ class BuildSource:
             problems += unreadable(error)
             return traced, collector
         collector.namespace = contents.namespace
-        for obj in contents.items:
+        for obj in contents.objects:
             try:
                 traced += sites_of(obj, collector) if obj.chart is None else []
             except InputError as error:

@@ -1,0 +1,60 @@
+"""How discovery follows Flux."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from gitops.files.tree import Tree
+from gitops.model.errors import InputError
+from gitops.sources.context import SourceContext
+from gitops.sources.flux.kustomization import FluxKustomization, lacking
+from gitops.sources.flux.release import HelmRelease
+from gitops.sources.layout import Layout, list_at, mappings_with, string_at
+from gitops.sources.provenance.builds import ResourceIndex, ResourceRef
+from gitops.sources.provenance.resources import Identity, Resource
+from gitops.sources.tool import Deployed, Tool
+
+_SECRET_MAKERS = ("ExternalSecret", "SealedSecret", "VaultStaticSecret", "OnePasswordItem")
+_MAY_RUN_PODS = ("HelmRelease", "Kustomization", "containers")
+
+
+class FluxTool(Tool):
+    """Flux. Its objects refer to one another by name, so the order of following them matters."""
+
+    def follow(
+        self, ref: ResourceRef, context: SourceContext, index: ResourceIndex, tree: Tree
+    ) -> Deployed:
+        obj = ref.original
+        if obj.kind == "Kustomization":
+            yield FluxKustomization(ref, context, index.so_far())
+        elif obj.kind == "HelmRelease":
+            yield HelmRelease(ref, context, index)
+        elif any(word in str(obj.body) for word in _MAY_RUN_PODS):
+            raise InputError(
+                f"poolsync does not fill in the templates of {obj}. List what it makes under "
+                "manifests, and add the rule "
+                f"{{match: {{kind: ResourceSet, name: {obj.name}}}, runOn: ignore}}."
+            )
+
+    def lacks(self, ref: ResourceRef, index: ResourceIndex) -> float:
+        """Releases come last. A Kustomization waits while another may yet bring what it needs."""
+        if ref.original.kind == "Kustomization":
+            return lacking(ref, index)
+        return math.inf if ref.original.kind == "HelmRelease" else 0
+
+    def aliases(self, obj: Resource) -> Iterator[Identity]:
+        if obj.kind in _SECRET_MAKERS:
+            name = obj.text("spec", "target", "name") or obj.text("spec", "destination", "name")
+            yield "Secret", obj.namespace, name or obj.name
+        elif obj.kind == "ArtifactGenerator":
+            for artifact in list_at(obj.body, "spec", "artifacts"):
+                yield "ExternalArtifact", "", string_at(artifact, "name")
+
+    def named_paths(self, body: dict[str, Any], layout: Layout) -> Iterator[str]:
+        for spec in mappings_with("sourceRef", body.get("spec")):
+            path = string_at(spec, "path")
+            if string_at(spec, "sourceRef", "kind") in ("GitRepository", "ExternalArtifact"):
+                path = path or string_at(spec, "chart") or "."
+            repository = layout.find("GitRepository", string_at(spec, "sourceRef", "name"))
+            if path and layout.is_own(string_at(repository, "spec", "url")):
+                yield f"/{path}"

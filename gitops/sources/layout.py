@@ -1,0 +1,88 @@
+"""A repository as `init` sees it: with nothing built, fetched or filled in."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from gitops.files.tree import Tree
+from gitops.model.edits import dig
+from gitops.model.errors import InputError
+from gitops.model.urls import identity
+from gitops.sources.kinds import SourceKind
+from gitops.yamledit.documents import parse
+
+PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}")
+
+
+@dataclass(slots=True)
+class Layout:
+    """The charts of a repository, and the files that may deploy something."""
+
+    tree: Tree
+    remotes: frozenset[str] = frozenset()
+    charts: list[str] = field(default_factory=list)
+    entries: dict[str, SourceKind] = field(default_factory=dict)
+    _objects: dict[str, list[Any] | None] = field(default_factory=dict)
+    _by_kind: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def text(self, file: str) -> str:
+        try:
+            return self.tree.read(file).decode(errors="replace")
+        except InputError:
+            return ""
+
+    def objects(self, file: str) -> list[Any] | None:
+        """The mappings in a file, or None if it does not parse."""
+        if file not in self._objects:
+            self._objects[file] = None
+            with contextlib.suppress(InputError):
+                documents = parse(self.tree.read(file), file)
+                self._objects[file] = [d.value for d in documents if isinstance(d.value, dict)]
+        return self._objects[file]
+
+    def find(self, kind: str, name: str) -> Any:
+        """An object in any namespace, or None."""
+        if kind not in self._by_kind:
+            files = (file for file in self.entries if kind in self.text(file))
+            bodies = (
+                b for file in files for b in self.objects(file) or () if b.get("kind") == kind
+            )
+            self._by_kind[kind] = {string_at(body, "metadata", "name"): body for body in bodies}
+        return self._by_kind[kind].get(name) if name else None
+
+    def is_own(self, url: str) -> bool:
+        """By its name alone, so that a fork has the layout of its upstream."""
+        if not url or not self.remotes or PLACEHOLDER.search(url):
+            return True
+        return posixpath.basename(identity(url)) in map(posixpath.basename, self.remotes)
+
+
+def string_at(node: Any, *keys: str) -> str:
+    return value if isinstance(value := dig(node, keys), str) else ""
+
+
+def list_at(node: Any, *keys: str) -> list[Any]:
+    return value if isinstance(value := dig(node, keys), list) else []
+
+
+def mappings_with(key: str, node: Any) -> Iterator[dict[str, Any]]:
+    """The outermost that have this key, at any depth."""
+    if isinstance(node, dict) and key in node:
+        yield node
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from mappings_with(key, child)
+
+
+def strings_under(keys: Collection[str], node: Any, key: str = "") -> Iterator[str]:
+    """Those that one of these keys holds, alone or in a list, at any depth."""
+    if isinstance(node, str) and key in keys:
+        yield node
+    elif isinstance(node, dict):
+        for name, child in node.items():
+            yield from strings_under(keys, child, name)
+    for child in list_at(node):
+        yield from strings_under(keys, child, key)
