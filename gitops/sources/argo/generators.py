@@ -11,7 +11,7 @@ from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import KeyPath, dig, placed
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
-from gitops.sources.argo.templates import Parameters, Templates, flattened
+from gitops.sources.argo.templates import Parameters, Templates, flattened, normalized
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import merged
 from gitops.sources.locations import Location
@@ -59,7 +59,7 @@ class Generators:
         found = [dict(one) for one in supplied[obj.name]]
         if at[-1] != "clusters":
             return found
-        found = [{"nameNormalized": _normalized(str(one.get("name", ""))), **one} for one in found]
+        found = [{"nameNormalized": normalized(str(one.get("name", ""))), **one} for one in found]
         # A cluster that is given without its labels is taken to be one that the selector picks.
         labels = [dig(one, ("metadata", "labels")) for one in found]
         pairs = zip(found, labels, strict=True)
@@ -122,15 +122,11 @@ def kind_of(obj: Resource, at: KeyPath) -> str:
 def _about(folder: str, file: str, *, go: bool) -> Parameters:
     base, segments = posixpath.basename(folder), folder.split("/")
     names = {"basename": base, **({"filename": file} if file else {})}
-    names |= {f"{key}Normalized": _normalized(name) for key, name in names.items()}
+    names |= {f"{key}Normalized": normalized(name) for key, name in names.items()}
     if go:
         return {"path": {"path": folder, "segments": segments, **names}}
     numbered = {f"path[{index}]": segment for index, segment in enumerate(segments)}
     return {"path": folder, **numbered, **{f"path.{key}": name for key, name in names.items()}}
-
-
-def _normalized(name: str) -> str:
-    return re.sub(r"[^-a-z0-9.]", "-", name.lower()).strip("-.")
 
 
 def _folders(top: Location, steps: list[str]) -> Iterator[str]:

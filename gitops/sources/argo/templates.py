@@ -18,11 +18,15 @@ Parameters = dict[str, Any]
 _TAG = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _FIELD = re.compile(r"\{\{\s*((?:\.\w+)+)\s*\}\}")
 _NORMALIZE = re.compile(r"\|\s*normalize\b")
-_NORMALIZED = '| lower | trunc 253 | replace "_" "-" | replace "/" "-" | trimAll "-."'
+_NOT_IN_NAME, _LONGEST_NAME = "[^-a-z0-9.]", 253
 # Helm has the same Go templates and Sprig functions, and like Argo CD no access to the machine.
 _EVALUATOR = Chart(
     {
         "Chart.yaml": b"{apiVersion: v2, name: template, version: 1.0.0}",
+        "templates/_normalize.tpl": (
+            f'{{{{ define "normalize" }}}}{{{{ regexReplaceAll "{_NOT_IN_NAME}" (lower .) "-" '
+            f'| trunc {_LONGEST_NAME} | trimAll "-." }}}}{{{{ end }}}}'
+        ).encode(),
         "templates/filled.yaml": (
             b"{{- $filled := list }}{{- $given := fromJson .Values.parameters }}"
             b'{{- $_ := set $given "Template" .Template }}'
@@ -35,6 +39,8 @@ _EVALUATOR = Chart(
 
 
 class Templates:
+    """The template language of one ApplicationSet: Go's, or the older one."""
+
     def __init__(self, helm: Helm, *, go: bool) -> None:
         self._helm = helm
         self.go = go
@@ -50,7 +56,7 @@ class Templates:
         return over_strings(node, texts.__getitem__)
 
     def _evaluated(self, texts: list[str], parameters: Parameters) -> list[str]:
-        texts = [_NORMALIZE.sub(_NORMALIZED, text) for text in texts]
+        texts = [_NORMALIZE.sub('| include "normalize"', text) for text in texts]
         values = as_json({"texts": texts, "parameters": json.dumps(parameters)})
         try:
             printed = self._helm.template(_EVALUATOR, Target("template", "default"), [values])
@@ -59,6 +65,11 @@ class Templates:
             message = f"its template cannot be filled in: {cause}. Mend it, or do without that."
             raise InputError(message) from None
         return list(json.loads(printed.partition("\nfilled: ")[2]))
+
+
+def normalized(name: str) -> str:
+    """Argo CD's `normalize`, which also makes the parameters that end in `Normalized`."""
+    return re.sub(_NOT_IN_NAME, "-", name.lower())[:_LONGEST_NAME].strip("-.")
 
 
 def flattened(node: Any, prefix: str = "") -> dict[str, str]:
