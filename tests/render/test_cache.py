@@ -1,10 +1,13 @@
 import os
+import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import gitops
 from gitops.render.cache import Cache, fingerprint
 from gitops.render.renderer import RenderOptions
 from tests.support.builders import db_pool, exists, pool, template
@@ -109,6 +112,21 @@ def test_a_gap_takes_three_renders_a_fleet_in_sync_one_and_a_repeat_none(fleet, 
     assert [cost("diff"), cost("sync"), cost("check", "--no-cache"), cost("check")] == [3, 0, 1, 0]
     fleet.pools(pool(), db_pool(), db_pool("replicas"))
     assert cost("check") == 0
+
+
+@pytest.mark.parametrize("module", ["yamledit/compose.py", "sources/podspec/workloads.py"])
+def test_a_change_to_the_code_that_reads_a_render_renders_again(fleet, renders, tmp_path, module):
+    code = shutil.copytree(Path(gitops.__file__).parent, tmp_path / "install" / "gitops")
+
+    def cost():
+        command = [sys.executable, "-m", "gitops", "check", "-C", fleet.root]
+        subprocess.run(command, cwd=code.parent, capture_output=True)
+        return renders()
+
+    assert [cost(), cost()] == [3, 0]
+    with (code / module).open("a") as file:
+        file.write("CHANGED = True\n")
+    assert cost() == 3
 
 
 def test_no_cache_writes_nothing_and_the_cache_holds_no_secret(fleet):

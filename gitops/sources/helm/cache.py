@@ -16,8 +16,6 @@ from gitops.render.cache import Cache, fingerprint
 
 T = TypeVar("T")
 
-_READERS = ("catalog", "files", "model", "render", "sources", "yamledit")
-
 
 def cached(
     store: Cache, catalog: Catalog, inputs: Iterable[object], kind: type[T], make: Callable[[], T]
@@ -46,7 +44,6 @@ def _codec(kind: type) -> TypeAdapter[Any]:
 
 @cache
 def _code() -> str:
-    """An install from git has the version of the last release, and may read a render otherwise."""
-    package = Path(gitops.__file__).parent
-    modules = (path for floor in _READERS for path in sorted((package / floor).rglob("*.py")))
-    return fingerprint([gitops.__version__, *(path.read_bytes() for path in modules)])
+    """All of it: an install from git has the last release's version, and may read otherwise."""
+    modules = sorted(Path(gitops.__file__).parent.rglob("*.py"))
+    return fingerprint(path.read_bytes() for path in modules)
