@@ -28,14 +28,17 @@ class _Job:
 class EditSearch:
     """One pass. It amends an address at most once; what that leaves undone is for the next."""
 
-    def __init__(self, evaluation: Evaluation, wanting: Sequence[Verdict]) -> None:
-        evaluation.probe(wanting)
-        self.staged = StagedEdits(evaluation)
-        self.index = SlotIndex(evaluation)
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._staged = StagedEdits(evaluation)
+        self._index = SlotIndex(evaluation)
         self.objections: dict[WorkloadKey, str] = {}
         """Why the best choice of a workload was turned down."""
         self._taken: set[Address] = set()
+
+    def run(self, wanting: Sequence[Verdict]) -> StagedEdits:
+        self._staged.evaluation.probe(wanting)
         self._settle(self._jobs(wanting))
+        return self._staged
 
     def _jobs(self, wanting: Sequence[Verdict]) -> list[_Job]:
         groups: dict[Address, list[Verdict]] = defaultdict(list)
@@ -57,7 +60,7 @@ class EditSearch:
                 for verdict in job.wanting:
                     self._search([verdict])
         elif jobs:
-            trial = self.staged.attempt([job.first for job in jobs])
+            trial = self._staged.attempt([job.first for job in jobs])
             if trial.objection or trial.spilled:
                 self._settle(jobs[: len(jobs) // 2])
                 self._settle(jobs[len(jobs) // 2 :])
@@ -71,7 +74,7 @@ class EditSearch:
         for change in self._choices(wanting):
             if change.slot.address in proved:
                 continue
-            trial = self.staged.attempt([change])
+            trial = self._staged.attempt([change])
             if trial.objection:
                 for verdict in wanting:
                     self.objections.setdefault(verdict.key, trial.objection)
@@ -89,12 +92,12 @@ class EditSearch:
         served = {ref for change in trial.changes for _, ref in change.covers}
         pins: dict[Address, ListChange] = {}
         for key in sorted(trial.spilled, key=lambda key: (key[0] or "", key[1])):
-            for slot in self._writable([self.staged.evaluation.verdicts[key]]):
+            for slot in self._writable([self._staged.evaluation.verdicts[key]]):
                 unset = not (slot.written and slot.entries)
                 if unset and served.isdisjoint(slot.reaches) and slot.address not in edited:
                     pins.setdefault(slot.address, pinned(slot))
                     break
-        shielded = self.staged.attempt([*trial.changes, *pins.values()]) if pins else trial
+        shielded = self._staged.attempt([*trial.changes, *pins.values()]) if pins else trial
         return shielded if not shielded.objection and shielded.spilled < trial.spilled else trial
 
     def _choices(self, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
@@ -103,7 +106,7 @@ class EditSearch:
 
     def _writable(self, wanting: Sequence[Verdict]) -> list[Slot]:
         """The slots that reach all of these, and that are still free."""
-        first, *others = (self.index.to(verdict) for verdict in wanting)
+        first, *others = (self._index.to(verdict) for verdict in wanting)
         shared = [{slot.address for slot in slots} for slots in others]
         return [
             slot
@@ -114,10 +117,10 @@ class EditSearch:
         ]
 
     def _changes(self, slot: Slot, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
-        shared_slot = self.index.at(slot)
+        shared_slot = self._index.at(slot)
         return list_changes(shared_slot.slot, wanting, shared_slot.reached)
 
     def _accept(self, trial: Trial) -> bool:
-        self.staged.accept(trial)
+        self._staged.accept(trial)
         self._taken.update(change.slot.address for change in trial.changes)
         return True

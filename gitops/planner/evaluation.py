@@ -59,6 +59,7 @@ class Evaluation:
 
         self._readers: dict[str, list[Source]] = defaultdict(list)
         for source, reading in self.readings.items():
+            tree.record(reading.inputs)  # Other threads have read them.
             for file in reading.inputs:
                 self._readers[file].append(source)
         self.judgements = {cluster.name: self._judge(cluster) for cluster in clusters}

@@ -26,7 +26,12 @@ from gitops.sources.discovery.discover import Discovery
 
 def make_plan(tree: Tree, options: Options | None = None) -> Plan:
     """Writes nothing. Bad input is among the plan's findings, and never raised."""
-    options = options or Options()
+    with tree.recording() as read:
+        plan = _make_plan(tree, options or Options())
+    return replace(plan, inputs=frozenset(read)) if plan.clusters else plan
+
+
+def _make_plan(tree: Tree, options: Options) -> Plan:
     try:
         config = load_config(tree)
         chosen_clusters(config, options.cluster)
@@ -43,11 +48,7 @@ def make_plan(tree: Tree, options: Options | None = None) -> Plan:
         discovery = Discovery(tree, renderer, options.memo)
         clusters = [ClusterInputs(c, inventory, discovery.of(c)) for c, inventory in inventories]
         plan = _Planning(Evaluation(tree, clusters, options.progress), options).plan()
-    return replace(
-        plan,
-        inputs=plan.inputs.union([config.file] if config.file else []),
-        lacks_program=renderer.helm.missed or renderer.kustomize.missed,
-    )
+    return replace(plan, lacks_program=renderer.helm.missed or renderer.kustomize.missed)
 
 
 def chosen_clusters(config: Config, name: str | None) -> list[ClusterConfig]:
@@ -95,10 +96,6 @@ class _Planning:
                 if first.tree.read(file) != last.tree.read(file)
             ),
             remaining=in_order([*remaining, *stuck]),
-            inputs=frozenset[str]().union(
-                *(reading.inputs for reading in first.readings.values()),
-                *(cluster.inventory.files for cluster in first.clusters),
-            ),
             prefix=first.tree.prefix,
         )
 
@@ -111,8 +108,8 @@ class _Planning:
         It ends, because every accepted edit gives a workload something and takes from none.
         """
         while wanting := self._wanting():
-            search = EditSearch(self._last, wanting)
-            if not self._adopt(search.staged):
+            search = EditSearch(self._last)
+            if not self._adopt(search.run(wanting)):
                 return search.objections
         return {}
 
@@ -140,12 +137,8 @@ class _Planning:
         return [v for v in evaluation.verdicts.values() if self._chosen(v.context.name)]
 
     def _findings(self, evaluation: Evaluation, written: WrittenLists) -> list[Finding]:
-        found = [
-            finding for cluster in evaluation.clusters for finding in evaluation.problems(cluster)
-        ]
-        found += [
-            finding for verdict in evaluation.verdicts.values() for finding in verdict.findings
-        ]
+        found = [f for cluster in evaluation.clusters for f in evaluation.problems(cluster)]
+        found += [f for verdict in evaluation.verdicts.values() for f in verdict.findings]
         return [f for f in (*found, *written.findings()) if self._chosen(f.cluster)]
 
     def _with_fate(self, finding: Finding, left: set[Hashable]) -> Finding:
@@ -158,9 +151,7 @@ class _Planning:
         return replace(finding, fixable=True, place=place)
 
     def _cluster_plan(self, cluster: ClusterInputs) -> ClusterPlan:
-        before, after = (
-            evaluation.judgements[cluster.name] for evaluation in (self._first, self._last)
-        )
+        before, after = (one.judgements[cluster.name] for one in (self._first, self._last))
         readings = (self._first.readings[source] for source in cluster.discovered.sources)
         return ClusterPlan(
             name=cluster.name,

@@ -9,7 +9,6 @@ import yaml
 from gitops.model.urls import identity
 from gitops.planner import make_plan
 from gitops.render.renderer import default_cache
-from gitops.sources.kinds import kind_of_file
 from gitops.sources.kustomize.remote import is_download, remote_base
 from gitops.sources.provenance.placeholders import substituted
 from gitops.sources.provenance.resources import Resource
