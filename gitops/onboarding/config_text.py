@@ -45,7 +45,7 @@ def _section(section: ConfigSection, margin: str) -> Iterator[str]:
             for one in section.pools
             for path in one.paths
         ],
-        "manifests": [_item(way.path, ", ".join(way.kinds)) for way in section.manifests],
+        "manifests": [_item(entry.path, ", ".join(entry.kinds)) for entry in section.manifests],
         "releases": [line for release in section.releases for line in _release(release)],
     }
     for key, lines in lists.items():

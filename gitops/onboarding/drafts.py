@@ -23,6 +23,8 @@ _PASSING: Final = (
 
 @dataclass(frozen=True, slots=True)
 class PoolDraft:
+    """A Pool file that is written from a group of nodes."""
+
     name: str
     file: str
     text: str

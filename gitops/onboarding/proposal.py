@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class SkipReason(StrEnum):
+    """Why `init` leaves a path out of the config."""
+
     ASIDE = "examples, tests, docs or vendored code"
     UNDEPLOYED = "nothing here deploys it. If something else does, add it under manifests"
     NOT_YAML = "a template, or not valid YAML. Render it, and add the result under manifests"
@@ -41,6 +43,8 @@ class EntryPoint:
 
 @dataclass(frozen=True, slots=True)
 class ProposedRelease:
+    """An entry for `releases`."""
+
     name: str
     chart: str
     values: tuple[str, ...]
@@ -67,6 +71,8 @@ class ConfigSection:
 
 @dataclass(frozen=True, slots=True)
 class ProposedConfig:
+    """The config that `init` would write, and the paths that it passed over."""
+
     shared: ConfigSection
     clusters: tuple[ConfigSection, ...]
     passed_over: dict[str, SkipReason]

@@ -59,7 +59,7 @@ def _judgeable(
     kept = []
     for cluster in clusters:
         if any_pools and not (cluster.pools or shared.pools):
-            paths = [way.path for way in cluster.manifests]
+            paths = [entry.path for entry in cluster.manifests]
             values = (file for release in cluster.releases for file in release.values)
             paths += [file for file in values if cluster_of(file, [str(cluster.name)])]
             found.passed_over |= dict.fromkeys(paths, SkipReason.NO_POOLS)

@@ -1,4 +1,4 @@
-"""Describes accepted amendments: which list, which entries, and whose pods restart."""
+"""Describes the accepted changes: which list, which entries, and whose pods restart."""
 
 from collections import defaultdict
 from collections.abc import Iterator

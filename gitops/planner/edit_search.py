@@ -1,4 +1,4 @@
-"""Searches for the amendments that give workloads what they need, and keeps the proved ones.
+"""Searches for the list changes that give workloads what they need, and keeps the proved ones.
 
 Nearly always the first choice is right, so all first choices are tried at once: one render for
 each release. If that fails the jobs are halved, until the one at fault can try its other choices.
@@ -26,7 +26,7 @@ class _Job:
 
 
 class EditSearch:
-    """One pass. It amends an address at most once; what that leaves undone is for the next."""
+    """One pass of the search. It changes a list at most once, and leaves the rest to the next."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         self._staged = StagedEdits(evaluation)

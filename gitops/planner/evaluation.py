@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class ClusterInputs:
+    """One cluster's config, pools and sources. No edit changes them."""
+
     config: ClusterConfig
     inventory: Inventory
     discovered: Discovered
@@ -35,6 +37,8 @@ class ClusterInputs:
 
 
 class Evaluation:
+    """What each source holds at one tree, and the verdict on each workload."""
+
     def __init__(
         self,
         tree: Tree,
@@ -42,7 +46,7 @@ class Evaluation:
         progress: Progress,
         contexts: Mapping[str | None, ClusterContext] | None = None,
     ) -> None:
-        """`contexts` are those of an earlier survey, which remember what they have matched."""
+        """`contexts` are those of an earlier evaluation, which remember what they have matched."""
         self.tree = tree
         self._contexts = contexts or {}
         self.clusters = clusters

@@ -13,6 +13,8 @@ Progress = Callable[[str, int, int], None]
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """The settings of `make_plan`."""
+
     cluster: str | None = None
     """Plan for this cluster alone. An edit is still proved for every cluster that it reaches."""
     prune: bool = False

@@ -20,12 +20,16 @@ from gitops.sources.source import Source
 
 @dataclass(frozen=True, slots=True)
 class Stale:
+    """The marked entries of one list that no pool needs any more."""
+
     slot: Slot
     indexes: frozenset[int]
     holders: tuple[Verdict, ...]
 
 
 class WrittenLists:
+    """The lists that the files hold: what is wrong with them, and what `--prune` removes."""
+
     def __init__(self, evaluation: Evaluation, carried: frozenset[Taint] = frozenset()) -> None:
         self._evaluation = evaluation
         self._carried = carried

@@ -13,11 +13,15 @@ from gitops.sources.source import Source
 
 @dataclass(frozen=True, slots=True)
 class SharedSlot:
+    """A slot, with every workload that it reaches in any release or cluster."""
+
     slot: Slot
     reached: tuple[Verdict, ...]
 
 
 class SlotIndex:
+    """The slots of an evaluation, by workload and by address."""
+
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
         self._index: dict[Source, dict[Ref | Address, list[Slot]]] = {}

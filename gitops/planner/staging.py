@@ -1,4 +1,4 @@
-"""Splices amendments into the tree, reads it again, and has the result proved."""
+"""Splices list changes into the tree, reads it again, and has the result proved."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +19,8 @@ from gitops.yamledit.splice import splice
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """The result of trying some changes: an objection, or else the edited files."""
+
     changes: tuple[ListChange, ...]
     objection: str | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -28,7 +30,7 @@ class Trial:
 
 
 class StagedEdits:
-    """The amendments accepted so far. Each trial is of those and some more, against the survey."""
+    """The changes that have been proved so far. Each trial is of those and some more."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         self.evaluation = evaluation

@@ -21,7 +21,7 @@ from gitops.yamledit.emit import dump
 def unfixable(
     evaluation: Evaluation, verdicts: list[Verdict], objections: Mapping[WorkloadKey, str]
 ) -> Iterator[Finding]:
-    """`no-path` and `shared-path`, for a survey in which all that can be mended has been."""
+    """`no-path` and `shared-path`, once all that can be fixed has been."""
     stuck = [v for v in verdicts if v.wants_edit or _homeless(v) or _may_share(evaluation, v)]
     evaluation.probe(stuck)
     index = SlotIndex(evaluation)

@@ -60,6 +60,8 @@ class _Packed(Mapping[str, bytes]):
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """A Helm chart: its files, and what they say."""
+
     files: Mapping[str, bytes]
     origin: str
     """Its folder or archive in the tree, or else its reference."""

@@ -31,7 +31,7 @@ def default_cache() -> Path:
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
-    """They come from whoever runs poolsync, never from the repository."""
+    """How charts are pulled and rendered. Whoever runs poolsync says, and never the repository."""
 
     helm: str = "helm"
     timeout: float = 30
@@ -45,6 +45,8 @@ class RenderOptions:
 
 
 class Renderer:
+    """Helm, kustomize and the caches of one plan."""
+
     def __init__(self, options: RenderOptions, scratch: Path) -> None:
         self.options = options
         self.kustomize = Kustomize(scratch, options.timeout)

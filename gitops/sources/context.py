@@ -24,6 +24,8 @@ _PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
 
 @dataclass(frozen=True, eq=False)
 class SourceContext:
+    """The means by which one cluster's sources reach charts, repositories and downloads."""
+
     config: ClusterConfig
     renderer: Renderer
     repositories: Repositories

@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """A file or a folder in some repository, which need not be the fleet's own."""
+
     tree: Tree
     path: str = "."
     root: str = "."
@@ -99,7 +101,7 @@ class Location:
 
 
 class Repositories:
-    """Says what a URL stands for. Whatever is fetched is fetched once, and so is a failure."""
+    """The repositories and files that URLs stand for. Each is fetched once, even if that fails."""
 
     def __init__(self, tree: Tree, options: RenderOptions, scratch: Path) -> None:
         self._root = tree.store.root

@@ -7,6 +7,8 @@ T = TypeVar("T")
 
 
 class Memo:
+    """A cache of parsed manifests that a process keeps from one plan to the next."""
+
     def __init__(self) -> None:
         self._used: dict[Hashable, Any] = {}
         self._earlier: dict[Hashable, Any] = {}

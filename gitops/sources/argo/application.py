@@ -69,7 +69,7 @@ class _Directory(Build):
         obj, at = self._ref.resolve(tree), (*self._at, "directory")
         folder = located(self._context, tree, obj, self._at)
         include, exclude = obj.text(*at, "include") or "*", obj.text(*at, "exclude")
-        items: list[Resource] = []
+        objects: list[Resource] = []
         for name in _names(folder, recurse=obj.get(*at, "recurse") is True):
             if not _matches(name, include) or _matches(name, exclude):
                 continue
@@ -80,8 +80,8 @@ class _Directory(Build):
                 )
             with tree.recording(self.deployed):
                 if _SKIP not in (file := folder.below(name)).read():
-                    items += resources_in(file.documents(), file.read_only, file.files)
-        return Contents(items, obj.text(*_NAMESPACE))
+                    objects += resources_in(file.documents(), file.read_only, file.files)
+        return Contents(objects, obj.text(*_NAMESPACE))
 
 
 def _names(folder: Location, *, recurse: bool) -> Iterator[str]:

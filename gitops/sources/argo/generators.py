@@ -21,6 +21,8 @@ from gitops.yamledit.documents import parse_text
 
 @dataclass(frozen=True, slots=True)
 class Generators:
+    """The evaluator of an ApplicationSet's generators. Each gives sets of parameters."""
+
     context: SourceContext
     tree: Tree
     templates: Templates

@@ -60,6 +60,8 @@ def _repository(context: SourceContext, tree: Tree, obj: Resource, at: KeyPath) 
 
 
 class ApplicationRelease(DeclaredRelease):
+    """One source of an Application that is a Helm chart."""
+
     def __init__(self, key: str, ref: ResourceRef, at: KeyPath, context: SourceContext) -> None:
         super().__init__(key, ref.original.place(*at), context, ref)
         self._ref, self._at = ref, at

@@ -16,6 +16,8 @@ _TEMPLATE = ("spec", "template")
 
 
 class ApplicationSet(Build):
+    """The Applications that one ApplicationSet generates."""
+
     def __init__(self, ref: ResourceRef, context: SourceContext) -> None:
         super().__init__(ref.key, ref.original.place(), ref)
         self._ref, self._context = ref, context

@@ -32,7 +32,7 @@ class Discovered:
 
 
 class Discovery:
-    """Finds each cluster's sources. Clusters that read the same thing get the same source."""
+    """The search for each cluster's sources. Those that read the same thing share a source."""
 
     def __init__(self, tree: Tree, renderer: Renderer, memo: Memo) -> None:
         self._memo = memo

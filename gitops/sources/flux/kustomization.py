@@ -31,6 +31,8 @@ def lacking(ref: ResourceRef, index: ResourceIndex) -> int:
 
 
 class FluxKustomization(FolderBuild):
+    """What one Flux Kustomization deploys."""
+
     def __init__(self, ref: ResourceRef, context: SourceContext, index: ResourceIndex) -> None:
         super().__init__(str(ref.original), ref.original.place(), context, ref)
         self._ref, self._index = ref, index

@@ -27,6 +27,8 @@ _LONGEST_NAME = 53
 
 
 class HelmRelease(DeclaredRelease):
+    """One Flux HelmRelease."""
+
     def __init__(self, ref: ResourceRef, context: SourceContext, index: ResourceIndex) -> None:
         super().__init__(ref.key, ref.original.place(), context, ref)
         self._ref, self._index = ref, index

@@ -25,6 +25,8 @@ def referred(obj: Resource, at: KeyPath, kind: str = "") -> Identity:
 
 @dataclass(frozen=True, slots=True)
 class SourceResolver:
+    """A resolver of the `sourceRef`s and other references in the objects of one build."""
+
     context: SourceContext
     index: ResourceIndex
     near: Build

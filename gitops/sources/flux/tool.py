@@ -6,6 +6,7 @@ from typing import Any
 
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
+from gitops.model.rules import Match, Rule, Scope
 from gitops.sources.context import SourceContext
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
 from gitops.sources.flux.release import HelmRelease
@@ -32,8 +33,7 @@ class FluxTool(Tool):
         elif any(word in str(obj.body) for word in _MAY_RUN_PODS):
             raise InputError(
                 f"poolsync does not fill in the templates of {obj}. List what it makes under "
-                "manifests, and add the rule "
-                f"{{match: {{kind: ResourceSet, name: {obj.name}}}, runOn: ignore}}."
+                f"manifests, and add the rule {Rule(Match(obj.kind, name=obj.name), Scope.IGNORE)}."
             )
 
     def lacks(self, ref: ResourceRef, index: ResourceIndex) -> float:

@@ -30,6 +30,8 @@ _BY_NAME = re.compile(r'"(\w*olerations)"')
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A path in a chart's values that may hold a list of tolerations."""
+
     path: KeyPath
     encoding: Encoding = Encoding.LIST
 

@@ -14,6 +14,8 @@ from gitops.sources.helm.values import Layer, file_layers
 
 
 class ListedRelease(HelmSource):
+    """An entry under `releases` in the config."""
+
     def __init__(self, release: Release, config: ClusterConfig, renderer: Renderer) -> None:
         key = f"release {release.namespace}/{release.name}"
         super().__init__(key, release.place or Place("poolsync.yaml"), config.catalog, renderer)

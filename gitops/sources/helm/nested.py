@@ -34,6 +34,8 @@ def _has_deployers(chart: Chart) -> bool:
 
 
 class NestedBuild(Build):
+    """The objects that a release renders, read for the deployers among them."""
+
     def __init__(self, release: DeclaredRelease, ref: ResourceRef) -> None:
         super().__init__(release.key, release.place, ref)
         self._release = release
@@ -43,5 +45,5 @@ class NestedBuild(Build):
             made = self._release.installation(tree)
         documents = parse_text(made.render(self._release.renderer.helm), self.place.file)
         origin = Origin(Unwritten(self.place), read_only=_READ_ONLY)
-        items = resources_in(documents, None, frozenset(read))
-        return Contents([replace(obj, origins=(origin,)) for obj in items])
+        objects = resources_in(documents, None, frozenset(read))
+        return Contents([replace(obj, origins=(origin,)) for obj in objects])

@@ -24,7 +24,7 @@ _WANTS_TEXT = re.compile(r"at <\$?\.Values((?:\.\w+)+)>: wrong type for value; e
 
 @dataclass(frozen=True, slots=True)
 class ValueBinding:
-    """A value that reaches workloads."""
+    """A value of a chart, and the workloads that a probe has shown it to reach."""
 
     candidate: Candidate
     reaches: frozenset[Ref]
@@ -51,6 +51,8 @@ class ProbeResult:
 
 
 class Probe:
+    """An experiment on one release, which may take a bounded number of renders."""
+
     def __init__(
         self, values: dict[str, Any], plain: RenderedChart, render: Callable[[bytes], ProbeResult]
     ) -> None:

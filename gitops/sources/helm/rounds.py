@@ -15,6 +15,8 @@ Recall = Callable[[str, Callable[[], list[Candidate]]], list[Candidate]]
 
 
 class ProbeRounds:
+    """The probes of one release. Each round is made once, and only if it is needed."""
+
     def __init__(
         self,
         chart: Chart,

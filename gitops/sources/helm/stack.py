@@ -34,6 +34,8 @@ _SECRET = ReadOnly(
 
 
 class ValuesStack:
+    """A release's layers of values while they are gathered, lowest first."""
+
     def __init__(self, context: SourceContext, tree: Tree) -> None:
         self.layers: list[Layer] = []
         self._context, self._tree = context, tree
@@ -75,7 +77,7 @@ class ValuesStack:
             raise InputError(f"in the values at {dotted(at)}: {said}", place) from None
         values = layers[0].values if layers else {}
         origins = obj.origins_at(*at, INSIDE)
-        # A string is replaced whole, so only the last part that sets it counts.
+        # A string is replaced whole, so only the last origin that sets it counts.
         origin = (
             origins[-1] if origins[-1].document.has(origins[-1].path) else obj.setter(*at, INSIDE)
         )

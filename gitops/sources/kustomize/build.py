@@ -18,7 +18,9 @@ from gitops.yamledit.documents import Unwritten
 
 @dataclass(frozen=True, slots=True)
 class Built:
-    items: Sequence[Resource]
+    """The objects of a kustomization, and the charts that it inflates."""
+
+    objects: Sequence[Resource]
     charts: Sequence[tuple[Place, Installation]] = ()
 
 
@@ -46,10 +48,10 @@ def build(
     owner = next((origin for origin in owners if not origin.read_only), None)
     settings = root.body | dict(overlay.settings if overlay else {})
     prefix, suffix = (str(settings.get(key) or "") for key in ("namePrefix", "nameSuffix"))
-    items = _patchable(built, owner, prefix, suffix)
+    objects = _patchable(built, owner, prefix, suffix)
     if stager.entangled:
-        items = [replace(obj, files=frozenset(read)) for obj in items]
-    return Built(items, stager.charts)
+        objects = [replace(obj, files=frozenset(read)) for obj in objects]
+    return Built(objects, stager.charts)
 
 
 def post_rendered(
@@ -102,5 +104,5 @@ def _scanned(folder: Location, above: tuple[str, ...]) -> Iterator[Location]:
 
 def _holds_objects(file: Location) -> bool:
     """Flux fails on other YAML unless it is told to ignore it, so a working fleet does."""
-    items = resources_in(file.documents(), None)
-    return any(obj.name and obj.group != "poolsync.dev" for obj in items)
+    objects = resources_in(file.documents(), None)
+    return any(obj.name and obj.group != "poolsync.dev" for obj in objects)

@@ -52,6 +52,8 @@ class _Level:
 
 
 class Stager:
+    """A copier of kustomizations, and of all that they name, onto a `Stage`."""
+
     def __init__(self, context: SourceContext, tree: Tree, rendered: Mapping[int, str]) -> None:
         """`rendered` gives the output of some charts, by their number, in place of Helm."""
         self.stage = Stage()

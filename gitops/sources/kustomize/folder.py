@@ -19,6 +19,8 @@ from gitops.sources.provenance.resources import Resource
 
 @dataclass(frozen=True, slots=True)
 class BuildSpec:
+    """What to build: a folder, and what its deployer adds before and after kustomize."""
+
     folder: Location
     overlay: Overlay | None = None
     namespace: str = ""
@@ -26,6 +28,8 @@ class BuildSpec:
 
 
 class FolderBuild(Build):
+    """A folder that kustomize builds. A subclass says which, and with what overlay."""
+
     def __init__(
         self, key: str, place: Place, context: SourceContext, owner: ResourceRef | None = None
     ) -> None:
@@ -42,7 +46,7 @@ class FolderBuild(Build):
         recipe = self.recipe(tree)
         with tree.recording(self.deployed):
             made = build(self.context, tree, recipe.folder, recipe.overlay, rendered)
-        return Inflated([*map(recipe.finish, made.items)], recipe.namespace, tuple(made.charts))
+        return Inflated([*map(recipe.finish, made.objects)], recipe.namespace, tuple(made.charts))
 
     def releases(self, contents: Contents) -> Iterator["InflatedChart"]:
         for number, (place, made) in enumerate(_charts(contents)):
@@ -52,6 +56,8 @@ class FolderBuild(Build):
 
 @dataclass(frozen=True, slots=True)
 class Inflated(Contents):
+    """What a kustomization yields, with the charts under its `helmCharts`."""
+
     charts: tuple[tuple[Place, Installation], ...] = ()
 
 
@@ -60,7 +66,7 @@ def _charts(contents: Contents) -> tuple[tuple[Place, Installation], ...]:
 
 
 class Kustomization(FolderBuild):
-    """One that the config names, or that nothing else refers to."""
+    """A kustomization that the config names, or that nothing else refers to."""
 
     def __init__(self, file: str, context: SourceContext) -> None:
         self._folder = file.rpartition("/")[0] or "."
@@ -73,7 +79,7 @@ class Kustomization(FolderBuild):
 
 
 class InflatedChart(DeclaredRelease):
-    """Its output goes through the whole build, as a release's goes through a post-renderer."""
+    """An entry under `helmCharts`. The rest of the build is its post-renderer."""
 
     patches_hooks = True
 
@@ -86,8 +92,8 @@ class InflatedChart(DeclaredRelease):
             made = _charts(self._folder.contents(tree))[self._number][1]
 
         def through_build(text: str) -> list[Resource]:
-            items = self._folder.built(tree, {self._number: text}).objects
-            return [obj for obj in items if obj.chart == self._number]
+            objects = self._folder.built(tree, {self._number: text}).objects
+            return [obj for obj in objects if obj.chart == self._number]
 
         edits = tuple(map(tree.edits.get, sorted(read)))
         return replace(made, post_render=PostRenderer(edits, through_build))

@@ -10,6 +10,8 @@ _REMOTE = re.compile(
 
 
 class RemoteBase(NamedTuple):
+    """A folder in another git repository, at a ref."""
+
     url: str
     folder: str
     ref: str

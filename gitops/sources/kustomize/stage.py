@@ -45,6 +45,8 @@ _UNTRACED = ReadOnly(Cause.UNTRACED, "poolsync cannot tell which file this objec
 
 @dataclass(frozen=True, slots=True)
 class Contribution:
+    """What one tag stands for: a manifest, a patch or a chart's output."""
+
     origins: tuple[Origin, ...]
     files: frozenset[str]
     chart: int | None = None
@@ -54,6 +56,8 @@ class Contribution:
 
 @dataclass(slots=True)
 class Stage:
+    """The tagged files that kustomize is given."""
+
     files: dict[str, bytes] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     """What the user calls each staged file and folder."""

@@ -40,7 +40,7 @@ class WorkloadSite:
 
 @dataclass(slots=True)
 class WorkloadCollector:
-    """Collects what the documents of one source hold."""
+    """The workloads and RuntimeClasses of one source, collected document by document."""
 
     source: str
     catalog: Catalog

@@ -92,8 +92,8 @@ class FileBuild(Build):
     def load(self, tree: Tree) -> Contents:
         file = Location.own(tree, self.key)
         self.deployed |= file.files
-        items = resources_in(file.documents(), None, file.files)
-        return Contents([with_known(obj, self._variables) for obj in items])
+        objects = resources_in(file.documents(), None, file.files)
+        return Contents([with_known(obj, self._variables) for obj in objects])
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +108,10 @@ class ResourceRef:
     def resolve(self, tree: Tree) -> Resource:
         """It depends on its own files alone, so that a broken neighbour holds up no edit."""
         tree.record(self.original.files)
-        items = self._siblings(tree)
-        if self.position >= len(items) or items[self.position].kind != self.original.kind:
+        objects = self._siblings(tree)
+        if self.position >= len(objects) or objects[self.position].kind != self.original.kind:
             raise InputError(f"{self.original} would be gone.", self.original.place())
-        return items[self.position]
+        return objects[self.position]
 
     def neighbours(self, tree: Tree) -> tuple[Address, ...]:
         """The other objects in its files, except those that it may take values from."""
@@ -120,8 +120,8 @@ class ResourceRef:
             return obj.origins[0].document.address(obj.origins[0].path)
 
         with contextlib.suppress(InputError):
-            items = self._siblings(tree)
-            others = (address(obj) for obj in items if obj.kind not in ("ConfigMap", "Secret"))
+            objects = self._siblings(tree)
+            others = (address(obj) for obj in objects if obj.kind not in ("ConfigMap", "Secret"))
             own = address(self.original)
             return tuple(one for one in others if one.file in self.original.files and one != own)
         return ()

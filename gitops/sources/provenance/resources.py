@@ -33,7 +33,7 @@ class Origin:
     """What stands at `path` is this much of the object."""
     read_only: ReadOnly | None = None
     merges: bool = False
-    """If not, it replaces all that earlier parts had at `mount`."""
+    """If not, it replaces all that earlier origins had at `mount`."""
     shared: bool = False
     """Whether it is a patch of several objects."""
 
@@ -75,6 +75,8 @@ class PatchList:
 
 @dataclass(frozen=True, eq=False)
 class Resource:
+    """A Kubernetes object as it is deployed, with the origin in git of each of its fields."""
+
     body: dict[str, Any]
     origins: tuple[Origin, ...]
     """In the order in which they apply."""
@@ -133,7 +135,7 @@ class Resource:
         return text
 
     def origins_at(self, *path: Any) -> list[Origin]:
-        """The parts that have a say at or below `path`, from the last that replaces it whole."""
+        """The origins that have a say at or below `path`, from the last that replaces it whole."""
         found: list[Origin] = []
         for origin in filter(None, (origin.within(path) for origin in self.origins)):
             found = [*found, origin] if origin.merges or origin.mount else [origin]

@@ -71,7 +71,7 @@ def sites_of(obj: Resource, collector: WorkloadCollector) -> list[Traced]:
 
 
 def slots_of(site: WorkloadSite, obj: Resource) -> Iterator[Slot]:
-    """The part that sets the list, and then the later patches, any of which could replace it."""
+    """The origin that sets the list, and then the later patches, any of which could replace it."""
     origins = obj.origins_at(*site.path)
     setter = obj.setter(*site.path)
     later = origins[origins.index(setter) + 1 :]
