@@ -62,7 +62,7 @@ class Reconciler:
         self._term = term
         self._own = own
         self._stopped = False
-        self._events = Events(term.client, spec)
+        self._events = Events(term.client, spec.reference)
         self._admitted: tuple[GitState, Failure | None, StatusCondition] | None = None
         self._given_up: set[Finding] = set()
         for key, record in status.ledger_in(self._status).items():

@@ -10,7 +10,6 @@ from gitops.cluster.client import Object, resource_path
 from gitops.model.owners import PatchMode
 
 API_VERSION: Final = "poolsync.dev/v1"
-KIND: Final = "PoolSync"
 REQUESTED_AT: Final = "poolsync.dev/requested-at"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
@@ -82,6 +81,11 @@ class Spec:
             suspend=spec["suspend"],
             request=metadata.get("annotations", {}).get(REQUESTED_AT),
         )
+
+    @property
+    def reference(self) -> Object:
+        kind = {"apiVersion": API_VERSION, "kind": "PoolSync"}
+        return kind | {"namespace": self.namespace, "name": self.name, "uid": self.uid}
 
     @property
     def status_path(self) -> str:

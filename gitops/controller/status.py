@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Final
 
 from gitops.cluster.client import Object
 from gitops.controller.failures import Failure
+from gitops.controller.runtime.fields import one_line, shortened, timestamp
 from gitops.controller.spec import Spec, WriteBack
 from gitops.live.step import Ledger
 from gitops.model.findings import Finding
 from gitops.model.live import PatchRecord
 from gitops.model.owners import PatchMode
-from gitops.model.secrets import scrubbed
 from gitops.model.wording import counted
 
 MOST_FINDINGS: Final = 50
 MOST_RECORDS: Final = 100
-_MOST_CHARACTERS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,18 +144,3 @@ def ledger_data(ledger: Ledger) -> Object:
 def ledger_in(reported: Object) -> Ledger:
     rows = reported.get("patched", ())
     return {row["daemonSet"]: PatchRecord(frozenset(row["taints"]), row["count"]) for row in rows}
-
-
-def one_line(text: str) -> str:
-    """`kubectl get` shows only the first line, and git's own reason comes after it."""
-    return shortened(" ".join(filter(None, map(str.strip, text.splitlines()))))
-
-
-def shortened(text: str) -> str:
-    """As the server will store it, or every comparison with its copy would call for a write."""
-    text = scrubbed(text).encode(errors="replace").decode()
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
-
-
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -12,7 +12,6 @@ from gitops.live.rules.counterparts import Counterparts
 from gitops.live.rules.drift import audit_findings
 from gitops.live.rules.pair import LivePair, with_traits
 from gitops.live.snapshot import Snapshot
-from gitops.live.step import unreadable_workloads
 from gitops.model.errors import InputError
 from gitops.model.findings import Code, Finding, in_order
 from gitops.model.live import Live
@@ -46,8 +45,7 @@ def audit(snapshot: Snapshot) -> Plan:
     rows = tuple(pair.verdict.coverage for pair in pairs)
     findings = in_order(
         [
-            *snapshot.problems,
-            *unreadable_workloads(snapshot),
+            *snapshot.unreadable(),
             *judgement.pool_findings,
             *pool_drift(context, assign_nodes(snapshot.nodes, pools, catalog), (), rows),
             *(finding for pair in pairs for finding in _findings(pair)),

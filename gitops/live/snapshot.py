@@ -1,8 +1,9 @@
 """A cluster at one moment, reduced to what can change a plan. So a heartbeat changes nothing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gitops.model.findings import Finding
+from gitops.model.findings import Code, Finding, Severity
 from gitops.model.live import DAEMON_SET, LiveWorkload
 from gitops.model.taints import Taint
 from gitops.model.workloads import RuntimeClass, Workload
@@ -33,3 +34,11 @@ class Snapshot:
     @property
     def taints(self) -> frozenset[Taint]:
         return frozenset(taint for node in self.nodes for taint in node.taints)
+
+    def unreadable(self) -> Iterator[Finding]:
+        """The lists that were refused, and the workloads that could not be understood."""
+        yield from self.problems
+        for live in self.workloads:
+            if live.problem:
+                message = f"In the cluster, {live.problem}"
+                yield Finding(Code.UNREADABLE, Severity.ERROR, message, live.ref, owner=live.owner)

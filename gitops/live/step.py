@@ -22,7 +22,7 @@ from gitops.live.rules.pair import InGit, LivePair
 from gitops.live.rules.result import LiveResult, judge_live
 from gitops.live.snapshot import Snapshot
 from gitops.model.errors import InputError, Place
-from gitops.model.findings import Code, Finding, Severity, in_order
+from gitops.model.findings import Code, Finding, in_order
 from gitops.model.live import DAEMON_SET, Live, LiveWorkload, PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.plan import ClusterPlan, Edit, Plan
@@ -99,8 +99,7 @@ class LiveStep:
 
         rows = [pair.verdict.coverage for pair in pairs]
         general = [
-            *snapshot.problems,
-            *unreadable_workloads(snapshot),
+            *snapshot.unreadable(),
             *pool_drift(self.declared, nodes.assignment, selected, rows),
             *unknown_pools(nodes.unassigned, rows),
         ]
@@ -194,13 +193,6 @@ class LiveStep:
         return in_order(
             replace(f, owner=owners[f.workload]) if f.workload in owners else f for f in found
         )
-
-
-def unreadable_workloads(snapshot: Snapshot) -> Iterator[Finding]:
-    for live in snapshot.workloads:
-        if live.problem:
-            message = f"In the cluster, {live.problem}"
-            yield Finding(Code.UNREADABLE, Severity.ERROR, message, live.ref, owner=live.owner)
 
 
 def _selected_keys(workloads: Iterable[Workload]) -> frozenset[str]:

@@ -4,10 +4,9 @@ import time
 
 import structlog
 
-from gitops.cluster.client import Client, resource_path
+from gitops.cluster.client import Client, Object, resource_path
 from gitops.cluster.errors import ClusterError, NotFoundError
-from gitops.controller.spec import API_VERSION, KIND, Spec
-from gitops.controller.status import one_line, timestamp
+from gitops.controller.runtime.fields import one_line, timestamp
 
 _REMEMBERED = 64
 
@@ -15,16 +14,11 @@ log = structlog.get_logger()
 
 
 class Events:
-    def __init__(self, client: Client, spec: Spec) -> None:
+    def __init__(self, client: Client, subject: Object) -> None:
+        """`subject` is the reference that becomes each Event's `involvedObject`."""
         self._client = client
-        self._path = resource_path("v1", "events", spec.namespace)
-        self._subject = {
-            "apiVersion": API_VERSION,
-            "kind": KIND,
-            "namespace": spec.namespace,
-            "name": spec.name,
-            "uid": spec.uid,
-        }
+        self._path = resource_path("v1", "events", subject["namespace"])
+        self._subject = subject
         self._recent: dict[tuple[str, str], tuple[str, int]] = {}
 
     def record(self, reason: str, message: str, *, warning: bool = False) -> None:

@@ -1,0 +1,22 @@
+"""Text and times in the form that conditions and Events hold them."""
+
+from datetime import UTC, datetime
+
+from gitops.model.secrets import scrubbed
+
+_MOST_CHARACTERS = 1000
+
+
+def one_line(text: str) -> str:
+    """`kubectl get` shows only the first line, and git's own reason comes after it."""
+    return shortened(" ".join(filter(None, map(str.strip, text.splitlines()))))
+
+
+def shortened(text: str) -> str:
+    """As the server will store it, or every comparison with its copy would call for a write."""
+    text = scrubbed(text).encode(errors="replace").decode()
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
