@@ -161,9 +161,9 @@ class Controller:
                 self._appoint(obj)
         self._sweeper.wake()
 
-    def _on_secret(self, name: str) -> None:
+    def _on_secret(self, names: set[str]) -> None:
         for reconciler in self._reconcilers.copy().values():
-            if name in (reconciler.spec.secret, reconciler.spec.signers):
+            if names & {reconciler.spec.secret, reconciler.spec.signers}:
                 reconciler.fetch()
 
     def _on_cluster(self, within: float) -> None:

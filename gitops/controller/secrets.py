@@ -1,11 +1,12 @@
 """The Secrets that are labelled for poolsync. No other is asked for, so none can be misused."""
 
 import base64
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Final
 
 from gitops.cluster.client import Object
 from gitops.controller.failures import StalledError
+from gitops.controller.runtime.reflector import ObjectCache
 from gitops.repo.credentials import Credentials
 
 SELECTOR: Final = "poolsync.dev/secret=true"
@@ -15,17 +16,16 @@ WEBHOOK_SECRET: Final = "webhookSecret"
 Secret = Mapping[str, str]
 
 
-class Secrets:
-    def __init__(self, namespace: str, on_change: Callable[[str], None]) -> None:
+class Secrets(ObjectCache[Secret]):
+    def __init__(self, namespace: str, on_change: Callable[[set[str]], None]) -> None:
+        super().__init__(_decoded, on_change)
         self._namespace = namespace
-        self._on_change = on_change
-        self._known: dict[str, Secret] = {}
 
     def find(self, name: str | None) -> Secret:
-        return self._known.get(name or "", {})
+        return self.get(self._namespace, name or "") or {}
 
     def require(self, name: str | None) -> Secret:
-        secret = self._known.get(name) if name else {}
+        secret = self.get(self._namespace, name) if name else {}
         if secret is None:
             raise StalledError(
                 "SecretNotFound",
@@ -34,22 +34,6 @@ class Secrets:
                 f"-n {self._namespace}`.",
             )
         return secret
-
-    def replace(self, objects: Iterator[Object]) -> None:
-        before, self._known = self._known, {o["metadata"]["name"]: _decoded(o) for o in objects}
-        for name in before.keys() | self._known.keys():
-            if before.get(name) != self._known.get(name):
-                self._on_change(name)
-
-    def put(self, obj: Object) -> None:
-        name, secret = obj["metadata"]["name"], _decoded(obj)
-        if self._known.get(name) != secret:
-            self._known[name] = secret
-            self._on_change(name)
-
-    def remove(self, obj: Object) -> None:
-        self._known.pop(obj["metadata"]["name"], None)
-        self._on_change(obj["metadata"]["name"])
 
 
 def credentials_in(secret: Secret) -> Credentials:

@@ -2,7 +2,6 @@
 
 from collections import Counter as Tally
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from prometheus_client import (
     CollectorRegistry,
@@ -22,17 +21,11 @@ _SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120)
 _ALWAYS = ((Code.GAP, Severity.ERROR), (Code.LEAK, Severity.ERROR), (Code.LEAK, Severity.WARNING))
 
 
-@dataclass(frozen=True, slots=True)
-class _Standing:
-    ready: bool
-    findings: Tally[tuple[Code, Severity]]
-
-
 class Metrics(Collector):
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
-        self._standings: dict[str, _Standing] = {}
+        self._standings: dict[str, tuple[bool, Tally[tuple[Code, Severity]]]] = {}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(name, meaning, labels, namespace="poolsync", registry=registry)
@@ -67,7 +60,7 @@ class Metrics(Collector):
     def stand(self, name: str, ready: bool, findings: Iterable[Finding]) -> None:
         tally = Tally(dict.fromkeys(_ALWAYS, 0))
         tally.update((finding.code, finding.severity) for finding in findings)
-        self._standings[name] = _Standing(ready, tally)
+        self._standings[name] = ready, tally
 
     def withdraw(self, name: str) -> None:
         """For an object that this replica no longer judges."""
@@ -83,8 +76,8 @@ class Metrics(Collector):
         findings = GaugeMetricFamily(
             "poolsync_findings", "Findings that stand.", labels=["name", "code", "severity"]
         )
-        for name, standing in self._standings.copy().items():
-            ready.add_metric([name], standing.ready)
-            for labels, count in standing.findings.items():
+        for name, (is_ready, tally) in self._standings.copy().items():
+            ready.add_metric([name], is_ready)
+            for labels, count in tally.items():
                 findings.add_metric([name, *labels], count)
         return ready, findings

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import structlog
 from tenacity import RetryCallState, Retrying, wait_random_exponential
@@ -13,6 +13,8 @@ from gitops.cluster.client import Client, Object, Query
 from gitops.cluster.errors import ApiUnreachableError, GoneError
 from gitops.controller.failures import Failure
 from gitops.controller.runtime.metrics import Metrics
+
+T = TypeVar("T")
 
 # A connection that died without a word is noticed only when its request should have ended.
 _REQUEST_SECONDS = (120, 240)
@@ -31,6 +33,40 @@ class Store(Protocol):
     def put(self, obj: Object) -> None: ...
 
     def remove(self, obj: Object) -> None: ...
+
+
+class ObjectCache(Generic[T]):
+    """A Store that keeps what `read` makes of each object.
+
+    `on_change` gets the names of those whose reading has changed. A heartbeat changes none.
+    """
+
+    def __init__(self, read: Callable[[Object], T], on_change: Callable[[set[str]], None]) -> None:
+        self._read = read
+        self._on_change = on_change
+        self._known: dict[tuple[str, str], T] = {}
+
+    def get(self, namespace: str, name: str) -> T | None:
+        return self._known.get((namespace, name))
+
+    def values(self) -> tuple[T, ...]:
+        return tuple(self._known.copy().values())
+
+    def replace(self, objects: Iterator[Object]) -> None:
+        before = self._known
+        self._known = now = {_key(obj): self._read(obj) for obj in objects}
+        if names := {key[1] for key in before | now if before.get(key) != now.get(key)}:
+            self._on_change(names)
+
+    def put(self, obj: Object) -> None:
+        before = self._known.get(_key(obj))
+        self._known[_key(obj)] = reading = self._read(obj)
+        if reading != before:
+            self._on_change({obj["metadata"]["name"]})
+
+    def remove(self, obj: Object) -> None:
+        self._known.pop(_key(obj), None)
+        self._on_change({obj["metadata"]["name"]})
 
 
 class Reflector:
@@ -120,3 +156,7 @@ class Reflector:
             log.info("watch restored", resource=self.resource)
         if failure != before:
             self._on_health()
+
+
+def _key(obj: Object) -> tuple[str, str]:
+    return obj["metadata"].get("namespace", ""), obj["metadata"]["name"]
