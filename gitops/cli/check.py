@@ -15,7 +15,6 @@ from gitops.cli.git_options import BaseRef, CommentOption, CommitFlags
 from gitops.cli.live_options import LivePlanFlags, RolloutTimeout
 from gitops.cli.terminal import page_on, say
 from gitops.model.findings import Code
-from gitops.model.live import ROLLOUT_TIMEOUT
 from gitops.report.change_text import change_text
 from gitops.report.patch import patch
 from gitops.report.text import check_text, diff_text, findings_text, sync_text
@@ -97,7 +96,7 @@ def sync(
     committing: CommitFlags,
     output: Report = ReportFormat.TEXT,
     prune: Prune = False,
-    rollout_timeout: RolloutTimeout = ROLLOUT_TIMEOUT,
+    rollout_timeout: RolloutTimeout = 300.0,
 ) -> int:
     """Write or commit the edits; with --live, patch DaemonSets too. Exit 1 if errors remain."""
     planning.refuse_audit()

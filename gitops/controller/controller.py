@@ -178,7 +178,7 @@ class Controller:
             settings=self._settings,
             secrets=self._secrets,
             informers=self._view,
-            rollouts=Rollouts(Patcher(client, ledger=self._ledger), self._settings.rollout_timeout),
+            rollouts=Rollouts(Patcher(client, self._ledger), self._settings.rollout_timeout),
             ledger=self._ledger,
             admission=self._admission,
             metrics=self.metrics,

@@ -11,8 +11,8 @@ from gitops.derive.context import ClusterContext
 from gitops.derive.judge import judge
 from gitops.live.assignment import assign_nodes
 from gitops.live.objects import read_pod
+from gitops.live.observe import list_refused
 from gitops.live.snapshot import Snapshot
-from gitops.model.errors import InputError
 from gitops.model.findings import in_order, unreadable
 from gitops.model.live import DAEMON_SET, LIVE, IdleNode
 from gitops.model.placement import PoolNames
@@ -41,10 +41,7 @@ def with_idle_nodes(
     try:
         idle = _idle(pods, pool_of, _Leaks(plan, context))
     except ForbiddenError as error:
-        way_out = "Ask for the right to list pods in the whole cluster."
-        findings = in_order(
-            [*plan.findings, *unreadable(InputError(f"{error.message}. {way_out}"))]
-        )
+        findings = in_order([*plan.findings, *unreadable(list_refused("pods", error))])
         return replace(plan, findings=findings)
     return replace(plan, live=replace(plan.live, idle=idle))
 

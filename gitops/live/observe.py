@@ -24,7 +24,7 @@ def observe(client: Client, catalog: Catalog) -> Snapshot:
     try:
         nodes = tuple(map(read_node, client.items(NODES)))
     except ForbiddenError as error:
-        raise _refused("nodes", error) if error.status == 403 else error from None
+        raise list_refused("nodes", error) if error.status == 403 else error from None
     workloads: list[LiveWorkload] = []
     classes: list[RuntimeClass] = []
     problems: list[Finding] = []
@@ -36,12 +36,12 @@ def observe(client: Client, catalog: Catalog) -> Snapshot:
             workloads += [read_workload(raw, kind) for raw in listed]
             kinds.add(kind)
         except ForbiddenError as error:
-            problems += unreadable(_refused(plural, error))
+            problems += unreadable(list_refused(plural, error))
     if any(live.workload.runtime_class and not live.workload.daemon for live in workloads):
         try:
             classes += map(read_runtime_class, client.items(_RUNTIME_CLASSES))
         except ForbiddenError as error:
-            problems += unreadable(_refused("runtimeclasses", error))
+            problems += unreadable(list_refused("runtimeclasses", error))
     return Snapshot(
         nodes=nodes,
         workloads=tuple(workloads),
@@ -80,5 +80,5 @@ def owning_resources(
     return tuple(dict.fromkeys(found for owner in sorted(owners) for found in read(*owner)))
 
 
-def _refused(plural: str, error: ForbiddenError) -> InputError:
+def list_refused(plural: str, error: ForbiddenError) -> InputError:
     return InputError(f"{error.message}. Ask for the right to list {plural} in the whole cluster.")

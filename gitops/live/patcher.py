@@ -1,8 +1,7 @@
 """Adds a plan's entries to live DaemonSets, one at a time."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
@@ -10,14 +9,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ra
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.cluster.errors import ApiUnreachableError, ClusterError, ConflictError, NotFoundError
 from gitops.live.objects import read_workload
-from gitops.model.live import (
-    FIELD_MANAGER,
-    ROLLOUT_TIMEOUT,
-    Patch,
-    PatchRecord,
-    PatchResult,
-    PatchState,
-)
+from gitops.model.live import FIELD_MANAGER, Patch, PatchRecord, PatchResult, PatchState
 from gitops.model.taints import Toleration
 
 _LONGEST_PAUSE = 2.0
@@ -35,56 +27,38 @@ class Patcher:
     """Writes patches, and waits for their rollouts.
 
     A refusal is a result. Only an `ApiUnreachableError` is raised, since no later patch would do.
-
-    Setting `stop` ends the wait for a rollout, and no further patch is begun. `ledger` is told of
-    each patch, for the live step to be given next time.
+    `ledger` is told of each patch, for the live step to be given next time.
     """
 
-    def __init__(
-        self,
-        client: Client,
-        *,
-        rollout_timeout: float = ROLLOUT_TIMEOUT,
-        stop: threading.Event | None = None,
-        ledger: MutableMapping[str, PatchRecord] | None = None,
-    ) -> None:
-        self.ledger = {} if ledger is None else ledger
+    def __init__(self, client: Client, ledger: dict[str, PatchRecord]) -> None:
         self._client = client
-        self._rollout_timeout = rollout_timeout
-        self._stop = stop or threading.Event()
+        self._ledger = ledger
 
     def apply(
-        self, patches: Iterable[Patch], written: Callable[[Patch], None] = lambda _: None
+        self, patches: Iterable[Patch], timeout: float, written: Callable[[Patch], None]
     ) -> Iterator[PatchResult]:
         """Each result comes after its rollout. `written` is called before the wait for it."""
         # An interrupted patch holds up Helm until it is finished, so it waits for no rollout.
         for patch in sorted(patches, key=lambda patch: bool(patch.insertions)):
-            if self._stop.is_set():
-                return
             result = self.write(patch)
             if result.state is PatchState.PATCHED:
                 written(patch)
-                result = self.await_rollout(result)
+                result = self._await_rollout(result, timeout) if timeout else result
             yield result
 
-    def dry_run(self, patch: Patch) -> PatchResult:
-        """Asks the server, and its admission policies, without writing."""
-        return self._attempt(patch, dry_run=True)
-
-    def write(self, patch: Patch) -> PatchResult:
-        """Patches, without waiting for the rollout."""
-        return self._attempt(patch, dry_run=False)
-
-    def await_rollout(self, result: PatchResult) -> PatchResult:
-        deadline, pause = time.monotonic() + self._rollout_timeout, 0.05
-        while self._rollout_timeout:
-            checked, left = self.check_rollout(result), deadline - time.monotonic()
-            if checked.state is not PatchState.TIMED_OUT or left <= 0:
-                return checked
-            if self._stop.wait(min(pause, left)):
-                break
-            pause = min(pause * 2, _LONGEST_PAUSE)
-        return result
+    def write(self, patch: Patch, *, dry_run: bool = False) -> PatchResult:
+        """Does not wait for the rollout. A dry run asks the server and its admission policies."""
+        try:
+            if patch.insertions:
+                return self._add(patch, dry_run)
+            self._disown(patch, dry_run)
+            return PatchResult(patch, PatchState.ACCEPTED if dry_run else PatchState.HEALED)
+        except ApiUnreachableError:
+            raise
+        except (ConflictError, NotFoundError):
+            return PatchResult(patch, PatchState.CHANGED)
+        except ClusterError as error:
+            return PatchResult(patch, PatchState.REFUSED, error.message)
 
     def check_rollout(self, result: PatchResult) -> PatchResult:
         """The result if the wait were to end now."""
@@ -100,18 +74,14 @@ class Patcher:
             return replace(result, state=PatchState.TIMED_OUT, detail=progress)
         return replace(result, state=PatchState.ROLLED_OUT)
 
-    def _attempt(self, patch: Patch, dry_run: bool) -> PatchResult:
-        try:
-            if patch.insertions:
-                return self._add(patch, dry_run)
-            self._disown(patch, dry_run)
-            return PatchResult(patch, PatchState.ACCEPTED if dry_run else PatchState.HEALED)
-        except ApiUnreachableError:
-            raise
-        except (ConflictError, NotFoundError):
-            return PatchResult(patch, PatchState.CHANGED)
-        except ClusterError as error:
-            return PatchResult(patch, PatchState.REFUSED, error.message)
+    def _await_rollout(self, result: PatchResult, timeout: float) -> PatchResult:
+        deadline, pause = time.monotonic() + timeout, 0.05
+        while True:
+            checked, left = self.check_rollout(result), deadline - time.monotonic()
+            if checked.state is not PatchState.TIMED_OUT or left <= 0:
+                return checked
+            time.sleep(min(pause, left))
+            pause = min(pause * 2, _LONGEST_PAUSE)
 
     def _add(self, patch: Patch, dry_run: bool) -> PatchResult:
         before = self._insert(patch, dry_run)
@@ -119,7 +89,7 @@ class Patcher:
             return PatchResult(patch, PatchState.CHANGED)
         if dry_run:
             return PatchResult(patch, PatchState.ACCEPTED)
-        self.ledger[patch.target.key] = patch.record
+        self._ledger[patch.target.key] = patch.record
         unavailable = before.get("status", {}).get("numberUnavailable", 0)
         result = PatchResult(patch, PatchState.PATCHED, unavailable=unavailable)
         try:

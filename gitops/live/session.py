@@ -16,7 +16,7 @@ from gitops.live.patcher import Patcher
 from gitops.live.snapshot import Snapshot
 from gitops.live.step import LiveStep, live_cluster
 from gitops.model.findings import in_order, unreadable
-from gitops.model.live import Patch, PatchResult, PatchState
+from gitops.model.live import Patch, PatchRecord, PatchResult, PatchState
 from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
 from gitops.model.taints import Taint
@@ -28,6 +28,8 @@ class LiveSession:
         self._mode = mode
         self._step: LiveStep | None = None
         self._snapshot = Snapshot()
+        self._ledger: dict[str, PatchRecord] = {}
+        self._patcher = Patcher(self._client, self._ledger)
 
     def audit(self) -> Plan:
         self._snapshot = observe(self._client, built_in())
@@ -43,8 +45,6 @@ class LiveSession:
         return self._step.against(self._snapshot, self._mode)
 
     def with_idle_nodes(self, plan: Plan) -> Plan:
-        if plan.live is None:
-            return plan
         context = (
             self._step.declared if self._step else ClusterContext(None, plan.clusters[0].pools)
         )
@@ -53,7 +53,7 @@ class LiveSession:
     def rehearse(self, plan: Plan) -> Plan:
         if plan.live is None:
             return plan
-        results = tuple(map(Patcher(self._client).dry_run, plan.live.patches))
+        results = tuple(self._patcher.write(patch, dry_run=True) for patch in plan.live.patches)
         refused = {r.patch.target for r in results if r.state is PatchState.REFUSED}
         refs = {s.coverage.workload.ref for s in plan.live.sightings if s.live in refused}
         in_git = self._step.plan.findings if self._step else ()
@@ -73,19 +73,18 @@ class LiveSession:
         """What is left is read from the cluster again: an owner may have undone a patch by now."""
         if plan.live is None or self._step is None or not plan.live.patches:
             return plan
-        patcher = Patcher(self._client, rollout_timeout=rollout_timeout)
         results: list[PatchResult] = []
         try:
-            results.extend(patcher.apply(plan.live.patches, announce))
+            results.extend(self._patcher.apply(plan.live.patches, rollout_timeout, announce))
             self._snapshot = observe(self._client, self._step.config.catalog)
             failures = list(self._snapshot.problems)
         except ClusterError as error:  # What was done until then must still be reported.
             failures = unreadable(error)
-        left = self._step.left(self._snapshot, self._mode, patcher.ledger)
+        left = self._step.against(self._snapshot, self._mode, self._ledger, patching=False)
         new = [replace(finding, cluster=self._step.config.name) for finding in failures]
         return replace(
             plan,
             findings=in_order([*plan.findings, *new]),
-            remaining=in_order([*left, *new]),
+            remaining=in_order([*left.remaining, *new]),
             live=replace(plan.live, results=tuple(results)),
         )

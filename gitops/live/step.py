@@ -78,23 +78,20 @@ class LiveStep:
         self._nodes: _Nodes | None = None
         self._results: dict[object, LiveResult] = {}
 
-    def against(self, snapshot: Snapshot, mode: PatchMode, ledger: Ledger | None = None) -> Plan:
-        """The plan with `live`. What `remaining` says holds once its patches are made too."""
-        return self._plan(snapshot, mode, ledger or {}, patching=True)
-
-    def left(
-        self, snapshot: Snapshot, mode: PatchMode, ledger: Ledger | None = None
-    ) -> tuple[Finding, ...]:
-        """The findings once the edits are written, if nothing more is patched."""
-        return self._plan(snapshot, mode, ledger or {}, patching=False).remaining
-
-    def _plan(self, snapshot: Snapshot, mode: PatchMode, ledger: Ledger, patching: bool) -> Plan:
+    def against(
+        self,
+        snapshot: Snapshot,
+        mode: PatchMode,
+        ledger: Ledger | None = None,
+        patching: bool = True,
+    ) -> Plan:
+        """The plan with `live`. If `patching`, `remaining` takes its patches as made too."""
         plan = self.plan
         if not self._cluster.pools:
             return plan
         selected = _selected_keys(live.workload for live in snapshot.workloads)
         nodes = self._survey_nodes(snapshot, selected)
-        results = self._judge(nodes.context, snapshot, mode, ledger)
+        results = self._judge(nodes.context, snapshot, mode, ledger or {})
         pairs = [result.pair for result in results]
 
         rows = [pair.verdict.coverage for pair in pairs]

@@ -24,7 +24,6 @@ OPT_OUT: Final = "poolsync.dev/ignore"
 PATCHED_FOR: Final = "poolsync.dev/patched-for"
 PATCH_COUNT: Final = "poolsync.dev/patch-count"
 MOST_PATCHES: Final = 3
-ROLLOUT_TIMEOUT: Final = 300.0
 
 
 @dataclass(frozen=True, slots=True)

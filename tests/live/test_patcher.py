@@ -79,6 +79,10 @@ def before_each_patch(client, monkeypatch, interfere):
     monkeypatch.setattr(client, "request", request)
 
 
+def applied(client, patches, timeout=0, written=lambda _: None):
+    return Patcher(client, {}).apply(patches, timeout, written)
+
+
 def states(results):
     return [result.state for result in results]
 
@@ -86,7 +90,7 @@ def states(results):
 @pytest.mark.parametrize("program", ["helm", "helm3"])
 def test_helm_upgrades_twice_after_a_patch(stage, client, planned, helm, program):
     assert helm("first", program=program).returncode == 0
-    assert states(Patcher(client, rollout_timeout=0).apply(planned())) == ["patched"]
+    assert states(applied(client, planned())) == ["patched"]
     assert stage.tolerations() == [exists("first"), GPU]
     for keys in (["first", "second"], ["third"]):
         done = helm(*keys, program=program)
@@ -96,7 +100,7 @@ def test_helm_upgrades_twice_after_a_patch(stage, client, planned, helm, program
 
 def test_helm_rolls_back_after_a_patch(stage, client, planned, helm):
     assert [helm(key).returncode for key in ("old", "first")] == [0, 0]
-    assert states(Patcher(client, rollout_timeout=0).apply(planned())) == ["patched"]
+    assert states(applied(client, planned())) == ["patched"]
     done = stage.helm("rollback", "app")
     assert (done.returncode, stage.tolerations()) == (0, [exists("old")]), done.stderr
 
@@ -110,11 +114,11 @@ def test_a_crash_between_the_two_steps_is_healed(stage, client, planned, helm, m
     with monkeypatch.context() as patching:
         before_each_patch(client, patching, crash)
         with pytest.raises(SystemExit):
-            Patcher(client).write(*planned())
+            Patcher(client, {}).write(*planned())
     assert 'conflict with "poolsync"' in helm("second").stderr
     generation = stage.daemonset()["metadata"]["generation"]
 
-    assert states(Patcher(client).apply(planned())) == ["healed"]
+    assert states(applied(client, planned(), 300)) == ["healed"]
     assert (planned(), stage.daemonset()["metadata"]["generation"]) == ((), generation)
     assert helm("second").returncode == 0
 
@@ -123,7 +127,7 @@ def test_a_permanent_entry_goes_before_a_timed_one(stage, client, fleet, planned
     entries = [{"key": "as-written"}, exists(effect="NoExecute", seconds=30)]
     fleet.pools(pool(taints=["spot:NoExecute"])).manifests(daemonset(tolerations=[exists()]))
     stage.create(daemonset(tolerations=entries))
-    Patcher(client).write(*planned())
+    Patcher(client, {}).write(*planned())
     assert stage.tolerations() == [entries[0], exists("spot", "NoExecute"), entries[1]]
 
 
@@ -141,14 +145,14 @@ def test_a_write_that_races_ours_is_never_lost(
     fleet.manifests(daemonset())
     stage.create(daemonset())
     before_each_patch(client, monkeypatch, lambda _: stage.edit(**edit))
-    assert Patcher(client).write(*planned()).state == state
+    assert Patcher(client, {}).write(*planned()).state == state
     assert stage.tolerations() == entries
 
 
 def test_the_next_patch_waits_for_the_rollout_before_it(stage, client, planned, agents):
     results = []
-    patcher, due = Patcher(client, rollout_timeout=120), planned()
-    thread = threading.Thread(target=lambda: results.extend(patcher.apply(due)))
+    due = planned()
+    thread = threading.Thread(target=lambda: results.extend(applied(client, due, 120)))
     thread.start()
     eventually(lambda: stage.nodes_of("a") == {"gpu-1"})
     assert (results, stage.tolerations("b")) == ([], [])
@@ -164,29 +168,21 @@ def test_pods_that_update_on_delete_are_not_waited_for(stage, client, fleet, pla
     stage.node("general-1", "general")
     stage.create(manual)
     stage.await_pods(1)
-    (result,) = Patcher(client, rollout_timeout=120).apply(planned())
+    (result,) = applied(client, planned(), 120)
     assert (result.state, result.patch.target.restarts) == ("rolled-out", 0)
 
 
 def test_a_stuck_rollout_times_out_and_the_next_goes_on(client, planned, agents):
-    results = list(Patcher(client, rollout_timeout=0.1).apply(planned()))
+    results = list(applied(client, planned(), 0.1))
     assert states(results) == ["timed-out", "timed-out"]
     assert all(result.detail for result in results)
-
-
-def test_a_stop_ends_the_wait_and_begins_no_other_patch(stage, client, planned, agents):
-    stop = threading.Event()
-    results = Patcher(client, rollout_timeout=600, stop=stop).apply(planned(), lambda _: stop.set())
-    assert states(results) == ["patched"]
-    assert (stage.tolerations("a"), stage.tolerations("b")) == ([GPU], [])
-    assert "poolsync" not in stage.managers("a")
 
 
 def test_a_patch_that_is_undone_is_not_waited_for(stage, client, planned, agents):
     def undo(patch):
         stage.edit(patch.target.ref.name, tolerations=None)
 
-    assert states(Patcher(client, rollout_timeout=600).apply(planned(), undo)) == ["undone"] * 2
+    assert states(applied(client, planned(), 600, undo)) == ["undone"] * 2
 
 
 def test_a_server_that_goes_away_ends_the_run(stage, client, planned, agents, monkeypatch):
@@ -194,7 +190,7 @@ def test_a_server_that_goes_away_ends_the_run(stage, client, planned, agents, mo
         raise ApiUnreachableError("gone")
 
     before_each_patch(client, monkeypatch, cut)
-    patcher = Patcher(client)
+    ledger = {}
     with pytest.raises(ApiUnreachableError):
-        list(patcher.apply(planned()))
-    assert (patcher.ledger, stage.tolerations("b")) == ({}, [])
+        list(Patcher(client, ledger).apply(planned(), 300, print))
+    assert (ledger, stage.tolerations("b")) == ({}, [])
