@@ -1,16 +1,19 @@
 """`--base`: judges a change, and not the whole fleet."""
 
-from gitops.cli.arguments import PlanFlags
-from gitops.files.tree import Tree
+from gitops.cli.live_options import LivePlanFlags
+from gitops.model.errors import InputError
 from gitops.model.plan import Plan
 from gitops.planner.base import Base
 from gitops.planner.comparison import Comparison
 
 
 def compared(
-    planning: PlanFlags, tree: Tree, ref: str | None, prune: bool = False
+    planning: LivePlanFlags, ref: str | None, prune: bool = False
 ) -> tuple[Plan, Comparison | None]:
     """The plan, and how it differs from that of the merge base with `ref`, if one is given."""
+    if planning.live and ref is not None:
+        raise InputError("--base judges a change in git, and --live the cluster. Choose one.")
+    tree = planning.tree()
     if ref is None:
         return planning.plan(tree, prune=prune), None
     from gitops.repo.repository import Repository
@@ -21,11 +24,11 @@ def compared(
     return base.against(tree, planning.plan(tree, prune=prune), planning.plan)
 
 
-def is_committed(tree: Tree, plan: Plan) -> bool:
+def is_committed(planning: LivePlanFlags, plan: Plan) -> bool:
     """Whether `sync --commit`, which plans from HEAD, would come to these edits."""
     if not plan.edits:
         return True
     from gitops.cli.commit import uncommitted_inputs
     from gitops.repo.repository import Repository
 
-    return not uncommitted_inputs(Repository.containing(tree.folder), plan)
+    return not uncommitted_inputs(Repository.containing(planning.tree().folder), plan)

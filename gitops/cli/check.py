@@ -13,11 +13,11 @@ from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, CommentOption, CommitFlags
 from gitops.cli.live_options import LivePlanFlags, RolloutTimeout
-from gitops.cli.terminal import page_on, say
+from gitops.cli.terminal import page_on, say, say_findings
 from gitops.model.findings import Code
 from gitops.report.change_text import change_text
 from gitops.report.patch import patch
-from gitops.report.text import check_text, diff_text, findings_text, sync_text
+from gitops.report.text import check_text, diff_text, sync_text
 
 
 class DiffFormat(StrEnum):
@@ -43,9 +43,7 @@ def diff(
     comment: CommentOption = False,
 ) -> int:
     """Show the findings, the edits that sync would write, and what they restart."""
-    planning.refuse_base(base_ref)
-    tree = planning.tree()
-    plan, comparison = compared(planning, tree, base_ref, prune)
+    plan, comparison = compared(planning, base_ref, prune)
     plan = planning.rehearsed(plan)
     if comment:
         from gitops.cli.comment import keep_comment
@@ -53,15 +51,14 @@ def diff(
         keep_comment(planning, plan, comparison)
     if output is DiffFormat.PATCH:
         sys.stdout.buffer.write(patch(plan))
-        with page_on(sys.stderr) as page:
-            findings_text(page, (f for f in plan.findings if f.code is Code.UNREADABLE))
+        say_findings(plan, Code.UNREADABLE)
     elif output is not DiffFormat.TEXT:
         sys.stdout.write(judged_report(output, plan, comparison))
     else:
         with page_on() as page:
             options = planning.repeated + " --prune" * prune
             if comparison:
-                committed = is_committed(tree, plan)
+                committed = is_committed(planning, plan)
                 change_text(page, plan, comparison, options, edits=True, committed=committed)
             else:
                 diff_text(page, plan, options)
@@ -75,15 +72,13 @@ def check(
     base_ref: BaseRef = None,
 ) -> int:
     """Exit 1 if there are errors: the gate for hooks and CI."""
-    planning.refuse_base(base_ref)
-    tree = planning.tree()
-    plan, comparison = compared(planning, tree, base_ref)
+    plan, comparison = compared(planning, base_ref)
     if output is not ReportFormat.TEXT:
         sys.stdout.write(judged_report(output, plan, comparison))
     else:
         with page_on() as page:
             if comparison:
-                committed = is_committed(tree, plan)
+                committed = is_committed(planning, plan)
                 change_text(page, plan, comparison, planning.repeated, committed=committed)
             else:
                 check_text(page, plan, planning.repeated)

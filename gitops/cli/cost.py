@@ -7,10 +7,9 @@ from typing import Annotated
 from gitops.cli.arguments import OUTPUT
 from gitops.cli.exits import exit_code
 from gitops.cli.live_options import LivePlanFlags
-from gitops.cli.terminal import page_on
+from gitops.cli.terminal import page_on, say_findings
 from gitops.model.findings import Code
 from gitops.report.data import as_json
-from gitops.report.text import findings_text
 
 
 class CostFormat(StrEnum):
@@ -29,9 +28,7 @@ def cost(planning: LivePlanFlags, output: Annotated[CostFormat, OUTPUT] = CostFo
         sys.stdout.write(as_json(plan, cost=cost_data(plan)))
     elif output is CostFormat.CSV:
         sys.stdout.write(cost_csv(plan))
-        with page_on(sys.stderr) as page:
-            shown = (Code.UNREADABLE, Code.NO_ROOM)
-            findings_text(page, (f for f in plan.findings if f.code in shown))
+        say_findings(plan, Code.UNREADABLE, Code.NO_ROOM)
     else:
         with page_on() as page:
             cost_text(page, plan, planning.repeated)

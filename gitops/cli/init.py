@@ -5,18 +5,17 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gitops.cli.arguments import FleetFlags, OutputFormat, OutputOption
 from gitops.cli.exits import OK
-from gitops.cli.live_options import LivePlanFlags
+from gitops.cli.live_options import ContextOption, KubeconfigOption, LivePlanFlags
 from gitops.cli.terminal import page_on
 from gitops.config.load import load_config
 from gitops.config.settings import ClusterConfig, ListedPath
-from gitops.files.root import CONFIG_NAMES, open_tree
+from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
 from gitops.inventory.read import read_inventory
 from gitops.model.errors import InputError, Place, suggest
@@ -39,12 +38,8 @@ class InitFlags(FleetFlags):
     live: Annotated[
         bool, typer.Option("--live", help="Draft Pool files from the cluster's nodes.")
     ] = False
-    context: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The kubeconfig's context.")
-    ] = None
-    kubeconfig: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config.")
-    ] = None
+    context: ContextOption = None
+    kubeconfig: KubeconfigOption = None
 
     def __post_init__(self) -> None:
         for flag in ("cluster", "context", "kubeconfig"):
@@ -71,7 +66,7 @@ def init(
     """Scan the repository and write a first poolsync.yaml. Nothing is overwritten."""
     from gitops.onboarding.propose import propose
 
-    tree = open_tree(drafting.directory or Path())
+    tree = drafting.tree()
     existing = next((name for name in CONFIG_NAMES if tree.kind(name)), None)
     if existing and not drafting.live:
         raise InputError(

@@ -20,6 +20,12 @@ from gitops.model.plan import Plan
 if TYPE_CHECKING:
     from gitops.live.session import LiveSession
 
+ContextOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The kubeconfig's context.")
+]
+KubeconfigOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config.")
+]
 RolloutTimeout = Annotated[
     float,
     typer.Option(metavar="SECONDS", min=0, help="How long to wait for each patched DaemonSet."),
@@ -31,14 +37,8 @@ class LivePlanFlags(PlanFlags):
     """Which fleet, and which cluster it is compared with, if any."""
 
     live: Annotated[bool, typer.Option("--live", help="Judge the cluster too.")] = False
-    context: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The kubeconfig's context."),
-    ] = None
-    kubeconfig: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config."),
-    ] = None
+    context: ContextOption = None
+    kubeconfig: KubeconfigOption = None
     patch: Annotated[
         PatchMode | None,
         typer.Option(help="Whose DaemonSets sync patches. Default: unowned.", case_sensitive=False),
@@ -61,10 +61,6 @@ class LivePlanFlags(PlanFlags):
         return self._session.plan(
             tree, self.cluster, lambda carried: self.offline(tree, prune, carried)
         )
-
-    def refuse_base(self, base: str | None) -> None:
-        if self.live and base is not None:
-            raise InputError("--base judges a change in git, and --live the cluster. Choose one.")
 
     def refuse_audit(self) -> None:
         if self.live and self._lacks_fleet(self.tree()):

@@ -10,7 +10,7 @@ import typer
 from gitops.cli.arguments import OUTPUT, FleetFlags, OutputFormat, OutputOption
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.live_options import LivePlanFlags
-from gitops.cli.terminal import page_on
+from gitops.cli.terminal import page_on, say_findings
 from gitops.config.schemas import json_schema
 from gitops.live.amend import as_live
 from gitops.model.errors import InputError
@@ -20,7 +20,6 @@ from gitops.report.data import as_json
 from gitops.report.explain import explain_data, explain_text, subjects
 from gitops.report.matrix import matrix_data, matrix_text
 from gitops.report.pools import pools_data, pools_text
-from gitops.report.text import findings_text
 
 
 class SchemaKind(StrEnum):
@@ -45,8 +44,7 @@ def matrix(
         from gitops.report.html.document import matrix_html
 
         sys.stdout.write(matrix_html(plan))
-        with page_on(sys.stderr) as page:
-            findings_text(page, (f for f in plan.findings if f.code is Code.UNREADABLE))
+        say_findings(plan, Code.UNREADABLE)
     elif output is MatrixFormat.JSON:
         sys.stdout.write(as_json(plan, workloads=matrix_data(as_live(plan))))
     else:

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from gitops.model.findings import Code
+from gitops.model.plan import Plan
 from gitops.planner.options import Progress
 from gitops.report.terminal import TerminalPage
+from gitops.report.text import findings_text
 
 _WIDEST = 120
 _ERASE_LINE = "\r\x1b[K"
@@ -35,6 +38,12 @@ def say(text: str) -> None:
     """A remark beside the result."""
     with page_on(sys.stderr) as page:
         page.paragraph(text)
+
+
+def say_findings(plan: Plan, *codes: Code) -> None:
+    """Beside a result whose format has no place for them."""
+    with page_on(sys.stderr) as page:
+        findings_text(page, (finding for finding in plan.findings if finding.code in codes))
 
 
 @contextmanager
