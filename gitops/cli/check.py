@@ -95,24 +95,24 @@ def sync(
 ) -> int:
     """Write or commit the edits; with --live, patch DaemonSets too. Exit 1 if errors remain."""
     planning.refuse_audit()
-    delivery = None
+    outcome = None
     if committing.wanted:
-        from gitops.cli.commit import deliver
+        from gitops.cli.commit import commit_edits
 
-        delivery = deliver(planning, committing, prune)
-        plan = delivery.plan
+        outcome = commit_edits(planning, committing, prune)
+        plan = outcome.plan
     else:
         tree = planning.tree()
         plan = planning.plan(tree, prune=prune)
         write_edits(plan, tree)
     plan = planning.patched(plan, rollout_timeout)
     if output is not ReportFormat.TEXT:
-        more = {"git": delivery.data()} if delivery else {}
+        more = {"git": outcome.data()} if outcome else {}
         sys.stdout.write(synced_report(output, plan, **more))
-        if delivery:
-            say(str(delivery))
+        if outcome:
+            say(str(outcome))
     else:
         with page_on() as page:
-            sync_text(page, plan, planning.repeated + " --prune" * prune, str(delivery or ""))
+            sync_text(page, plan, planning.repeated + " --prune" * prune, str(outcome or ""))
     refused = plan.live is not None and plan.live.refused
     return exit_code(plan, failed=refused or any(finding.is_error for finding in plan.remaining))

@@ -24,91 +24,91 @@ from gitops.report.ci.markdown import edits_markdown
 
 @dataclass(frozen=True, slots=True)
 class CommitOutcome:
-    written: PushResult
+    result: PushResult
     branch: str
     remote: Remote | None = None
     """Where the branch is, unless it is here."""
 
     @property
     def plan(self) -> Plan:
-        return self.written.plan
+        return self.result.plan
 
     def data(self) -> dict[str, object]:
-        written, request = self.written, self.written.request
+        result, request = self.result, self.result.request
         return {
-            "commit": written.commit,
+            "commit": result.commit,
             "branch": self.branch,
             "remote": str(self.remote) if self.remote else None,
-            "moved": written.moved,
+            "moved": result.moved,
             "request": request
-            and {"number": request.number, "url": request.url, "open": written.pending},
+            and {"number": request.number, "url": request.url, "open": result.pending},
         }
 
     def __str__(self) -> str:
-        written = self.written
+        result = self.result
         where = self.branch + (f" on {self.remote}" if self.remote else "")
-        if written.commit:
-            what = f"{written.commit[:10]} ({counted(len(self.plan.edits), 'file')})"
+        if result.commit:
+            what = f"{result.commit[:10]} ({counted(len(self.plan.edits), 'file')})"
             verb = "Pushed" if self.remote else "Committed"
-            said = f"{verb} {what} to {where}." if written.moved else f"{where} already has {what}."
-        elif written.deleted:
+            said = f"{verb} {what} to {where}." if result.moved else f"{where} already has {what}."
+        elif result.deleted:
             said = f"Nothing is left to commit, so {where} was deleted."
         else:
-            said = "Nothing to commit." + f" Pushed your commits to {where}." * written.moved
-        if written.request:
-            said += f" {'Open' if written.pending else 'Closed'}: {written.request.url}\n"
+            said = "Nothing to commit." + f" Pushed your commits to {where}." * result.moved
+        if result.request:
+            said += f" {'Open' if result.pending else 'Closed'}: {result.request.url}\n"
         return said
 
 
-def deliver(planning: PlanFlags, options: CommitFlags, prune: bool) -> CommitOutcome:
+def commit_edits(planning: PlanFlags, options: CommitFlags, prune: bool) -> CommitOutcome:
     tree = planning.tree()
     repository = Repository.containing(tree.folder)
-    fleet = CommitTarget(repository, tree.prefix, partial(planning.plan, prune=prune))
+    target = CommitTarget(repository, tree.prefix, partial(planning.plan, prune=prune))
     head, current = repository.resolve("HEAD"), repository.branch()
     if options.branch is not None:
         repository.branch_ref(options.branch)
     remote = _remote(repository, current) if options.push or options.pull_request else None
 
     if remote and options.pull_request:
-        delivery = _request(fleet, remote, options.branch, planning.cluster)
+        outcome = _request(target, remote, options.branch, planning.cluster)
     elif options.branch is not None and options.branch != current:
         name = options.branch
         branch: Branch = RemoteBranch(remote, name) if remote else LocalBranch(repository, name)
-        delivery = CommitOutcome(write_back.keep_branch(fleet, branch, head), name, remote)
+        outcome = CommitOutcome(write_back.keep_branch(target, branch, head), name, remote)
     else:
         checkout = Checkout.of(repository)
         if remote:
             upstream = RemoteBranch(remote, _pushed_as(repository, checkout.branch))
-            written = write_back.push_from_here(fleet, checkout, upstream)
-            delivery = CommitOutcome(written, upstream.name, remote)
+            result = write_back.push_from_here(target, checkout, upstream)
+            outcome = CommitOutcome(result, upstream.name, remote)
         else:
-            delivery = CommitOutcome(write_back.commit_here(fleet, checkout), checkout.branch)
-    _mention_uncommitted(repository, delivery.plan)
-    return delivery
+            outcome = CommitOutcome(write_back.commit_here(target, checkout), checkout.branch)
+    _mention_uncommitted(repository, outcome.plan)
+    return outcome
 
 
 def _request(
-    fleet: CommitTarget, remote: Remote, name: str | None, cluster: str | None
+    target: CommitTarget, remote: Remote, name: str | None, cluster: str | None
 ) -> CommitOutcome:
     from gitops.repo.forges.ci import CiEnvironment
 
-    ci, current = CiEnvironment(os.environ), fleet.repository.branch()
+    ci, current = CiEnvironment(os.environ), target.repository.branch()
     job = ci.job
-    target = _pushed_as(fleet.repository, current) if current else job.branch if job else None
-    if target is None:
+    base = _pushed_as(target.repository, current) if current else job.branch if job else None
+    if base is None:
         raise GitError(
             "HEAD is detached, so there is no branch for the request to lead to. Check one out."
         )
     # Each fleet and cluster has a branch of its own, or one would close another's request.
-    words = "-".join(filter(None, ["sync", target, fleet.prefix, cluster]))
+    words = "-".join(filter(None, ["sync", base, target.prefix, cluster]))
     name = name or NAMESPACE + re.sub(r"[^\w-]+", "-", words)
     forge = ci.forge(remote.address)
-    branches = RemoteBranch(remote, name), RemoteBranch(remote, target)
+    branches = RemoteBranch(remote, name), RemoteBranch(remote, base)
     describe = partial(edits_markdown, most_bytes=forge.room)
-    written = write_back.keep_request(fleet, *branches, forge, describe)
-    if not fleet.repository.contains(remote.tracking_ref(target), "HEAD"):
-        say(f"The request starts from {target} on {remote}, without your unpushed commits.")
-    return CommitOutcome(written, name, remote)
+    result = write_back.keep_request(target, *branches, forge, describe)
+    if not target.repository.contains(remote.tracking_ref(base), "HEAD"):
+        say(f"The request starts from {base} on {remote}, without your unpushed commits.")
+    return CommitOutcome(result, name, remote)
 
 
 def _remote(repository: Repository, branch: str | None) -> Remote:

@@ -126,7 +126,7 @@ def _drafted(
     if not drafts:
         return {}, "Every node belongs to a pool that git has, so none was drafted."
     advice = "A pool that has no node just now was not seen."
-    if not any(folder.startswith(f"{m.path.rstrip('/')}/") for m in config.pools):
+    if not any(folder.startswith(f"{p.path.rstrip('/')}/") for p in config.pools):
         if proposal:
             section.pools.append(PoolSet((folder,), "nodes", tuple(d.name for d in drafts), folder))
         else:
@@ -143,7 +143,7 @@ def _drafts(tree: Tree, drafting: InitFlags, config: ClusterConfig) -> "list[Poo
         nodes = list(client.items(NODES))
     if not nodes:
         raise InputError("the cluster has no nodes to draft pools from. Check the context.")
-    optional = tuple(replace(mention, optional=True) for mention in config.pools)
+    optional = tuple(replace(path, optional=True) for path in config.pools)
     known = read_inventory(tree, replace(config, pools=optional)).pools
     return draft_pools(nodes, known, drafting.folder, config.catalog)
 

@@ -47,40 +47,40 @@ class ClusterLoop:
     _refused: dict[str, PatchResult] = field(default_factory=dict)
     _rolling: str | None = None
 
-    def enforce(self, spec: Spec, tracked: GitState) -> ClusterState:
-        plan = self._compared(spec, tracked)
+    def reconcile(self, spec: Spec, git: GitState) -> ClusterState:
+        plan = self._compared(spec, git)
         patches = plan.live.patches if plan and plan.live else ()
         with self.rollouts.turn:
             for result in self.rollouts.ended():
-                self._tell_of_rollout(result)
+                self._record_rollout(result)
             wrote = [self._write(spec, patch) for patch in self._in_turn(patches)]
             awaited, pause = self.rollouts.awaited, self.rollouts.pause
         refused = [r for p in patches if (r := self._refusal(p))]
-        enforced = ClusterState(plan, _refusal_of(refused) if refused else None)
+        state = ClusterState(plan, _refusal_of(refused) if refused else None)
         if awaited and (len(patches) > len(refused) or awaited.key == self._rolling):
             progress = f"Waiting for the rollout of {awaited.ref}."
-            return replace(enforced, progress=progress, after=pause)
+            return replace(state, progress=progress, after=pause)
         if any(result.state is not PatchState.REFUSED for result in wrote):
-            return replace(enforced, progress="Patching DaemonSets.", after=_LOOK_AGAIN)
-        return enforced
+            return replace(state, progress="Patching DaemonSets.", after=_LOOK_AGAIN)
+        return state
 
-    def _compared(self, spec: Spec, tracked: GitState) -> Plan | None:
+    def _compared(self, spec: Spec, git: GitState) -> Plan | None:
         basis = self._basis
-        if basis and basis[:2] == (self.informers.version, spec) and basis[2] is tracked:
+        if basis and basis[:2] == (self.informers.version, spec) and basis[2] is git:
             return self.plan
-        if not basis or basis[2] is not tracked:
+        if not basis or basis[2] is not git:
             self._refused.clear()  # So a refused patch is tried again at each interval.
         version, plan = self.informers.version, None
-        if tracked.applied and (step := tracked.applied.step):
+        if git.applied and (step := git.applied.step):
             snapshot = self.informers.snapshot()
             with self.rollouts.turn:
                 self.rollouts.inherit(snapshot.workloads)
             resources = owning_resources(self.client, snapshot.workloads, step.config.catalog)
             snapshot = replace(snapshot, resources=resources)
             plan = step.against(snapshot, spec.live, self.ledger)
-            if not step.plan.complete and tracked.complete and (older := tracked.complete.step):
+            if not step.plan.complete and git.complete and (older := git.complete.step):
                 plan = filled_in(plan, older.against(snapshot, spec.live, self.ledger))
-        self.plan, self._basis = plan, (version, spec, tracked)
+        self.plan, self._basis = plan, (version, spec, git)
         return plan
 
     def _in_turn(self, patches: tuple[Patch, ...]) -> Iterator[Patch]:
@@ -109,7 +109,7 @@ class ClusterLoop:
             )
         return result
 
-    def _tell_of_rollout(self, result: PatchResult) -> None:
+    def _record_rollout(self, result: PatchResult) -> None:
         if result.state is PatchState.TIMED_OUT:
             message = f"{result.patch.target.ref} is no longer waited for: {result.detail}."
             self.events.record("RolloutTimedOut", message, warning=True)

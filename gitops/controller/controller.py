@@ -37,9 +37,9 @@ class Controller:
         self._election = Election(client, namespace, settings.lease_duration, self._on_election)
         self._admission = Admission(client.fenced(self._election.fence), namespace)
         self._secrets = Secrets(namespace, self._on_secret)
-        self._view = Informers(client, metrics, self._on_cluster)
+        self._informers = Informers(client, metrics, self._on_cluster)
         secrets = resource_path("v1", "secrets", namespace)
-        self._followers = (
+        self._reflectors = (
             Reflector(client, resource_path(API_VERSION, "poolsyncs", namespace), self, metrics),
             Reflector(client, secrets, self._secrets, metrics, {"labelSelector": SELECTOR}),
         )
@@ -55,7 +55,7 @@ class Controller:
         self._closing = False
 
     def start(self) -> None:
-        self._run(*(reflector.thread for reflector in self._followers))
+        self._run(*(reflector.thread for reflector in self._reflectors))
 
     def stand_for_election(self) -> bool:
         """Only once it knows its objects, or a replica that cannot read them would lead."""
@@ -69,7 +69,7 @@ class Controller:
         with self._lock:
             self._closing = True
             passes = [thread for one in self._reconcilers.values() for thread in one.threads]
-            self._dismiss()
+            self._stop_reconcilers()
         deadline = time.monotonic() + _GRACE_SECONDS
         for thread in passes:
             thread.join(max(0, deadline - time.monotonic()))
@@ -88,7 +88,7 @@ class Controller:
         return next((f"the thread {name} has ended" for name in dead), None)
 
     def unready(self) -> str | None:
-        for reflector in self._followers:
+        for reflector in self._reflectors:
             if not reflector.synced.is_set():
                 why = f": {reflector.failure.message}" if reflector.failure else " yet"
                 return f"{reflector.resource} are not listed{why}"
@@ -138,7 +138,7 @@ class Controller:
                 if before and _relayed(before) != _relayed(obj):
                     reconciler.fetch()
             else:
-                self._appoint(obj)
+                self._start_reconciler(obj)
 
     def remove(self, obj: Object) -> None:
         name = obj["metadata"]["name"]
@@ -152,13 +152,13 @@ class Controller:
     def _on_election(self, leading: bool) -> None:
         self.metrics.leader.set(leading)
         with self._lock:
-            self._dismiss()
+            self._stop_reconcilers()
             if not leading or self._closing:
                 return
-            self._run(*(reflector.thread for reflector in self._view.reflectors))
+            self._run(*(reflector.thread for reflector in self._informers.reflectors))
             self._term = self._new_term()
             for obj in self._objects.values():
-                self._appoint(obj)
+                self._start_reconciler(obj)
         self._sweeper.wake()
 
     def _on_secret(self, names: set[str]) -> None:
@@ -177,23 +177,23 @@ class Controller:
             fence=self._election.fence,
             settings=self._settings,
             secrets=self._secrets,
-            informers=self._view,
+            informers=self._informers,
             rollouts=Rollouts(Patcher(client, self._ledger), self._settings.rollout_timeout),
             ledger=self._ledger,
             admission=self._admission,
             metrics=self.metrics,
         )
 
-    def _appoint(self, obj: Object) -> None:
+    def _start_reconciler(self, obj: Object) -> None:
         if self._term:
             name = obj["metadata"]["name"]
             reconciler = Reconciler(obj, self._term, self._folder / name, self._folder_locks[name])
             self._reconcilers[name] = reconciler
             reconciler.start()
 
-    def _dismiss(self) -> None:
-        dismissed, self._reconcilers, self._term = self._reconcilers, {}, None
-        for reconciler in dismissed.values():
+    def _stop_reconcilers(self) -> None:
+        stopping, self._reconcilers, self._term = self._reconcilers, {}, None
+        for reconciler in stopping.values():
             reconciler.stop()
 
     def _sweep(self) -> Next:

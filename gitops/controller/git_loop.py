@@ -69,14 +69,14 @@ class GitLoop:
     _settled: tuple[Spec, Plan] | None = None
     """What the write-back last found nothing to do for."""
 
-    def track(self, spec: Spec) -> Next:
+    def reconcile(self, spec: Spec) -> Next:
         state = before = self.state
         if state.spec and state.spec.origin != spec.origin:
             state, self._source = GitState(), None
         if spec.suspend:
             self._publish(replace(state, spec=spec))
             return Next()
-        state = self._follow(replace(state, spec=spec, failure=None, writing=False), spec)
+        state = self._fetch(replace(state, spec=spec, failure=None, writing=False), spec)
         if self._source and state.applied and not state.failure:
             if state.applied != self.state.applied:  # Patches do not wait for the write-back.
                 self._publish(replace(state, writing=True))
@@ -92,7 +92,7 @@ class GitLoop:
         self.state = state
         self.on_change()
 
-    def _follow(self, state: GitState, spec: Spec) -> GitState:
+    def _fetch(self, state: GitState, spec: Spec) -> GitState:
         try:
             source = self._prepared(spec)
         except Exception as error:
@@ -132,33 +132,33 @@ class GitLoop:
         elif not (self._settled and self._settled[0] == spec and self._settled[1] is plan):
             secret, insecure = self.secrets.find(spec.secret), self.settings.insecure_git
             try:
-                delivery = write_back(source, spec, secret, tip, insecure)
+                result = write_back(source, spec, secret, tip, insecure)
             except Exception as error:
                 if isinstance(error, GitError | ForgeError | StalledError):
                     self.metrics.git_failures.labels(spec.name, "write-back").inc()
                 failure = remote_failure(error, "WriteBackFailed", spec, secret)
                 return replace(state, failure=failure)
-            self._announce(spec, delivery)
-            if delivery.branch == spec.origin.branch:
+            self._record_push(spec, result)
+            if result.branch == spec.origin.branch:
                 return replace(state, writing=True)
-            state = replace(state, proposal=delivery.proposal)
-            self._settled = None if delivery.proposal else (spec, plan)
+            state = replace(state, proposal=result.proposal)
+            self._settled = None if result.proposal else (spec, plan)
         if not plan.complete:
             message = f"commit {tip[:10]}: {unreadable_in(plan)} The rest of it is enforced."
             return replace(state, failure=Failure("Unreadable", message))
         return state
 
-    def _announce(self, spec: Spec, delivery: WriteBackResult) -> None:
-        written = delivery.written
-        if written.moved and written.commit:
+    def _record_push(self, spec: Spec, result: WriteBackResult) -> None:
+        push = result.push
+        if push.moved and push.commit:
             self.metrics.commits.labels(spec.name).inc()
-            request = f" See {written.request.url}" if written.request else ""
+            request = f" See {push.request.url}" if push.request else ""
             self.events.record(
                 "Committed",
-                f"{subject(written.plan)}: {written.commit[:10]} on {delivery.branch}.{request}",
+                f"{subject(push.plan)}: {push.commit[:10]} on {result.branch}.{request}",
             )
-        elif written.moved:
-            self.events.record("Withdrawn", f"Deleted {delivery.branch}: nothing is left to merge.")
+        elif push.moved:
+            self.events.record("Withdrawn", f"Deleted {result.branch}: nothing is left to merge.")
 
 
 def _adopted(state: GitState, source: GitSource, tip: str) -> GitState:

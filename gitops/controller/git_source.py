@@ -86,7 +86,7 @@ class GitSource:
         remote = _Fenced(self.repository, "origin", url, self.credentials, self._protocols, fence)
         return RemoteBranch(remote, name or self.origin.branch)
 
-    def fleet(self, *, only_add: bool = False) -> CommitTarget:
+    def commit_target(self, *, only_add: bool = False) -> CommitTarget:
         """For writing back. A head that a lost race brings is judged like any other."""
 
         def planner(tree: Tree) -> Plan:
@@ -162,8 +162,8 @@ class GitSource:
         if not is_ours(self.repository, made) or self._objection(made.parents[0], depth - 1):
             return False
         try:
-            drafts = (self.fleet(only_add=flag).draft(made.parents[0]) for flag in (False, True))
-            remade = filter(None, (draft.commit() for draft in drafts))
+            targets = (self.commit_target(only_add=flag) for flag in (False, True))
+            remade = filter(None, (target.draft(made.parents[0]).commit() for target in targets))
             return any(history(self.repository, "-1", one)[0].tree == made.tree for one in remade)
         except StalledError:
             return False

@@ -54,21 +54,21 @@ class LeaderTerm:
 
 class Reconciler:
     def __init__(
-        self, pool_sync: Object, term: LeaderTerm, folder: Path, own: threading.Lock
+        self, pool_sync: Object, term: LeaderTerm, folder: Path, folder_lock: threading.Lock
     ) -> None:
-        """`own` keeps it out of `folder` until a predecessor's last pass has ended."""
+        """`folder_lock` keeps it out of `folder` until a predecessor's last pass has ended."""
         self.spec = spec = Spec.of(pool_sync)
         self._seen = pool_sync
         self._term = term
-        self._own = own
+        self._folder_lock = folder_lock
         self._stopped = False
         self._events = Events(term.client, spec.reference)
         self._admitted: tuple[GitState, Failure | None, StatusCondition] | None = None
         self._given_up: set[Finding] = set()
         for key, record in status.ledger_in(self._status).items():
             term.ledger.setdefault(key, record)
-        self._git = Loop("git", lambda: self._counted("git", self._track), poolsync=spec.name)
-        self._live = Loop("live", lambda: self._counted("live", self._enforce), poolsync=spec.name)
+        self._git_worker = self._worker("git", self._git_pass)
+        self._cluster_worker = self._worker("live", self._cluster_pass)
         self._git_loop = GitLoop(
             _remembered(pool_sync.get("status", {})),
             folder,
@@ -77,7 +77,7 @@ class Reconciler:
             term.metrics,
             self._events,
             self._permit,
-            self._live.wake,
+            self._cluster_worker.wake,
         )
         self._cluster_loop = ClusterLoop(
             term.client,
@@ -88,7 +88,7 @@ class Reconciler:
             self._events,
             self._permit,
         )
-        self.threads = (self._git.thread, self._live.thread)
+        self.threads = (self._git_worker.thread, self._cluster_worker.thread)
 
     @property
     def last_plan(self) -> Plan | None:
@@ -101,15 +101,15 @@ class Reconciler:
 
     def stop(self) -> None:
         self._stopped = True
-        self._git.stop()
-        self._live.stop()
+        self._git_worker.stop()
+        self._cluster_worker.stop()
         self._term.metrics.withdraw(self.spec.name)
 
     def fetch(self) -> None:
-        self._git.wake()
+        self._git_worker.wake()
 
     def look(self, within: float = 0) -> None:
-        self._live.wake(within)
+        self._cluster_worker.wake(within)
 
     def update(self, pool_sync: Object) -> None:
         """From the watch. Our own status wakes nothing."""
@@ -128,6 +128,9 @@ class Reconciler:
         if self._stopped or self.spec.suspend:
             raise NotLeaderError
 
+    def _worker(self, loop: str, work: Callable[[Spec], Next]) -> Loop:
+        return Loop(loop, lambda: self._counted(loop, work), poolsync=self.spec.name)
+
     def _counted(self, loop: str, work: Callable[[Spec], Next]) -> Next:
         metrics, result = self._term.metrics, "failure"
         self._term.fence()
@@ -140,18 +143,18 @@ class Reconciler:
             if not self._stopped:
                 metrics.reconciles.labels(self.spec.name, loop, result).inc()
 
-    def _track(self, spec: Spec) -> Next:
-        with self._own:
-            return Next() if self._stopped else self._git_loop.track(spec)
+    def _git_pass(self, spec: Spec) -> Next:
+        with self._folder_lock:
+            return Next() if self._stopped else self._git_loop.reconcile(spec)
 
-    def _enforce(self, spec: Spec) -> Next:
-        tracked, informers = self._git_loop.state, self._term.informers
+    def _cluster_pass(self, spec: Spec) -> Next:
+        git, informers = self._git_loop.state, self._term.informers
         if spec.suspend:
             self._term.metrics.withdraw(spec.name)
             kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
             self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
             return Next()
-        if not informers.synced or not tracked.speaks_for(spec):
+        if not informers.synced or not git.speaks_for(spec):
             if informers.failure and not self._stopped:
                 self._term.metrics.stand(spec.name, False, ())
             if informers.failure or self._status.get("observedGeneration") != spec.generation:
@@ -159,22 +162,22 @@ class Reconciler:
                 self._report(spec, status.readiness(failures, "Fetching.", ""))
             return Next(None if informers.synced else _UNTIL_LISTED)
         try:
-            enforced = self._cluster_loop.enforce(spec, tracked)
+            cluster = self._cluster_loop.reconcile(spec, git)
         except Exception as error:
-            enforced = ClusterState(self._cluster_loop.plan, Failure.of(error, "PatchFailed"))
-        refused, admission = self._admit(spec, tracked)
-        own = [failure for failure in (enforced.failure, informers.failure, refused) if failure]
-        self._conclude(spec, tracked, enforced, own, admission)
-        return Next(enforced.after, max(own, key=lambda f: f.transient, default=None))
+            cluster = ClusterState(self._cluster_loop.plan, Failure.of(error, "PatchFailed"))
+        refused, admission = self._admit(spec, git)
+        own = [failure for failure in (cluster.failure, informers.failure, refused) if failure]
+        self._conclude(spec, git, cluster, own, admission)
+        return Next(cluster.after, max(own, key=lambda f: f.transient, default=None))
 
-    def _admit(self, spec: Spec, tracked: GitState) -> tuple[Failure | None, list[StatusCondition]]:
+    def _admit(self, spec: Spec, git: GitState) -> tuple[Failure | None, list[StatusCondition]]:
         """Once for each pass over git, unless it failed in a way that may pass."""
-        step = tracked.applied.step if tracked.applied else None
+        step = git.applied.step if git.applied else None
         if not spec.admission or step is None:
             self._admitted = None
             return None, [StatusCondition("Admission", None, "NoPlan")] * spec.admission
         known = self._admitted
-        if known is None or known[0] is not tracked or (known[1] and known[1].transient):
+        if known is None or known[0] is not git or (known[1] and known[1].transient):
             admission, wanted = self._term.admission, grants(step.declared)
             policy = f"MutatingAdmissionPolicy {admission.name(spec.name)}"
             message = f"{policy} can add {counted(len(wanted), 'toleration')}."
@@ -182,40 +185,40 @@ class Reconciler:
                 self._permit()
                 if admission.keep(spec.name, wanted):
                     self._events.record("AdmissionUpdated", message)
-                known = tracked, None, StatusCondition("Admission", True, "InStep", message)
+                known = git, None, StatusCondition("Admission", True, "InStep", message)
             except Exception as error:
                 why = Failure.of(error, "AdmissionFailed")
-                known = tracked, why, StatusCondition("Admission", False, why.reason, why.message)
+                known = git, why, StatusCondition("Admission", False, why.reason, why.message)
         self._admitted = known
         return known[1], [known[2]]
 
     def _conclude(
         self,
         spec: Spec,
-        tracked: GitState,
-        enforced: ClusterState,
+        git: GitState,
+        cluster: ClusterState,
         own: list[Failure],
         admission: list[StatusCondition],
     ) -> None:
-        assert tracked.spec
-        fields = _revisions(tracked)
-        if tracked.writing and fields["appliedRevision"] == self._status.get("appliedRevision"):
+        assert git.spec
+        fields = _revisions(git)
+        if git.writing and fields["appliedRevision"] == self._status.get("appliedRevision"):
             return  # Only a restart, or the hourly plan: the status is not worth two writes.
-        behind = tracked.spec != spec
-        failures = [tracked.failure, *own] if tracked.failure and not behind else own
-        fetching = "Fetching." if behind else "Writing back." if tracked.writing else None
+        behind = git.spec != spec
+        failures = [git.failure, *own] if git.failure and not behind else own
+        fetching = "Fetching." if behind else "Writing back." if git.writing else None
         done = status.success(spec, fields)
-        readiness = status.readiness(failures, enforced.progress or fetching, done)
-        findings = enforced.plan.findings if enforced.plan else None
+        readiness = status.readiness(failures, cluster.progress or fetching, done)
+        findings = cluster.plan.findings if cluster.plan else None
         if not self._stopped:
             # Work under way is nothing to alert on, however long a fleet takes to roll.
             self._term.metrics.stand(spec.name, not failures, findings or ())
-        fields |= status.findings_data(findings) | {"lastHandledRequest": tracked.spec.request}
+        fields |= status.findings_data(findings) | {"lastHandledRequest": git.spec.request}
         fields |= status.ledger_data(self._term.ledger)
-        self._tell_of_reverts(findings or ())
+        self._record_reverts(findings or ())
         self._report(spec, [*readiness, status.in_sync(findings), *admission], fields)
 
-    def _tell_of_reverts(self, findings: tuple[Finding, ...]) -> None:
+    def _record_reverts(self, findings: tuple[Finding, ...]) -> None:
         before, self._given_up = self._given_up, {f for f in findings if f.code is Code.REVERTED}
         for finding in self._given_up - before:
             if status.finding_data(finding) not in self._status.get("findings", ()):
@@ -261,11 +264,11 @@ def _remembered(reported: Object) -> GitState:
     )
 
 
-def _revisions(tracked: GitState) -> Object:
-    applied, complete = (p.revision if p else None for p in (tracked.applied, tracked.complete))
-    proposal = asdict(tracked.proposal) if tracked.proposal else {}
+def _revisions(git: GitState) -> Object:
+    applied, complete = (p.revision if p else None for p in (git.applied, git.complete))
+    proposal = asdict(git.proposal) if git.proposal else {}
     return {
-        "attemptedRevision": tracked.attempted,
+        "attemptedRevision": git.attempted,
         "appliedRevision": applied,
         "completeRevision": None if complete == applied else complete,
         "proposal": {name: value for name, value in proposal.items() if value} or None,

@@ -29,13 +29,13 @@ class Proposal:
 @dataclass(frozen=True, slots=True)
 class WriteBackResult:
     branch: str
-    written: PushResult
+    push: PushResult
 
     @property
     def proposal(self) -> Proposal | None:
-        request = self.written.request
+        request = self.push.request
         url = request.url if request else None
-        return Proposal(self.branch, self.written.commit, url) if self.written.pending else None
+        return Proposal(self.branch, self.push.commit, url) if self.push.pending else None
 
 
 def write_back(
@@ -50,17 +50,17 @@ def write_back(
         )
     try:
         if direct:
-            written = push_directly(source.fleet(only_add=True), branch)
+            push = push_directly(source.commit_target(only_add=True), branch)
         elif FORGE_TOKEN in secret:
             with _forge(spec, secret, insecure) as forge:
-                written = keep_request(source.fleet(), branch, source.branch(), forge)
+                push = keep_request(source.commit_target(), branch, source.branch(), forge)
         else:
-            written = keep_branch(source.fleet(), branch, tip)
+            push = keep_branch(source.commit_target(), branch, tip)
     except RefusedPushError as error:
         way_out = "Set writeBack: branch" if direct else "Set writeBack: none"
         message = f"the push to {branch} was refused. {way_out}, or allow it.{error.said}"
         raise StalledError("WriteBackFailed", message) from error
-    return WriteBackResult(branch.name, written)
+    return WriteBackResult(branch.name, push)
 
 
 @contextmanager

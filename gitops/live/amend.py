@@ -11,7 +11,7 @@ def as_live(plan: Plan) -> Plan:
     """The plan with the cluster's workloads in place of git's, for `matrix` and `explain`."""
     if plan.live is None:
         return plan
-    rows = tuple(sighting.coverage for sighting in plan.live.sightings)
+    rows = tuple(seen.coverage for seen in plan.live.sightings)
     return replace(plan, clusters=tuple(replace(c, coverage=rows) for c in plan.clusters))
 
 

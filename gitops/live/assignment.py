@@ -35,7 +35,7 @@ class NodeAssignment:
     unassigned: Sequence[LiveNode]
 
     def sizes(self) -> dict[str, int]:
-        return {name: sum(len(a.nodes) for a in shape) for name, shape in self.members.items()}
+        return {name: sum(len(s.nodes) for s in shapes) for name, shapes in self.members.items()}
 
 
 def read_node(raw: NodeObject) -> LiveNode:
@@ -67,12 +67,12 @@ def assign_nodes(
     members: dict[str, list[NodeShape]] = defaultdict(list)
     unassigned: list[LiveNode] = []
     by_name = {pool.name: pool for pool in pools}
-    for (labels, taints), those in shapes.items():
-        shape = NodeShape(dict(labels), frozenset(taint for taint in taints if taint.hard), those)
+    for (labels, taints), group in shapes.items():
+        shape = NodeShape(dict(labels), frozenset(taint for taint in taints if taint.hard), group)
         if pool := _pool_of(shape, by_name, catalog):
             members[pool.name].append(shape)
         else:
-            unassigned += those
+            unassigned += group
     return NodeAssignment(dict(members), unassigned)
 
 
@@ -108,12 +108,12 @@ def _fit(shape: NodeShape, pool: Pool, *, named: bool = False) -> tuple[int, ...
     if any(key in shape.labels and key not in agreeing for key in (*own, OS_LABEL)):
         return ()
     labelled = bool(own) and agreeing.issuperset(own)
-    tainted_alike = not any(differing_taints(shape, pool))
+    same_taints = not any(differing_taints(shape, pool))
     # That neither has a taint is too little to outweigh a name of their own.
-    if not labelled and not (tainted_alike and (shape.taints or not named)):
+    if not labelled and not (same_taints and (shape.taints or not named)):
         return ()
     missing = len(pool.labels) - len(agreeing)
-    return labelled, tainted_alike, len(agreeing), -missing
+    return labelled, same_taints, len(agreeing), -missing
 
 
 def _as_object(node: LiveNode) -> NodeObject:

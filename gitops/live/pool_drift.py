@@ -77,9 +77,9 @@ def pool_drift(
 
 
 def unknown_pools(
-    unassigned: Iterable[UndeclaredPool], rows: Sequence[Coverage]
+    undeclared: Iterable[UndeclaredPool], rows: Sequence[Coverage]
 ) -> Iterator[Finding]:
-    for pool, nodes in unassigned:
+    for pool, nodes in undeclared:
         scopes = (Scope.ALL, Scope.GPU) if pool.gpu else (Scope.ALL,)
         meant = (
             row

@@ -51,7 +51,7 @@ class _Nodes:
 
     basis: object
     assignment: NodeAssignment
-    unassigned: Sequence[UndeclaredPool]
+    undeclared: Sequence[UndeclaredPool]
     context: ClusterContext
 
 
@@ -90,7 +90,7 @@ class LiveStep:
         if not self._cluster.pools:
             return plan
         selected = _selected_keys(live.workload for live in snapshot.workloads)
-        nodes = self._survey_nodes(snapshot, selected)
+        nodes = self._assign_nodes(snapshot, selected)
         results = self._judge(nodes.context, snapshot, mode, ledger or {})
         pairs = [result.pair for result in results]
 
@@ -98,7 +98,7 @@ class LiveStep:
         general = [
             *snapshot.unreadable(),
             *pool_drift(self.declared, nodes.assignment, selected, rows),
-            *unknown_pools(nodes.unassigned, rows),
+            *unknown_pools(nodes.undeclared, rows),
         ]
         now = [*general, *(finding for result in results for finding in result.now)]
         then = [*general, *(finding for result in results for finding in result.once_edited)]
@@ -124,7 +124,7 @@ class LiveStep:
             live=live,
         )
 
-    def _survey_nodes(self, snapshot: Snapshot, selected: frozenset[str]) -> _Nodes:
+    def _assign_nodes(self, snapshot: Snapshot, selected: frozenset[str]) -> _Nodes:
         basis, last = (snapshot.nodes, snapshot.runtime_classes, selected), self._nodes
         if last and last.basis == basis:
             return last

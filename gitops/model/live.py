@@ -115,7 +115,7 @@ class PatchState(StrEnum):
 
     @property
     def written(self) -> bool:
-        return self in ("patched", "rolled-out", "timed-out", "undone")
+        return self in (self.PATCHED, self.ROLLED_OUT, self.TIMED_OUT, self.UNDONE, self.HEALED)
 
 
 @dataclass(frozen=True, slots=True)

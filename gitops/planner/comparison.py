@@ -63,8 +63,8 @@ class Comparison:
     @property
     def quiet(self) -> bool:
         """Whether the change does nothing to the fleet."""
-        exposed_alike = self.exposure[0] == self.exposure[1]
-        return exposed_alike and not (self.pools or self.shifts or self.new or self.fixed)
+        same_exposure = self.exposure[0] == self.exposure[1]
+        return same_exposure and not (self.pools or self.shifts or self.new or self.fixed)
 
 
 def compare(

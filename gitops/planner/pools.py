@@ -30,9 +30,9 @@ def plan_pools(
         configs, findings = [], unreadable(error)
     if paths:
         folder = start or tree.folder
-        mentions = tuple(_mention(path, folder, tree) for path in paths)
+        listed = tuple(_listed_path(path, folder, tree) for path in paths)
         source = reaching(tree, [folder / path for path in paths])
-        configs = [replace(c, name=cluster, pools=mentions, place=None) for c in configs[:1]]
+        configs = [replace(c, name=cluster, pools=listed, place=None) for c in configs[:1]]
     for config in configs:
         inventory = read_inventory(source, config)
         clusters.append(ClusterPlan(config.name, inventory.pools))
@@ -48,10 +48,10 @@ def pools_are_piped(tree: Tree) -> bool:
         clusters = load_config(tree).clusters
     except InputError:
         return False
-    return any(mention.path == STDIN for cluster in clusters for mention in cluster.pools)
+    return any(listed.path == STDIN for cluster in clusters for listed in cluster.pools)
 
 
-def _mention(typed: str, start: Path, tree: Tree) -> ListedPath:
+def _listed_path(typed: str, start: Path, tree: Tree) -> ListedPath:
     if typed in (STDIN, "/dev/stdin"):
         return ListedPath(STDIN)
     if (start / typed).is_fifo():

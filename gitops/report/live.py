@@ -62,17 +62,17 @@ def edits_restart(plan: Plan) -> str:
 def not_in_git(plan: Plan) -> int:
     """How many workloads were judged beside those of the plan's clusters."""
     seen = plan.live.sightings if plan.live and not plan.live.audit else ()
-    return sum(sighting.in_git is None for sighting in seen)
+    return sum(observed.in_git is None for observed in seen)
 
 
-def facts_of(sighting: ObservedWorkload) -> dict[str, str]:
+def facts_of(observed: ObservedWorkload) -> dict[str, str]:
     """For `explain`, by their headings."""
-    ref = sighting.in_git
+    ref = observed.in_git
     return {
         "from": "the cluster",
         "in git": f"{ref}, from {ref.source}" if ref else "no",
-        "owner": str(sighting.owner),
-        "pods": f"{sighting.live.pods:,}",
+        "owner": str(observed.owner),
+        "pods": f"{observed.live.pods:,}",
     }
 
 
@@ -108,7 +108,7 @@ def cluster_text(page: TerminalPage, plan: Plan) -> None:
 
 def patches_text(page: TerminalPage, plan: Plan) -> None:
     for patch, result in _tried(plan.live) if plan.live else ():
-        done = result is not None and (result.state.written or result.state is PatchState.HEALED)
+        done = result is not None and result.state.written
         page.gap()
         page.paragraph(f"{'Patched' if done else 'Patch'} {patch.target.ref}", STRONG)
         owner_text(page, patch.target.owner)
@@ -138,7 +138,7 @@ def patches_forecast(plan: Plan) -> str:
 
 def patches_made(plan: Plan) -> str:
     results = plan.live.results if plan.live else ()
-    made = sum(r.state.written or r.state is PatchState.HEALED for r in results)
+    made = sum(r.state.written for r in results)
     return f"Patched {counted(made, 'DaemonSet')}." if made else ""
 
 

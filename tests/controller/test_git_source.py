@@ -75,7 +75,7 @@ def test_direct_pushes_what_adds_and_proposes_what_removes_even_in_one_file(git,
 
     assert step(source, write_back=WriteBack.DIRECT).branch == "main"
     proposal = step(source, write_back=WriteBack.DIRECT).proposal
-    assert not step(source, write_back=WriteBack.DIRECT).written.moved
+    assert not step(source, write_back=WriteBack.DIRECT).push.moved
 
     git.pull()
     assert git.tolerations() == {
@@ -154,7 +154,7 @@ def test_an_unsigned_commit_is_trusted_only_if_it_is_what_we_would_make(git, sou
     signed = git.with_agents().push(signed=key.signing)
     source = source_of(git.url)
     source.trust_only(Signers.read({"key": key.public}))
-    ours = step(source, write_back=WriteBack.DIRECT).written.commit
+    ours = step(source, write_back=WriteBack.DIRECT).push.commit
     edits = {edit.file: edit.after for edit in source.plan(signed).edits}
     more = {"pools/pools.yaml": git.read("pools/pools.yaml").encode() + b"# More.\n"}
 

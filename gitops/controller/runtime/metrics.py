@@ -25,7 +25,7 @@ class Metrics(Collector):
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
-        self._standings: dict[str, tuple[bool, Tally[tuple[Code, Severity]]]] = {}
+        self._by_name: dict[str, tuple[bool, Tally[tuple[Code, Severity]]]] = {}
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(name, meaning, labels, namespace="poolsync", registry=registry)
@@ -60,11 +60,11 @@ class Metrics(Collector):
     def stand(self, name: str, ready: bool, findings: Iterable[Finding]) -> None:
         tally = Tally(dict.fromkeys(_ALWAYS, 0))
         tally.update((finding.code, finding.severity) for finding in findings)
-        self._standings[name] = ready, tally
+        self._by_name[name] = ready, tally
 
     def withdraw(self, name: str) -> None:
         """For an object that this replica no longer judges."""
-        self._standings.pop(name, None)
+        self._by_name.pop(name, None)
 
     def forget(self, name: str) -> None:
         self.withdraw(name)
@@ -76,7 +76,7 @@ class Metrics(Collector):
         findings = GaugeMetricFamily(
             "poolsync_findings", "Findings that stand.", labels=["name", "code", "severity"]
         )
-        for name, (is_ready, tally) in self._standings.copy().items():
+        for name, (is_ready, tally) in self._by_name.copy().items():
             ready.add_metric([name], is_ready)
             for labels, count in tally.items():
                 findings.add_metric([name, *labels], count)

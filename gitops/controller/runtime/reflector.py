@@ -1,4 +1,4 @@
-"""Follows a collection: forever, list then watch, one request."""
+"""Keeps a store in step with one collection of the API server, as client-go's reflector does."""
 
 import random
 import threading
@@ -82,7 +82,7 @@ class Reflector:
         """`on_health` is called when `failure` changes."""
         self.resource = path.rpartition("/")[2]
         self.synced = threading.Event()
-        """Set once the mirror has had the whole collection."""
+        """Set once the store has had the whole collection."""
         self.failure: Failure | None = None
         self.thread = threading.Thread(target=self._run, name=self.resource, daemon=True)
         self._client = client
@@ -96,9 +96,9 @@ class Reflector:
     def _run(self) -> None:
         wait = wait_random_exponential(multiplier=0.5, max=_LONGEST_RETRY)
         while True:
-            Retrying(wait=wait, before_sleep=self._failed)(self._follow)
+            Retrying(wait=wait, before_sleep=self._failed)(self._list_and_watch)
 
-    def _follow(self) -> None:
+    def _list_and_watch(self) -> None:
         try:
             if self._version is None:
                 self._list()
@@ -126,7 +126,7 @@ class Reflector:
         started, seconds = time.monotonic(), random.randint(*_REQUEST_SECONDS)
         assert self._version is not None
         with self._client.watch(self._path, self._version, self._query, seconds=seconds) as events:
-            self._fare(None)
+            self._set_failure(None)
             try:
                 for event in events:
                     self._take(event["type"], event["object"])
@@ -147,10 +147,10 @@ class Reflector:
     def _failed(self, state: RetryCallState) -> None:
         error = state.outcome.exception() if state.outcome else None
         assert isinstance(error, Exception)
-        self._fare(failure := Failure.of(error, "WatchFailed"))
+        self._set_failure(failure := Failure.of(error, "WatchFailed"))
         log.warning("watch failed", resource=self.resource, error=failure.message)
 
-    def _fare(self, failure: Failure | None) -> None:
+    def _set_failure(self, failure: Failure | None) -> None:
         before, self.failure = self.failure, failure
         if before and not failure:
             log.info("watch restored", resource=self.resource)

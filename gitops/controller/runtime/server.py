@@ -98,7 +98,7 @@ class Server(socketserver.ThreadingTCPServer):
             log.error("bug", exc_info=error)
 
 
-class _Rationed(io.RawIOBase):
+class _LimitedInput(io.RawIOBase):
     """Gives a whole request one time limit. A socket's own starts anew with every byte."""
 
     def __init__(self, connection: socket.socket) -> None:
@@ -125,7 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
     def setup(self) -> None:
         super().setup()
         self.rfile.close()
-        self._input = _Rationed(self.connection)
+        self._input = _LimitedInput(self.connection)
         self.rfile = io.BufferedReader(self._input)
 
     def version_string(self) -> str:
