@@ -22,6 +22,8 @@ from gitops.render.renderer import RenderOptions
 
 
 class OutputFormat(StrEnum):
+    """The choices of `--output` for a command that prints only text or JSON."""
+
     TEXT = "text"
     JSON = "json"
 
@@ -35,7 +37,7 @@ Prune = Annotated[
 
 @dataclass(frozen=True)
 class FleetFlags:
-    """Which fleet."""
+    """The flags that say which fleet a command works on."""
 
     directory: Annotated[
         Path | None,
@@ -57,7 +59,7 @@ class FleetFlags:
 
 @dataclass(frozen=True)
 class RenderFlags:
-    """How charts are rendered."""
+    """The flags that say how charts are rendered."""
 
     helm: Annotated[
         str,
@@ -96,7 +98,7 @@ class RenderFlags:
 
 @dataclass(frozen=True)
 class PlanFlags(RenderFlags, FleetFlags):
-    """Which fleet, and how its charts are rendered."""
+    """The flags of a command that makes a plan from the repository."""
 
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
         return self.offline(tree, prune)

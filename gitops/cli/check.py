@@ -21,6 +21,8 @@ from gitops.report.text import check_text, diff_text, sync_text
 
 
 class DiffFormat(StrEnum):
+    """The choices of `diff --output`."""
+
     TEXT = "text"
     JSON = "json"
     PATCH = "patch"

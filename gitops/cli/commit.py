@@ -24,6 +24,8 @@ from gitops.report.ci.markdown import edits_markdown
 
 @dataclass(frozen=True, slots=True)
 class CommitOutcome:
+    """What `sync` did in git, as text and as JSON."""
+
     result: PushResult
     branch: str
     remote: Remote | None = None

@@ -11,7 +11,9 @@ from gitops.cli.arguments import RenderFlags
 from gitops.model.errors import InputError
 
 
-class Level(StrEnum):
+class LogLevel(StrEnum):
+    """The choices of `--log-level`."""
+
     DEBUG = "debug"
     INFO = "info"
     WARNING = "warning"
@@ -49,7 +51,7 @@ def controller(
         int,
         typer.Option(metavar="SECONDS", min=1, help="How long a standby waits for a dead leader."),
     ] = 15,
-    log_level: Annotated[Level, typer.Option(help="The least that is logged.")] = Level.INFO,
+    log_level: Annotated[LogLevel, typer.Option(help="The least that is logged.")] = LogLevel.INFO,
 ) -> int:
     """Keep git and a cluster in step, as the PoolSync objects of one namespace say."""
     from gitops.cluster.connect import connect

@@ -13,6 +13,8 @@ from gitops.report.data import as_json
 
 
 class CostFormat(StrEnum):
+    """The choices of `cost --output`."""
+
     TEXT = "text"
     JSON = "json"
     CSV = "csv"

@@ -15,6 +15,8 @@ from gitops.report.data import as_json, finding_data
 
 
 class ReportFormat(StrEnum):
+    """The choices of `--output` for `check` and `sync`."""
+
     TEXT = "text"
     JSON = "json"
     MARKDOWN = "markdown"

@@ -23,7 +23,7 @@ CommentOption = Annotated[
 
 @dataclass(frozen=True)
 class CommitFlags:
-    """Each of these implies `--commit`."""
+    """The flags that make `sync` commit its edits. Each of them implies `--commit`."""
 
     commit: Annotated[
         bool,

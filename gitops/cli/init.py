@@ -33,7 +33,7 @@ _CONFIG = CONFIG_NAMES[0]
 
 @dataclass(frozen=True)
 class InitFlags(FleetFlags):
-    """Which fleet, and which cluster its pools are drafted from, if any."""
+    """The flags of `init`: the fleet, and the cluster to draft its pools from, if any."""
 
     live: Annotated[
         bool, typer.Option("--live", help="Draft Pool files from the cluster's nodes.")

@@ -34,7 +34,7 @@ RolloutTimeout = Annotated[
 
 @dataclass(frozen=True)
 class LivePlanFlags(PlanFlags):
-    """Which fleet, and which cluster it is compared with, if any."""
+    """The flags of a command whose plan can also be compared with a cluster."""
 
     live: Annotated[bool, typer.Option("--live", help="Judge the cluster too.")] = False
     context: ContextOption = None

@@ -23,11 +23,15 @@ from gitops.report.pools import pools_data, pools_text
 
 
 class SchemaKind(StrEnum):
+    """The files whose JSON Schema `schema` can print."""
+
     CONFIG = "config"
     POOL = "pool"
 
 
 class MatrixFormat(StrEnum):
+    """The choices of `matrix --output`."""
+
     TEXT = "text"
     JSON = "json"
     HTML = "html"

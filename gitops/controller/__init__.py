@@ -1,1 +1,1 @@
-"""Wake-ups, election and status: what keeps a cluster in step while nobody is watching."""
+"""The in-cluster controller: for each PoolSync, a git loop and a cluster loop."""

@@ -36,7 +36,7 @@ variables.missing.map(g, JSONPatch{op: 'add', path: '/spec/tolerations/-', value
 
 
 class Admission:
-    """The policies of the PoolSync objects in one namespace."""
+    """The writer of the MutatingAdmissionPolicies for the PoolSync objects in one namespace."""
 
     def __init__(self, client: Client, namespace: str) -> None:
         self._client = client

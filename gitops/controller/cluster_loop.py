@@ -1,4 +1,4 @@
-"""The cluster's half of a reconcile: compare the last good plan with what runs, and patch."""
+"""The cluster loop: compare the last good plan with what runs, and patch."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,8 @@ _LOOK_AGAIN = 1.0
 
 @dataclass(frozen=True, slots=True)
 class ClusterState:
+    """The result of one pass of the cluster loop, from which the status is written."""
+
     plan: Plan | None = None
     """With the live findings."""
     failure: Failure | None = None
@@ -34,6 +36,8 @@ class ClusterState:
 
 @dataclass
 class ClusterLoop:
+    """The loop that compares the last good plan with the cluster, and patches DaemonSets."""
+
     client: Client
     informers: Informers
     rollouts: Rollouts

@@ -29,6 +29,8 @@ _RELAYED = "relayedWebhook"
 
 
 class Controller:
+    """One replica: its watches, its election, and a Reconciler for each PoolSync while it leads."""
+
     def __init__(self, client: Client, settings: ControllerSettings) -> None:
         self.metrics = metrics = Metrics()
         self._client = client

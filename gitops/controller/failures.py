@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 class StalledError(PoolsyncError):
-    """Nothing will come of trying again until a commit, a Secret or the PoolSync changes."""
+    """A failure that no retry can end until a commit, a Secret or the PoolSync changes."""
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
@@ -31,11 +31,13 @@ class StalledError(PoolsyncError):
 
 
 class NotLeaderError(Exception):
-    """This replica may not write: it does not hold the Lease, or is shutting down."""
+    """The refusal of a write, because this replica does not hold the Lease or is shutting down."""
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """Why a step failed, as a condition reports it, and whether a retry may help."""
+
     reason: str
     """As conditions and Events spell it."""
     message: str

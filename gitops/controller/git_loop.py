@@ -1,4 +1,4 @@
-"""The git half of a reconcile: fetch, verify, plan, write back, and remember the last good plan."""
+"""The git loop: fetch, verify, plan, write back, and remember the last good plan."""
 
 import contextlib
 import gc
@@ -26,6 +26,8 @@ from gitops.repo.signatures import Signers
 
 @dataclass(frozen=True, slots=True)
 class PlannedCommit:
+    """A commit whose plan is good enough to hold the cluster to."""
+
     revision: str
     step: LiveStep | None = None
     """None for a revision that the status names, and that has not been planned again."""
@@ -37,7 +39,7 @@ class PlannedCommit:
 
 @dataclass(frozen=True, slots=True)
 class GitState:
-    """Where git stands. The cluster's half reads it, and never waits for git."""
+    """The result of the git loop's last pass. The cluster loop reads it without waiting."""
 
     spec: Spec | None = None
     """The one that it was made for."""
@@ -57,6 +59,8 @@ class GitState:
 
 @dataclass
 class GitLoop:
+    """The loop that fetches a PoolSync's branch, plans its tip, and pushes the edits."""
+
     state: GitState
     folder: Path
     settings: ControllerSettings

@@ -53,7 +53,10 @@ class _Fenced(Remote):
 
 
 class GitSource:
-    """It has `folder` to itself, and one thread at a time uses it."""
+    """A bare clone of one fleet's repository, and the plans of its trusted commits.
+
+    It has `folder` to itself, and one thread at a time uses it.
+    """
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ _UNTIL_LISTED = 0.2
 
 @dataclass(frozen=True, slots=True)
 class LeaderTerm:
-    """What the reconcilers of one term share."""
+    """What all reconcilers share from the time this replica wins the Lease until it loses it."""
 
     client: Client
     """Fenced."""
@@ -53,6 +53,8 @@ class LeaderTerm:
 
 
 class Reconciler:
+    """The owner of one PoolSync: it runs the git and cluster loops, and writes the status."""
+
     def __init__(
         self, pool_sync: Object, term: LeaderTerm, folder: Path, folder_lock: threading.Lock
     ) -> None:

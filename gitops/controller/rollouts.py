@@ -16,7 +16,7 @@ class _Rollout:
 
 
 class Rollouts:
-    """One for each term as leader, shared by its PoolSync objects."""
+    """The DaemonSet rollouts that patches have begun. All reconcilers of a term share one."""
 
     def __init__(self, patcher: Patcher, timeout: float) -> None:
         self.turn = threading.Lock()

@@ -17,6 +17,8 @@ Secret = Mapping[str, str]
 
 
 class Secrets(ObjectCache[Secret]):
+    """A cache of the Secrets in one namespace that are labelled for poolsync."""
+
     def __init__(self, namespace: str, on_change: Callable[[set[str]], None]) -> None:
         super().__init__(_decoded, on_change)
         self._namespace = namespace

@@ -8,6 +8,8 @@ from gitops.render.renderer import RenderOptions
 
 @dataclass(frozen=True, slots=True)
 class ControllerSettings:
+    """The flags of `poolsync controller`, once checked."""
+
     namespace: str
     listen: tuple[str, int] = ("127.0.0.1", 8080)
     serve_matrix: bool = False

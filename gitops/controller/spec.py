@@ -16,6 +16,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 class WriteBack(StrEnum):
+    """The values of `spec.writeBack`: where the controller pushes its edits."""
+
     NONE = "none"
     BRANCH = "branch"
     DIRECT = "direct"
@@ -23,7 +25,7 @@ class WriteBack(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FleetLocation:
-    """Which fleet. A plan made for one origin says nothing about another."""
+    """Where a fleet is in git, and which of its clusters is meant. A plan holds for only one."""
 
     url: str
     branch: str = "main"
@@ -33,6 +35,8 @@ class FleetLocation:
 
 @dataclass(frozen=True, slots=True)
 class ForgeHints:
+    """`spec.git.forge`: what the URL alone does not tell about GitHub or GitLab."""
+
     kind: str | None = None
     api_url: str | None = None
     project: str | None = None
@@ -40,6 +44,8 @@ class ForgeHints:
 
 @dataclass(frozen=True, slots=True)
 class Spec:
+    """A PoolSync's spec, with the metadata that identifies the object."""
+
     name: str
     origin: FleetLocation
     namespace: str = ""

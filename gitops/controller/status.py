@@ -20,6 +20,8 @@ MOST_RECORDS: Final = 100
 
 @dataclass(frozen=True, slots=True)
 class StatusCondition:
+    """One of `status.conditions`, without its time and generation. `holds` is None for Unknown."""
+
     type: str
     holds: bool | None
     reason: str

@@ -19,7 +19,7 @@ from gitops.repo.forges.forge import Forge
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """Edits that wait to be merged."""
+    """A branch of edits that waits to be merged, as `status.proposal` shows it."""
 
     branch: str
     commit: str | None = None
@@ -28,6 +28,8 @@ class Proposal:
 
 @dataclass(frozen=True, slots=True)
 class WriteBackResult:
+    """The branch that a write-back pushed to, and how the push went."""
+
     branch: str
     push: PushResult
 

@@ -1,1 +1,1 @@
-"""The live step: a Plan and a snapshot of the cluster give live findings and patches."""
+"""All that compares with a cluster: a Plan and a snapshot give live findings and patches."""

@@ -30,6 +30,8 @@ class NodeShape:
 
 @dataclass(frozen=True, slots=True)
 class NodeAssignment:
+    """The cluster's nodes, sorted into the declared pools that they belong to."""
+
     members: Mapping[str, Sequence[NodeShape]]
     """By the name of their pool."""
     unassigned: Sequence[LiveNode]

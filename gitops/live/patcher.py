@@ -24,7 +24,7 @@ _again_on_conflict = retry(
 
 
 class Patcher:
-    """Writes patches, and waits for their rollouts.
+    """The writer of patches to live DaemonSets, which can also wait for their rollouts.
 
     A refusal is a result. Only an `ApiUnreachableError` is raised, since no later patch would do.
     `ledger` is told of each patch, for the live step to be given next time.

@@ -23,6 +23,8 @@ from gitops.model.taints import Taint
 
 
 class LiveSession:
+    """One command's connection to a cluster, with what it last read there."""
+
     def __init__(self, kubeconfig: Path | None, context: str | None, mode: PatchMode) -> None:
         self._client = connect(kubeconfig, context)
         self._mode = mode

@@ -11,6 +11,8 @@ from gitops.model.workloads import RuntimeClass, Workload
 
 @dataclass(frozen=True, slots=True)
 class LiveNode:
+    """A Node, reduced to what says which pool it belongs to."""
+
     name: str
     labels: tuple[tuple[str, str], ...] = ()
     taints: tuple[Taint, ...] = ()
@@ -21,6 +23,8 @@ class LiveNode:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """The nodes and workloads of a cluster at one moment."""
+
     nodes: tuple[LiveNode, ...] = ()
     workloads: tuple[LiveWorkload, ...] = ()
     resources: tuple[Workload, ...] = ()

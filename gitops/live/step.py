@@ -56,7 +56,10 @@ class _Nodes:
 
 
 class LiveStep:
-    """Keep one for as long as its plan holds: it remembers the verdicts on what did not change."""
+    """The comparison of one plan from git with snapshots of its cluster.
+
+    Keep it for as long as the plan holds: it remembers the verdicts on what did not change.
+    """
 
     def __init__(self, plan: Plan, config: ClusterConfig) -> None:
         self.plan = plan

@@ -1,7 +1,7 @@
-"""A cluster as it is, and what a plan says about it.
+"""What a Plan says about a cluster: its workloads, and the patches for them.
 
-Two readings of an object are equal unless it changed in a way that could change a plan. So a
-node's heartbeat and a rollout's progress compare equal, and need wake nobody.
+Two readings of a workload are equal unless it changed in a way that could change a plan. So a
+rollout's progress need wake nobody.
 """
 
 from collections.abc import Mapping
@@ -47,6 +47,8 @@ class PatchRecord:
 
 @dataclass(frozen=True, slots=True)
 class LiveWorkload:
+    """A DaemonSet, Deployment or StatefulSet as the API server has it."""
+
     workload: Workload
     """Without traits: they follow from `images` and a config's catalogue."""
     uid: str = ""
@@ -85,7 +87,7 @@ class LiveWorkload:
 
 @dataclass(frozen=True, slots=True)
 class Patch:
-    """Entries for one DaemonSet. Without any, it only finishes a patch that was interrupted."""
+    """Tolerations to add to one live DaemonSet. Without any, it finishes an interrupted patch."""
 
     target: LiveWorkload
     insertions: tuple[tuple[int, Toleration], ...] = ()
@@ -99,6 +101,8 @@ class Patch:
 
 
 class PatchState(StrEnum):
+    """How far a patch got."""
+
     ACCEPTED = "accepted"
     """In a dry run."""
     PATCHED = "patched"
@@ -120,6 +124,8 @@ class PatchState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class PatchResult:
+    """What came of sending one patch, or its dry run."""
+
     patch: Patch
     state: PatchState
     detail: str = ""
@@ -131,7 +137,7 @@ class PatchResult:
 
 @dataclass(frozen=True, slots=True)
 class ObservedWorkload:
-    """A live workload, judged."""
+    """A live workload, with the pools that it reaches and its counterpart in git."""
 
     live: LiveWorkload
     coverage: Coverage
@@ -151,6 +157,8 @@ class IdleNode:
 
 @dataclass(frozen=True, slots=True)
 class Live:
+    """The part of a Plan that comes from comparing it with a cluster."""
+
     context: str = ""
     nodes: Mapping[str, int] = field(default_factory=dict, hash=False)
     """How many each pool has."""

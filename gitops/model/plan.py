@@ -32,7 +32,7 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One list, edited."""
+    """The edit of one toleration list: the entries that it gains and loses."""
 
     place: Place
     label: str
@@ -45,7 +45,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """One file, edited and proved."""
+    """One file before and after its changes, which rendering again has proved."""
 
     file: str
     before: bytes = field(repr=False)
@@ -61,6 +61,8 @@ class Edit:
 
 @dataclass(frozen=True, slots=True)
 class ClusterPlan:
+    """One cluster's part of a Plan: its pools, and which workload reaches which."""
+
     name: str | None
     pools: tuple[Pool, ...] = ()
     coverage: tuple[Coverage, ...] = ()
@@ -73,6 +75,8 @@ class ClusterPlan:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """All that poolsync found in a fleet, and the edits that it would make."""
+
     clusters: tuple[ClusterPlan, ...] = ()
     findings: tuple[Finding, ...] = ()
     """As the files stand."""

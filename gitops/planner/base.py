@@ -15,6 +15,8 @@ from gitops.planner.pools import pools_are_piped
 
 @dataclass(frozen=True, slots=True)
 class Base:
+    """The commit that a change is compared with, and its files."""
+
     ref: str
     commit: str
     tree: Tree

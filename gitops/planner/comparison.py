@@ -34,7 +34,7 @@ class PoolChange:
 
 @dataclass(frozen=True, slots=True)
 class Shift:
-    """A workload on both sides whose pools or tolerations differ."""
+    """A workload whose pools or tolerations differ between the base and the head of a change."""
 
     cluster: str | None
     workload: Ref
@@ -45,6 +45,8 @@ class Shift:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """What a change does to the fleet: to its pools, its workloads and its findings."""
+
     ref: str
     """The base, as the user named it."""
     commit: str
@@ -156,6 +158,7 @@ def _subject(finding: Finding) -> object:
     """Never a line, which moves with every edit above it."""
     file = finding.place.file if finding.place else None
     if finding.code is Code.UNREADABLE:
+        # Only the text tells two failures in one file apart, and a new one must not pass as old.
         return file, finding.message
     if finding.workload:
         return _named(finding.workload)

@@ -26,6 +26,8 @@ log = structlog.get_logger()
 
 
 class Election:
+    """This replica's part in leader election, on a Lease."""
+
     def __init__(
         self, client: Client, namespace: str, duration: int, on_change: Callable[[bool], None]
     ) -> None:

@@ -1,4 +1,4 @@
-"""Kubernetes Events about one PoolSync. A repeated one counts up instead of piling up."""
+"""Kubernetes Events about one object. A repeated one counts up instead of piling up."""
 
 import time
 
@@ -14,6 +14,8 @@ log = structlog.get_logger()
 
 
 class Events:
+    """A recorder of Kubernetes Events about one object."""
+
     def __init__(self, client: Client, subject: Object) -> None:
         """`subject` is the reference that becomes each Event's `involvedObject`."""
         self._client = client

@@ -16,6 +16,8 @@ _NODES_SETTLE = 2.0
 
 
 class Informers:
+    """The watches on nodes and DaemonSets, and their caches."""
+
     def __init__(self, client: Client, metrics: Metrics, wake: Callable[[float], None]) -> None:
         self.version = 0
         """It changes whenever a snapshot would."""

@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True, slots=True)
 class Next:
-    """When to look again if nothing wakes the loop."""
+    """The result of a pass: when to run again if nothing wakes the loop."""
 
     after: float | None = None
     failure: Failure | None = None
@@ -31,6 +31,8 @@ class Next:
 
 
 class Loop:
+    """A thread that repeats one function: when woken, when due, and again after a failure."""
+
     def __init__(self, name: str, work: Callable[[], Next], **logged: str) -> None:
         self._work = work
         self._logged = logged

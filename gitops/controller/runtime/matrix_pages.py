@@ -7,6 +7,8 @@ from gitops.report.html.document import matrix_html, security_policy
 
 
 class MatrixPages:
+    """A cache of the HTML page that `/matrix/NAME` last served."""
+
     def __init__(self) -> None:
         self.headers = {
             "Content-Security-Policy": f"{security_policy()}; frame-ancestors 'none'",

@@ -22,6 +22,8 @@ _ALWAYS = ((Code.GAP, Severity.ERROR), (Code.LEAK, Severity.ERROR), (Code.LEAK, 
 
 
 class Metrics(Collector):
+    """The controller's Prometheus metrics, in a registry of their own."""
+
     def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()

@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 
 class Store(Protocol):
-    """Keeps what matters of a collection, and wakes whom a change concerns."""
+    """A receiver of the objects that a Reflector lists and watches."""
 
     def replace(self, objects: Iterator[Object]) -> None:
         """Takes the whole collection. If reading it fails, what was known must stay."""
@@ -70,6 +70,8 @@ class ObjectCache(Generic[T]):
 
 
 class Reflector:
+    """A thread that lists one collection, then watches it for ever, and tells a Store."""
+
     def __init__(
         self,
         client: Client,

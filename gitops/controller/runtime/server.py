@@ -32,7 +32,7 @@ log = structlog.get_logger()
 
 
 class Served(Protocol):
-    """What the server knows of the controller."""
+    """The part of the controller that the HTTP server calls."""
 
     metrics: Metrics
 
@@ -48,6 +48,8 @@ class Served(Protocol):
 
 
 class Server(socketserver.ThreadingTCPServer):
+    """The controller's HTTP server, with limits on its connections and on their time."""
+
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = _MOST_CONNECTIONS
