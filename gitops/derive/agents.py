@@ -39,7 +39,7 @@ def _named(
 ) -> tuple[PoolNames, PoolNames]:
     """The pools that it belongs on, and those that its own selector refuses it."""
     context = verdict.context
-    chosen = context.chosen_by(choice) - context.virtual
+    chosen = verdict.coverage.not_exempt(context.index.names)
     belongs = chosen & possible
     # A glob may span pools that are not this workload's, as with a Linux and a Windows twin.
     insisted = chosen.intersection(choice.globs) if belongs else chosen
@@ -49,20 +49,12 @@ def _named(
 def _by_scope(verdict: Verdict, scope: Scope, possible: PoolNames) -> tuple[PoolNames, PoolNames]:
     """The pools that it belongs on, and those that its owner must decide about."""
     context, coverage = verdict.context, verdict.coverage
-    pod = coverage.pod
-    usual = possible - context.control_plane
-    usual -= context.unselected_windows(pod, coverage.reach.admitted)
+    pod, usual = coverage.pod, coverage.not_exempt(possible)
     if possible <= context.control_plane and possible != context.index.names:
         # It is made for the control plane, and would otherwise run nowhere without a word.
         return frozenset(), possible - coverage.reached
     if scope is Scope.KEEP:
         return usual & coverage.reached, usual - coverage.reached
-    if scope is Scope.GPU:
-        vendor = pod.workload.traits.vendor
-        equipped = (
-            pool for pool in context.index if pool.gpu and vendor in (None, pool.gpu.vendor)
-        )
-        usual = usual.intersection(pool.name for pool in equipped)
     if coverage.policy.ruled or pod.selector.mentions(ARCH_LABEL):
         return usual, frozenset()
     foreign = usual.intersection(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from gitops.catalog.catalog import Catalog, built_in
-from gitops.model.coverage import Policy
+from gitops.model.coverage import Coverage, Exemption, Policy
 from gitops.model.placement import AddedToleration, Pod, PoolIndex, PoolNames
 from gitops.model.pools import Pool
 from gitops.model.rules import NamedPools, Rule, Scope
@@ -17,6 +17,8 @@ from gitops.model.workloads import Role, RuntimeClass, Workload
 
 @dataclass(frozen=True, eq=False)
 class ClusterContext:
+    """One cluster's pools, rules and settings, against which each workload is judged."""
+
     name: str | None
     pools: tuple[Pool, ...]
     rules: tuple[Rule, ...] = ()
@@ -56,10 +58,32 @@ class ClusterContext:
         return dict(marks)
 
     @cached_property
-    def chosen_by(self) -> Callable[[NamedPools], PoolNames]:
-        """The pools that a rule names. Many workloads share one rule."""
+    def unnamed(self) -> Callable[[NamedPools], PoolNames]:
+        """The pools that a rule leaves out. Many workloads share one rule."""
         pools = self.pools
-        return cache(lambda choice: _names(filter(choice.includes, pools)))
+        return cache(lambda choice: _names(pool for pool in pools if not choice.includes(pool)))
+
+    @cached_property
+    def lacking(self) -> Callable[[str | None], PoolNames]:
+        """The pools without a vendor's accelerator. None stands for any vendor."""
+        pools = self.pools
+        return cache(
+            lambda by: _names(p for p in pools if not p.gpu or by not in (None, p.gpu.vendor))
+        )
+
+    def coverage(self, pod: Pod, policy: Policy) -> Coverage:
+        """Where it gets, and where it is not expected. Nothing is judged yet."""
+        reach, run_on = self.index.reach(pod), policy.run_on
+        exempt = {Exemption.VIRTUAL: self.virtual}
+        if isinstance(run_on, NamedPools):
+            exempt[Exemption.NOT_NAMED] = self.unnamed(run_on)
+        else:
+            if run_on is not Scope.GENERAL:
+                exempt[Exemption.CONTROL_PLANE] = self.control_plane
+            exempt[Exemption.WINDOWS] = self.unselected_windows(pod, reach.admitted)
+        if run_on is Scope.GPU:
+            exempt[Exemption.NO_ACCELERATOR] = self.lacking(pod.workload.traits.vendor)
+        return Coverage(pod, policy, reach, exempt=tuple(e for e in exempt.items() if e[1]))
 
     def policy(self, workload: Workload) -> Policy:
         rule = next((rule for rule in self.rules if workload.matches(rule.match)), None)
@@ -80,14 +104,13 @@ class ClusterContext:
         return Pod.of(workload, next(classes, None), self._at_admission(workload))
 
     def unselected_windows(self, pod: Pod, admitted: PoolNames) -> PoolNames:
-        """The Windows pools that a selector admits only by saying nothing."""
-        selects = pod.selector.mentions(OS_LABEL) or admitted <= self.windows
-        return frozenset() if selects else admitted & self.windows
+        """The Windows pools, unless a selector asks for them: it must not just say nothing."""
+        selects = admitted <= self.windows or pod.selector.mentions(OS_LABEL)
+        return frozenset() if selects else self.windows
 
     def clearing(self, policy: Policy) -> PoolNames:
         """The pools whose nodes wait for this workload to remove a startup taint."""
-        pools = self.pools if policy.clears else ()
-        return _names(p for p in pools if any(t.key in policy.clears for t in p.startup_taints))
+        return _names(filter(policy.starts, self.pools if policy.clears else ()))
 
     @cached_property
     def _tolerates_resources(self) -> bool:

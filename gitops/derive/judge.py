@@ -8,19 +8,18 @@ from gitops.derive.context import ClusterContext
 from gitops.derive.leaks import judge_leaks
 from gitops.derive.services import has_home, judge_home
 from gitops.derive.verdict import Verdict
-from gitops.model.coverage import Coverage
 from gitops.model.errors import suggest
 from gitops.model.findings import Code, Severity
 from gitops.model.placement import PoolNames
-from gitops.model.rules import NamedPools, Scope
+from gitops.model.rules import NamedPools, Rule, Scope
 from gitops.model.selectors import OS_LABEL, Requirement
 from gitops.model.workloads import Role, Workload
 
 
 def judge(context: ClusterContext, workload: Workload, awaited: PoolNames = frozenset()) -> Verdict:
     """`awaited` are the pools on which other agents wait for this one's labels."""
-    pod, policy = context.pod(workload), context.policy(workload)
-    verdict = Verdict(context, Coverage(pod, policy, context.index.reach(pod)))
+    policy = context.policy(workload)
+    verdict = Verdict(context, context.coverage(context.pod(workload), policy))
     run_on = policy.run_on
     if run_on is Scope.IGNORE:
         return verdict
@@ -28,15 +27,10 @@ def judge(context: ClusterContext, workload: Workload, awaited: PoolNames = froz
         message = f"The API server would refuse its tolerations. {' '.join(workload.refusals)}"
         verdict = verdict.reporting(verdict.finding(Code.INVALID, Severity.ERROR, message))
 
-    if isinstance(run_on, NamedPools) and not context.chosen_by(run_on):
-        where = f" at {policy.rule.place}" if policy.rule and policy.rule.place else ""
-        message = f"Its rule{where} says runOn: {run_on}, which matches no pool. Correct the rule."
-        verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))
-    elif isinstance(run_on, NamedPools) and (unknown := _misnamed(context, run_on)):
-        way_out = suggest(unknown, context.index.names)
-        message = f'Its rule names "{unknown}", which is no pool. {way_out}'
-        verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, message))
-    elif not verdict.coverage.reach.admitted and not isinstance(run_on, NamedPools):
+    if isinstance(run_on, NamedPools):
+        if problem := _misnamed(context, run_on, policy.rule):
+            verdict = verdict.reporting(verdict.finding(Code.NO_POOL, Severity.WARNING, problem))
+    elif not verdict.coverage.reach.admitted:
         return _without_pool(verdict)
 
     if run_on is Scope.GENERAL:
@@ -45,10 +39,16 @@ def judge(context: ClusterContext, workload: Workload, awaited: PoolNames = froz
     return verdict if workload.role is Role.AGENT else judge_leaks(_with_home_check(verdict))
 
 
-def _misnamed(context: ClusterContext, choice: NamedPools) -> str | None:
-    """A name that no pool has. Where there are several clusters, it may be another's."""
-    names = (glob for glob in choice.globs if not has_magic(glob) and context.name is None)
-    return next((name for name in names if name not in context.index.names), None)
+def _misnamed(context: ClusterContext, choice: NamedPools, rule: Rule | None) -> str | None:
+    """What is wrong with a rule's pools. Of several clusters, a name may be another's."""
+    names = context.index.names
+    if context.unnamed(choice) == names:
+        where = f" at {rule.place}" if rule and rule.place else ""
+        return f"Its rule{where} says runOn: {choice}, which matches no pool. Correct the rule."
+    for name in choice.globs if context.name is None else ():
+        if not has_magic(name) and name not in names:
+            return f'Its rule names "{name}", which is no pool. {suggest(name, names)}'
+    return None
 
 
 def _with_home_check(verdict: Verdict) -> Verdict:
@@ -75,7 +75,6 @@ def _without_pool(verdict: Verdict) -> Verdict:
 def _for_absent_hardware(verdict: Verdict) -> bool:
     """Charts ship twins for Windows and for accelerators, which idle in a fleet without them."""
     context, pod = verdict.context, verdict.coverage.pod
-    vendors = {pool.gpu.vendor for pool in context.index if pool.gpu}
     systems = {pool.os for pool in context.index}
 
     def asks_for_absent(requirement: Requirement) -> bool:
@@ -86,10 +85,9 @@ def _for_absent_hardware(verdict: Verdict) -> bool:
         labels = context.catalog.entries.labels
         known = (e for e in labels if any(fnmatchcase(requirement.key, key) for key in e.keys))
         vendor = next((entry.vendor for entry in known), None)
-        return vendor is not None and vendor not in vendors
+        return vendor is not None and context.lacking(vendor) == context.index.names
 
-    if verdict.coverage.policy.run_on is Scope.GPU:
-        served = pod.workload.traits.vendor
-        if not vendors or (served is not None and served not in vendors):
-            return True
+    serves = verdict.coverage.policy.run_on is Scope.GPU
+    if serves and context.lacking(pod.workload.traits.vendor) == context.index.names:
+        return True
     return any(map(asks_for_absent, pod.selector.requirements()))

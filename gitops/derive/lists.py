@@ -23,8 +23,8 @@ def needed_by(verdict: Verdict, slot: Slot) -> frozenset[int]:
     own = without(coverage.pod.tolerations, marked)
     keys = {entries[index].key for index in slot.marked}
     pools = verdict.context.index.among(coverage.reach.admitted)
-    taints = {t for pool in pools for t in verdict.taints_met_on(pool) if t.key in keys}
-    unmet = [taint for taint in taints if not verdict.passes(own, taint)]
+    taints = {t for pool in pools for t in coverage.taints_met_on(pool) if t.key in keys}
+    unmet = [taint for taint in taints if not coverage.passes(own, taint)]
     return frozenset(index for index in slot.marked if any(map(entries[index].tolerates, unmet)))
 
 

@@ -30,10 +30,7 @@ def judge_home(verdict: Verdict) -> Verdict:
 
 def _open_to(verdict: Verdict) -> PoolNames:
     """The pools that its selector admits, and that it could be given an entry for."""
-    context, coverage = verdict.context, verdict.coverage
-    admitted = coverage.reach.admitted
-    unselected = context.unselected_windows(coverage.pod, admitted)
-    return admitted - unselected - context.virtual - context.ignored
+    return verdict.coverage.not_exempt(verdict.coverage.reach.admitted) - verdict.context.ignored
 
 
 def _opened_by_right(verdict: Verdict, options: list[Pool]) -> PoolNames:
@@ -100,6 +97,4 @@ def _homeless(verdict: Verdict, options: list[Pool]) -> Finding:
 
 
 def _priced(pool: Pool) -> str:
-    if pool.cost is None:
-        return pool.name
-    return f"{pool.name} ({pool.cost} an hour)"
+    return f"{pool.name} ({pool.cost} an hour)" if pool.cost else pool.name

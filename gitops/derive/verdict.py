@@ -7,10 +7,9 @@ from gitops.derive.context import ClusterContext
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
-from gitops.model.pools import Pool
 from gitops.model.rules import Match, NamedPools, Rule, Scope
-from gitops.model.taints import Taint, Toleration, endures, first_match
-from gitops.model.workloads import Ref, Role, Workload
+from gitops.model.taints import Taint
+from gitops.model.workloads import Ref, Workload
 
 WorkloadKey = tuple[str | None, Ref]
 """A workload in one cluster."""
@@ -18,6 +17,8 @@ WorkloadKey = tuple[str | None, Ref]
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """One workload, judged: its coverage, its findings, and what an edit should do for it."""
+
     context: ClusterContext
     coverage: Coverage
     findings: tuple[Finding, ...] = ()
@@ -74,23 +75,12 @@ class Verdict:
     def reporting(self, *findings: Finding) -> "Verdict":
         return replace(self, findings=(*self.findings, *findings))
 
-    def passes(self, entries: Iterable[Toleration], taint: Taint) -> bool:
-        """A time limit leaves an agent uncovered, but lets a service land."""
-        if self.workload.role is Role.AGENT:
-            return endures(entries, taint)
-        return first_match(entries, taint) is not None
-
-    def taints_met_on(self, pool: Pool) -> tuple[Taint, ...]:
-        """Startup taints block only the workload that a new node waits for."""
-        if not any(taint.key in self.coverage.policy.clears for taint in pool.startup_taints):
-            return pool.hard_taints
-        return (*pool.hard_taints, *(taint for taint in pool.startup_taints if taint.hard))
-
     def missing(self, names: Iterable[str]) -> frozenset[Taint]:
         """The taints that keep it off these pools."""
-        entries, pools = self.coverage.pod.tolerations, self.context.index.pools
-        taints = {taint for name in names for taint in self.taints_met_on(pools[name])}
-        return frozenset(taint for taint in taints if not self.passes(entries, taint))
+        coverage, pools = self.coverage, self.context.index.pools
+        entries = coverage.pod.tolerations
+        taints = {taint for name in names for taint in coverage.taints_met_on(pools[name])}
+        return frozenset(taint for taint in taints if not coverage.passes(entries, taint))
 
     def blocked_among(self, names: PoolNames) -> PoolNames:
         waiting = names & self.context.clearing(self.coverage.policy)

@@ -1,14 +1,19 @@
 """One workload against every pool of its cluster: where it belongs, and where it gets."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from gitops.model.placement import Pod, PoolNames, Reach
+from gitops.model.pools import Pool
 from gitops.model.rules import Rule, RunOn
+from gitops.model.taints import Taint, Toleration, endures, first_match
 from gitops.model.workloads import Role, Workload
 
 
 class Cell(StrEnum):
+    """How one workload stands with one pool: a cell of the matrix."""
+
     RUNS = "runs"
     MAYBE = "maybe"
     """It runs there if a label or resource that the pool cannot decide turns out right."""
@@ -23,8 +28,20 @@ class Cell(StrEnum):
     """Its selector, or a resource that it requests, keeps it off."""
 
 
+class Exemption(Enum):
+    """A reason why a workload is not expected on a pool, even if its selector admits it."""
+
+    VIRTUAL = auto()
+    NOT_NAMED = auto()
+    CONTROL_PLANE = auto()
+    WINDOWS = auto()
+    NO_ACCELERATOR = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """Where a workload should run and what it clears, by its rule, the catalogue or its role."""
+
     run_on: RunOn
     clears: tuple[str, ...] = ()
     rule: Rule | None = None
@@ -35,9 +52,15 @@ class Policy:
         """Whether `run_on` is its owner's word and not a default."""
         return self.rule is not None and self.rule.run_on is not None
 
+    def starts(self, pool: Pool) -> bool:
+        """Whether the pool's new nodes wait for this workload to remove a startup taint."""
+        return any(taint.key in self.clears for taint in pool.startup_taints)
+
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
+    """The pools that one workload belongs on, reaches, misses and leaks onto."""
+
     pod: Pod
     policy: Policy
     reach: Reach
@@ -48,15 +71,33 @@ class Coverage:
     undecided: PoolNames = frozenset()
     blocked: PoolNames = frozenset()
     """The pools on which it waits for a label that nothing sets."""
+    exempt: tuple[tuple[Exemption, PoolNames], ...] = ()
+    """The pools that each reason rules out. A pool's first reason is the one to give."""
 
     @property
     def workload(self) -> Workload:
         return self.pod.workload
 
     @property
-    def reached(self) -> PoolNames:
+    def _must_stay(self) -> bool:
         """A time limit leaves an agent uncovered, but lets a service land."""
-        return self.reach.stays if self.workload.role is Role.AGENT else self.reach.lands
+        return self.workload.role is Role.AGENT
+
+    @property
+    def reached(self) -> PoolNames:
+        return self.reach.stays if self._must_stay else self.reach.lands
+
+    def passes(self, entries: Iterable[Toleration], taint: Taint) -> bool:
+        return endures(entries, taint) if self._must_stay else bool(first_match(entries, taint))
+
+    def taints_met_on(self, pool: Pool) -> tuple[Taint, ...]:
+        """Startup taints block only the workload that a new node waits for."""
+        if not self.policy.starts(pool):
+            return pool.hard_taints
+        return (*pool.hard_taints, *(taint for taint in pool.startup_taints if taint.hard))
+
+    def not_exempt(self, pools: PoolNames) -> PoolNames:
+        return pools.difference(*(names for _, names in self.exempt))
 
     def outlook(self, pool: str) -> Cell:
         """Its cell, with the labellers taken into account."""

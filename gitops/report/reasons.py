@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gitops.model.coverage import Coverage
+from gitops.model.coverage import Coverage, Exemption
 from gitops.model.pools import Pool
 from gitops.model.rules import NamedPools, Scope
 from gitops.model.selectors import Answer, Requirement
-from gitops.model.taints import NO_EXECUTE, Taint, first_match
+from gitops.model.taints import Taint, endures, first_match
 from gitops.model.wording import listed
 from gitops.model.workloads import Role
 
@@ -18,11 +18,20 @@ _SCOPES = {
     Scope.GENERAL: "on some pool, and off dedicated ones",
     Scope.IGNORE: "wherever its owner says, so it is not judged",
 }
+_EXEMPTIONS = {
+    Exemption.VIRTUAL: "no DaemonSet can run on a virtual node",
+    Exemption.NOT_NAMED: "its rule does not name this pool",
+    Exemption.CONTROL_PLANE: "a control-plane pool counts only if a rule names it",
+    Exemption.WINDOWS: "a Windows pool counts only if the agent selects it",
+    Exemption.NO_ACCELERATOR: "the pool does not have the accelerator that it serves",
+}
 _ALLOWS = {Answer.YES: True, Answer.NO: False, Answer.MAYBE: None}
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
+    """One line of an explanation: a fact that lets a workload onto a pool, or keeps it off."""
+
     allows: bool | None
     """None where it decides nothing, or depends on the node."""
     text: str
@@ -58,9 +67,8 @@ def by_selector(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
 def by_taints(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
     """The same for all workloads with one list and role, that clear the same taints."""
     yield from (_taint(coverage, pool, taint) for taint in pool.taints)
-    waited_for = any(taint.key in coverage.policy.clears for taint in pool.startup_taints)
     for taint in pool.startup_taints:
-        if waited_for:
+        if coverage.policy.starts(pool):
             yield _taint(coverage, pool, taint)
         else:
             yield Reason(None, f"{taint} is removed at start-up, so it only delays the pod")
@@ -69,12 +77,14 @@ def by_taints(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
 
 
 def by_exemption(coverage: Coverage, pool: Pool) -> Iterator[Reason]:
-    """None for a service."""
+    """Why an agent is not asked to run there, or cannot yet. Nothing for a service."""
     if pool.name in coverage.blocked:
         yield Reason(False, "the labeller that sets a label that it selects does not run there")
-    concerned = pool.name in coverage.belongs or pool.name in coverage.reached
-    if not concerned and (note := _exemption(coverage, pool)):
-        yield Reason(None, note)
+    if coverage.workload.role is Role.SERVICE or pool.name not in coverage.reach.equipped:
+        return
+    why = next((why for why, names in coverage.exempt if pool.name in names), None)
+    if why and pool.name not in coverage.belongs and pool.name not in coverage.reached:
+        yield Reason(None, _EXEMPTIONS[why])
 
 
 def _requirement(requirement: Requirement, pool: Pool) -> Reason:
@@ -119,23 +129,7 @@ def _taint(coverage: Coverage, pool: Pool, taint: Taint) -> Reason:
         return Reason(None, f"{name} is only a preference")
     if entry is None:
         return Reason(False, f"{name} is not tolerated")
-    if entry.seconds is not None and taint.effect == NO_EXECUTE:
-        allows = None if coverage.workload.role is Role.SERVICE else False
+    if not endures([entry], taint):
+        allows = None if coverage.passes([entry], taint) else False
         return Reason(allows, f"{name} first matches {entry}, after which the pod is evicted")
     return Reason(True, f"{name} is tolerated by {entry}")
-
-
-def _exemption(coverage: Coverage, pool: Pool) -> str | None:
-    """Why an agent is not asked to run there, though its selector admits the pool."""
-    if coverage.workload.role is Role.SERVICE or pool.name not in coverage.reach.equipped:
-        return None
-    exemptions = {
-        "no DaemonSet can run on a virtual node": pool.virtual,
-        "its rule does not name this pool": isinstance(coverage.policy.run_on, NamedPools),
-        "a control-plane pool counts only if a rule names it": pool.control_plane,
-        "a Windows pool counts only if the agent selects it": pool.os == "windows",
-        "the pool does not have the accelerator that it serves": (
-            coverage.policy.run_on is Scope.GPU and pool.name not in coverage.undecided
-        ),
-    }
-    return next((text for text, holds in exemptions.items() if holds), None)

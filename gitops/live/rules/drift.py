@@ -63,8 +63,7 @@ def _unlisted(pair: LivePair, audit: bool) -> Iterator[Finding]:
     """On a workload that git does not hold. In an audit there is no git to be missing from."""
     verdict, ref = pair.verdict, pair.live.ref
     coverage = verdict.coverage
-    lost = coverage.gaps & _tolerated(verdict.context, pair.resource, coverage.gaps)
-    lost &= coverage.reach.equipped
+    lost = _tolerated(verdict.context, pair.resource, coverage.gaps & coverage.reach.equipped)
     if lost and pair.resource:
         yield _not_propagated(pair, lost, f"{pair.resource.ref} has")
     system = audit or pair.rule or pair.owner.is_addon or ref.namespace == _SYSTEM
@@ -174,16 +173,14 @@ def _reverted(pair: LivePair) -> Finding:
 def _as_listed(context: ClusterContext, live: Workload, git: Coverage) -> Verdict:
     """Git's resource, with the lists that the cluster has."""
     workload = replace(git.workload, declared=live.declared, appended=live.appended)
-    pod = replace(git.pod, workload=workload)
-    return Verdict(context, Coverage(pod, git.policy, context.index.reach(pod)))
+    return Verdict(context, context.coverage(replace(git.pod, workload=workload), git.policy))
 
 
 def _tolerated(context: ClusterContext, resource: Workload | None, pools: PoolNames) -> PoolNames:
     """Those of the pools whose taints a resource's list tolerates."""
     if resource is None:
         return frozenset()
-    pod = context.pod(resource)
-    verdict = Verdict(context, Coverage(pod, context.policy(resource), context.index.reach(pod)))
+    verdict = Verdict(context, context.coverage(context.pod(resource), context.policy(resource)))
     return frozenset(pool for pool in pools if not verdict.missing([pool]))
 
 

@@ -95,9 +95,9 @@ def meant_for(git: Coverage) -> PoolNames:
 def _meant_as(verdict: Verdict, model: Coverage, operand: bool) -> Verdict:
     """Git says where it belongs, whatever it has become."""
     context, coverage = verdict.context, verdict.coverage
-    verdict = Verdict(context, replace(coverage, policy=model.policy))
+    verdict = Verdict(context, context.coverage(coverage.pod, model.policy))
     if model.policy.run_on is Scope.IGNORE:
-        return Verdict(context, Coverage(coverage.pod, model.policy, coverage.reach))
+        return verdict
     meant = meant_for(model)
     selected = meant & coverage.reach.equipped
     blocked = verdict.blocked_among(selected - context.ignored)

@@ -85,8 +85,9 @@ def _allowing(pair: LivePair, run_on: RunOn | None) -> str:
 
 def _still_met(pair: LivePair, record: PatchRecord) -> frozenset[str]:
     """The taints of earlier patches that a pool still has, so that the record stays short."""
-    pools = pair.verdict.context.index.among(pair.verdict.coverage.belongs if record.taints else ())
-    return record.taints & {str(t) for pool in pools for t in pair.verdict.taints_met_on(pool)}
+    coverage = pair.verdict.coverage
+    pools = pair.verdict.context.index.among(coverage.belongs if record.taints else ())
+    return record.taints & {str(t) for pool in pools for t in coverage.taints_met_on(pool)}
 
 
 def _insertions(pair: LivePair) -> tuple[tuple[int, Toleration], ...]:

@@ -24,6 +24,8 @@ class _Numbered(dict[T, int]):
 
 
 class Explanations:
+    """The reasons for all the cells of one cluster's matrix, each stored once."""
+
     def __init__(self, pools: Sequence[Pool]) -> None:
         self._pools = pools
         self._notes: _Numbered[tuple[Reason, ...]] = _Numbered()
@@ -32,10 +34,11 @@ class Explanations:
 
     def strips_of(self, row: Coverage) -> list[int]:
         pod, role = row.pod, row.workload.role
+        standing = row.blocked, row.belongs, row.reach, row.exempt
         return [
             self._strip(by_selector, row, (pod.selector, row.workload.resources)),
             self._strip(by_taints, row, (pod.tolerations, role, row.policy.clears)),
-            self._strip(by_exemption, row, role if role is Role.SERVICE else row),
+            self._strip(by_exemption, row, role if role is Role.SERVICE else standing),
         ]
 
     def data(self) -> Data:
