@@ -10,6 +10,8 @@ from gitops.model.taints import Taint, Toleration
 
 @dataclass(frozen=True, slots=True)
 class Grant:
+    """A toleration that a pod is given at admission, if it requests one of some resources."""
+
     entry: Toleration
     resources: tuple[str, ...]
     """Globs. A request for any of them earns the entry."""

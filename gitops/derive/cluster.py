@@ -20,6 +20,8 @@ from gitops.model.workloads import Role, Workload
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """The verdicts on all of one cluster's workloads, and the findings on its pools."""
+
     context: ClusterContext
     verdicts: tuple[Verdict, ...]
     pool_findings: tuple[Finding, ...]

@@ -15,15 +15,15 @@ _UNREACHABLE = Taint("node.kubernetes.io/unreachable", "", NO_EXECUTE)
 
 
 def judge_leaks(verdict: Verdict) -> Verdict:
-    strays = _strays(verdict)
-    named = strays & _lands_with(verdict, []) if strays else strays
-    keyless = strays - named
-    obstacle = _obstacle(verdict, strays, keyless) if keyless else None
+    leaks = _leaks(verdict)
+    named = leaks & _lands_with(verdict, []) if leaks else leaks
+    keyless = leaks - named
+    obstacle = _obstacle(verdict, leaks, keyless) if keyless else None
     verdict = replace(verdict, sheds=frozenset() if obstacle else keyless)
     # A hook is gone in a moment, so it pins no node and outlasts no drain.
     if verdict.workload.hook:
         return verdict
-    verdict = verdict.covering(leaks=strays)
+    verdict = verdict.covering(leaks=leaks)
     if keyless:
         cause = f"a keyless entry tolerates any taint.{f' {obstacle}' if obstacle else ''}"
         verdict = verdict.reporting(_leak(verdict, Severity.ERROR, keyless, cause))
@@ -36,7 +36,7 @@ def judge_leaks(verdict: Verdict) -> Verdict:
     return verdict
 
 
-def _strays(verdict: Verdict) -> PoolNames:
+def _leaks(verdict: Verdict) -> PoolNames:
     """The tainted dedicated pools that it can land on and has no business with."""
     index, coverage, resources = verdict.context.index, verdict.coverage, verdict.workload.resources
     if coverage.reach.admitted <= index.dedicated:
@@ -59,12 +59,12 @@ def _lands_with(verdict: Verdict, entries: list[Toleration]) -> PoolNames:
     return verdict.context.index.reach(replace(verdict.coverage.pod, workload=narrowed)).lands
 
 
-def _obstacle(verdict: Verdict, strays: PoolNames, keyless: PoolNames) -> str | None:
+def _obstacle(verdict: Verdict, leaks: PoolNames, keyless: PoolNames) -> str | None:
     """Why replacing its keyless entry would be unsafe, or close nothing."""
     if verdict.workload.role is Role.AGENT:
         return "poolsync takes no pool from an agent, so replace the entry by hand."
     context, coverage = verdict.context, verdict.coverage
-    others = coverage.reach.lands - strays
+    others = coverage.reach.lands - leaks
     homes = (others & coverage.reach.certain) - context.virtual
     if not homes - context.unselected_windows(coverage.pod, coverage.reach.admitted):
         return (

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from gitops.derive.narrowing import culprits, replacements
 from gitops.derive.spelling import ProposedList, in_order
@@ -15,41 +15,46 @@ from gitops.model.workloads import Role
 
 @dataclass(frozen=True, slots=True)
 class ListChange:
+    """A new toleration list for one slot, and the workloads that it is meant to help."""
+
     slot: Slot
     items: tuple[Keep | Add, ...]
     """The new list. `Keep` refers to the slot's entries, whether or not the file holds them."""
     added: tuple[Toleration, ...] = ()
     removed: tuple[Toleration, ...] = ()
     carried: tuple[Toleration, ...] = ()
-    covers: frozenset[WorkloadKey] = field(default_factory=frozenset)
+    covers: frozenset[WorkloadKey] = frozenset()
     """The workloads that it must give all that they need."""
-    closes: frozenset[WorkloadKey] = field(default_factory=frozenset)
+    closes: frozenset[WorkloadKey] = frozenset()
     """The services whose leak it must close."""
 
 
 def list_changes(
     slot: Slot, wanting: Sequence[Verdict], reached: Sequence[Verdict]
 ) -> Iterator[ListChange]:
-    """The lists that would serve `wanting`, best first. The rest are for charts that mangle one."""
+    """The changes that serve `wanting`, best first. The rest are for charts that mangle one.
+
+    `reached` are all the workloads that get their list from the slot.
+    """
     leaking = [verdict for verdict in wanting if verdict.narrows]
     # An agent's coverage wins over a service's leak.
     shared = any(verdict.workload.role is Role.AGENT for verdict in reached)
     proposed = ProposedList(reached, () if shared else culprits(slot.tolerations, leaking))
     in_place = replacements(proposed) if proposed.removed else []
-    needy = [verdict for verdict in wanting if verdict.needs]
-    if not needy and not proposed.removed:
+    lacking = [verdict for verdict in wanting if verdict.needs]
+    if not lacking and not proposed.removed:
         return
     # A list of its own takes away what the operator supplied in place of an empty one.
     built_in = [e for v in reached if not v.workload.declared for e in v.workload.when_empty]
     built_in = [] if slot.entries else list(dict.fromkeys(built_in))
-    for added in _spellings(proposed, needy):
+    for added in _spellings(proposed, lacking):
         yield ListChange(
             slot=slot,
-            items=tuple(_arranged(slot, built_in, added, proposed.removed, in_place, needy)),
+            items=tuple(_arranged(slot, built_in, added, proposed.removed, in_place, lacking)),
             added=(*in_place, *added),
             removed=proposed.removed,
             carried=(*_carried(slot, proposed.removed), *built_in),
-            covers=frozenset(verdict.key for verdict in needy),
+            covers=frozenset(verdict.key for verdict in lacking),
             closes=frozenset(verdict.key for verdict in leaking if proposed.removed),
         )
 
@@ -69,16 +74,16 @@ def usual_entries(verdict: Verdict) -> list[Toleration]:
     return next(_spellings(ProposedList([verdict]), [verdict]))
 
 
-def _spellings(proposed: ProposedList, needy: Sequence[Verdict]) -> Iterator[list[Toleration]]:
-    needs = {taint for verdict in needy for taint in verdict.needs}
+def _spellings(proposed: ProposedList, lacking: Sequence[Verdict]) -> Iterator[list[Toleration]]:
+    needs = {taint for verdict in lacking for taint in verdict.needs}
     by_key = {
         taint
-        for verdict in needy
+        for verdict in lacking
         for taint in verdict.needs
         if verdict.workload.role is Role.AGENT or _is_resource_key(verdict, taint)
     }
     # An entry that is there already, behind a timed one, is not written a second time.
-    present = {entry for verdict in needy for entry in verdict.workload.tolerations}
+    present = {entry for verdict in lacking for entry in verdict.workload.tolerations}
 
     def spelled(wide: Collection[Taint]) -> list[Toleration]:
         forms = {}
@@ -116,11 +121,11 @@ def _arranged(
     added: Sequence[Toleration],
     removed: Collection[Toleration],
     in_place: Sequence[Toleration],
-    needy: Sequence[Verdict],
+    lacking: Sequence[Verdict],
 ) -> Iterator[Keep | Add]:
     """New entries go last, or before a timed entry that would otherwise match first."""
     old = slot.tolerations
-    needs = {taint for verdict in needy for taint in verdict.needs}
+    needs = {taint for verdict in lacking for taint in verdict.needs}
     timed = [(index, entry) for index, entry in enumerate(old) if entry.seconds is not None]
     before: dict[int, list[Add]] = defaultdict(list)
     for entry in in_order(added):

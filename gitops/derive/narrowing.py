@@ -31,10 +31,10 @@ def culprits(entries: Sequence[Toleration], leaking: Sequence[Verdict]) -> tuple
 
 
 def replacements(proposed: ProposedList) -> list[Toleration]:
-    """What takes the place of the entries that the draft removes. Never more than they allowed."""
+    """What takes the place of the entries that the list loses. Never more than they allowed."""
     forms: dict[Toleration, Toleration] = {}
     extras: list[Toleration] = []
-    for verdict in proposed.members:
+    for verdict in proposed.reached:
         index, left = verdict.context.index, without(verdict.workload.tolerations, proposed.removed)
         for pool in index.among(verdict.coverage.reach.lands - verdict.sheds):
             for taint in pool.hard_taints:
@@ -50,9 +50,9 @@ def replacements(proposed: ProposedList) -> list[Toleration]:
         extras += [entry for entry in allowed if not any(_spans(e, entry) for e in left)]
 
     entries = proposed.widened(forms)
-    unavoidable = proposed.strays(entries)
+    unavoidable = proposed.unintended(entries)
     for extra in in_order(extras):
-        if proposed.strays([*entries, extra]) <= unavoidable:
+        if proposed.unintended([*entries, extra]) <= unavoidable:
             entries.append(extra)
     entries = in_order(entries)
     return [e for e in entries if not any(_spans(wider, e) for wider in entries if wider != e)]

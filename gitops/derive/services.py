@@ -35,13 +35,13 @@ def _open_to(verdict: Verdict) -> PoolNames:
 
 def _opened_by_right(verdict: Verdict, options: list[Pool]) -> PoolNames:
     """The pools that ask only for what its resource request, or its job at start-up, gives it."""
-    opened = [pool for pool in options if not _by_leave(verdict, pool)]
+    opened = [pool for pool in options if not _tenant_taints(verdict, pool)]
     if not verdict.workload.resources:
         opened = sorted(opened, key=lambda pool: bool(pool.dedicated))[:1]
     return frozenset(pool.name for pool in opened)
 
 
-def _by_leave(verdict: Verdict, pool: Pool) -> frozenset[Taint]:
+def _tenant_taints(verdict: Verdict, pool: Pool) -> frozenset[Taint]:
     """The taints in its way that may mark a tenant's pool."""
     context, keys = verdict.context, set(verdict.workload.resources)
     if pool.gpu and pool.gpu.vendor in map(context.index.vendor_of, keys):
@@ -62,8 +62,8 @@ def _picked_out(verdict: Verdict, options: list[Pool]) -> PoolNames:
         return frozenset()
     # Pools without its resource count too: a selector that admits them has picked nothing out.
     pools = context.index.among(_open_to(verdict))
-    shared = frozenset.intersection(*(_by_leave(verdict, pool) for pool in pools))
-    return frozenset([pool.name for pool in options if _by_leave(verdict, pool) == shared][:1])
+    shared = frozenset.intersection(*(_tenant_taints(verdict, pool) for pool in pools))
+    return frozenset([pool.name for pool in options if _tenant_taints(verdict, pool) == shared][:1])
 
 
 def _says_nothing_of_pools(requirement: Requirement) -> bool:

@@ -10,34 +10,34 @@ from gitops.model.taints import Toleration
 
 @dataclass(frozen=True, slots=True)
 class ProposedList:
-    """A list under revision, and everybody whom it reaches."""
+    """A toleration list that is about to change: whom it reaches, and the entries that it loses."""
 
-    members: Sequence[Verdict]
+    reached: Sequence[Verdict]
     removed: tuple[Toleration, ...] = ()
 
-    def strays(self, entries: Iterable[Toleration]) -> set[tuple[WorkloadKey, str]]:
-        """Who would land where they are not meant to, with these entries added."""
+    def unintended(self, entries: Iterable[Toleration]) -> set[tuple[WorkloadKey, str]]:
+        """Each workload and pool that these further entries would bring together by accident."""
         added = tuple(entries)
-        strays: set[tuple[WorkloadKey, str]] = set()
-        for verdict in self.members:
+        landings: set[tuple[WorkloadKey, str]] = set()
+        for verdict in self.reached:
             coverage, workload = verdict.coverage, verdict.workload
             kept = without(workload.declared or workload.when_empty, self.removed)
             lands = verdict.context.index.reach(coverage.pod.declaring((*kept, *added))).lands
             shed = verdict.sheds if self.removed else frozenset()
             meant = (coverage.belongs - verdict.context.ignored) | (coverage.reach.lands - shed)
-            strays.update((verdict.key, pool) for pool in lands - meant)
-        return strays
+            landings.update((verdict.key, pool) for pool in lands - meant)
+        return landings
 
     def widened(self, forms: Mapping[Toleration, Toleration]) -> list[Toleration]:
         """Each narrow entry in the wider form that it maps to, unless that opens a further pool."""
-        unavoidable = self.strays(forms)
-        if self.strays(forms.values()) <= unavoidable:
+        unavoidable = self.unintended(forms)
+        if self.unintended(forms.values()) <= unavoidable:
             return in_order(forms.values())
         chosen = {narrow: narrow for narrow in in_order(forms)}
         for narrow in list(chosen):
-            trial = chosen | {narrow: forms[narrow]}
-            if self.strays(trial.values()) <= unavoidable:
-                chosen = trial
+            wider = chosen | {narrow: forms[narrow]}
+            if self.unintended(wider.values()) <= unavoidable:
+                chosen = wider
         return in_order(chosen.values())
 
 

@@ -1,4 +1,4 @@
-"""The result of judging one workload, and the means to word it."""
+"""The result of judging one workload, and the means to word its findings."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace

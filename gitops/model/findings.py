@@ -13,12 +13,14 @@ from gitops.model.workloads import Ref
 
 
 class Severity(StrEnum):
+    """How bad a finding is. An error fails `check`, and a warning only `check --strict`."""
+
     ERROR = "error"
     WARNING = "warning"
 
 
 class Code(StrEnum):
-    """In the order in which they are shown for one workload."""
+    """The kind of a finding. Those of one workload are shown in this order."""
 
     UNREADABLE = "unreadable"
     INVALID = "invalid"
@@ -46,6 +48,8 @@ class Code(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One error or warning about a workload, a pool or a file."""
+
     code: Code
     severity: Severity
     message: str

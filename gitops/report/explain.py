@@ -37,10 +37,12 @@ _SIGNS = {True: ("+ ", GOOD), False: ("x ", BAD), None: ("~ ", QUIET)}
 
 @dataclass(frozen=True, slots=True)
 class Subject:
+    """A workload to explain, and the pools to explain it on."""
+
     cluster: ClusterPlan
     coverage: Coverage
     pools: tuple[Pool, ...]
-    sighting: ObservedWorkload | None = None
+    observed: ObservedWorkload | None = None
 
 
 def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
@@ -62,15 +64,10 @@ def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
         hint = suggest(workload.rpartition("/")[2], names) if names else "None was found at all."
         raise InputError(f'there is no workload "{workload}". {hint}')
     seen = sightings(plan)
-    chosen = [
-        Subject(
-            cluster,
-            row,
-            tuple(p for p in cluster.pools if fnmatchcase(p.name, pool or "*")),
-            seen.get(row.workload.ref),
-        )
-        for cluster, row in found
-    ]
+    chosen = []
+    for cluster, row in found:
+        pools = tuple(p for p in cluster.pools if fnmatchcase(p.name, pool or "*"))
+        chosen.append(Subject(cluster, row, pools, seen.get(row.workload.ref)))
     if not any(subject.pools for subject in chosen):
         names = {p.name for cluster, _ in found for p in cluster.pools}
         raise InputError(f'there is no pool "{pool}". {suggest(str(pool), names)}')
@@ -82,7 +79,7 @@ def explain_data(subject: Subject) -> Data:
     return workload_data(subject.cluster.name, workload.ref) | {
         "role": workload.role,
         "source": workload.ref.source,
-        "owner": owner_data(subject.sighting.owner if subject.sighting else None),
+        "owner": owner_data(subject.observed.owner if subject.observed else None),
         "runOn": str(coverage.policy.run_on),
         "because": belonging(coverage),
         "tolerations": [entry.manifest() | {"from": by} for entry, by in origins(subject)],
@@ -101,9 +98,11 @@ def explain_text(page: TerminalPage, plan: Plan, chosen: list[Subject]) -> None:
     for subject in chosen:
         _workload(page, subject)
         _pools(page, subject)
-    members = {(subject.cluster.name, subject.coverage.workload.ref) for subject in chosen}
+    explained = {(subject.cluster.name, subject.coverage.workload.ref) for subject in chosen}
     about = (
-        f for f in plan.findings if (f.cluster, f.workload) in members or f.code is Code.UNREADABLE
+        f
+        for f in plan.findings
+        if (f.cluster, f.workload) in explained or f.code is Code.UNREADABLE
     )
     findings_text(page, about)
 
@@ -125,7 +124,7 @@ def origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
     }
     usual = "the chart" if workload.release else str(workload.place)
     for entry in workload.declared:
-        yield entry, written.get(entry, "the live object" if subject.sighting else usual)
+        yield entry, written.get(entry, "the live object" if subject.observed else usual)
     for entry in (*(() if workload.declared else workload.when_empty), *workload.appended):
         yield entry, "its operator"
     yield from ((addition.entry, addition.by) for addition in subject.coverage.pod.additions)
@@ -135,7 +134,7 @@ def facts(subject: Subject) -> dict[str, str]:
     coverage, workload = subject.coverage, subject.coverage.workload
     known = {
         "from": ", ".join(filter(None, (workload.ref.source, workload.template))),
-        **(facts_of(subject.sighting) if subject.sighting else {}),
+        **(facts_of(subject.observed) if subject.observed else {}),
         "belongs": belonging(coverage),
         "selects": str(coverage.pod.selector),
         "requests": listed(sorted(workload.resources)),

@@ -12,6 +12,8 @@ from gitops.model.workloads import Workload
 
 @dataclass(frozen=True, slots=True)
 class Counterpart:
+    """What describes a live workload: the same object, or the resource that it is made from."""
+
     workload: Workload
     operand: bool
     """Whether an operator makes the live workload from this one."""
@@ -20,6 +22,8 @@ class Counterpart:
 
 
 class Counterparts:
+    """Workloads, indexed so as to find the counterpart of a live one among them."""
+
     def __init__(self, workloads: Iterable[Workload], catalog: Catalog) -> None:
         self._named: dict[tuple[str, str], list[Workload]] = defaultdict(list)
         self._lists: list[tuple[Workload, Operator, OperatorList]] = []

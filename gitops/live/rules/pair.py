@@ -16,7 +16,7 @@ from gitops.model.workloads import Ref, Workload
 
 @dataclass(frozen=True, slots=True)
 class InGit:
-    """What git says of it."""
+    """A live workload's counterpart in git, with its coverage before and after the edits."""
 
     counterpart: Counterpart
     before: Coverage
@@ -26,6 +26,8 @@ class InGit:
 
 @dataclass(frozen=True, slots=True)
 class LivePair:
+    """A live workload and its verdict, beside what git and its custom resource say of it."""
+
     live: LiveWorkload
     verdict: Verdict
     git: InGit | None = None

@@ -13,6 +13,8 @@ from gitops.model.taints import Toleration, endures
 
 @dataclass(frozen=True, slots=True)
 class PatchDecision:
+    """The patch for one live workload, or the reason why it gets none."""
+
     patch: Patch | None = None
     obstacle: str = ""
     """Why there is no patch, though the DaemonSet needs entries."""
@@ -122,6 +124,6 @@ def _entries(pair: LivePair, in_git: tuple[Toleration, ...]) -> list[Toleration]
     if not pair.git or not all(endures(borrowed, taint) for taint in verdict.needs):
         return usual
     # Together with an entry that git lacks, they could open a pool that neither opens alone.
-    draft = ProposedList([verdict])
-    opened = {pool for _, pool in draft.strays(borrowed) - draft.strays(usual)}
+    proposed = ProposedList([verdict])
+    opened = {pool for _, pool in proposed.unintended(borrowed) - proposed.unintended(usual)}
     return borrowed if opened <= pair.git.after.reach.lands else usual

@@ -16,6 +16,8 @@ from gitops.model.workloads import Workload
 
 @dataclass(frozen=True, slots=True)
 class LiveResult:
+    """The patch and the findings for one live workload, before and after the edits in git."""
+
     pair: LivePair
     decision: PatchDecision
     now: tuple[Finding, ...]
