@@ -33,8 +33,6 @@ class NodeGroup:
     pool: Pool
     """As its nodes are, with the taints that at least half of them have. Not yet `completed`."""
     nodes: tuple[str, ...]
-    named_by: str | None
-    """The label that gave the name. None for nodes that were grouped by their taints."""
     uneven: Mapping[Taint, tuple[str, ...]]
     """The taints that only some of the nodes have, and those nodes."""
 
@@ -42,11 +40,6 @@ class NodeGroup:
 def naming_label(labels: Mapping[str, str], catalog: Catalog) -> PoolNameLabel | None:
     """The first of a node's labels that names its pool."""
     return next((n for n in catalog.providers.pool_name_labels if labels.get(n.key)), None)
-
-
-def pool_name(labels: Mapping[str, str], catalog: Catalog) -> str | None:
-    """The name of the pool that a node with these labels belongs to, if they give one."""
-    return labels[naming.key] if (naming := naming_label(labels, catalog)) else None
 
 
 def lasting_taints(node: NodeObject, catalog: Catalog) -> tuple[Taint, ...]:
@@ -157,16 +150,8 @@ class _Tally:
             gpu=gpu,
             gpu_unknown=gpu is None and any(self.gpus),
         )
-        return NodeGroup(
-            pool,
-            tuple(sorted(self.nodes)),
-            next((label.key for label in providers.pool_name_labels if label.key in seen), None),
-            {
-                t: tuple(sorted(nodes))
-                for t, nodes in sorted(self.taints.items())
-                if len(nodes) < size
-            },
-        )
+        uneven = {t: tuple(sorted(nodes)) for t, nodes in self.taints.items() if len(nodes) < size}
+        return NodeGroup(pool, tuple(sorted(self.nodes)), dict(sorted(uneven.items())))
 
     def _labels(self) -> Iterator[tuple[str, Label]]:
         values: defaultdict[str, Counter[str]] = defaultdict(Counter)

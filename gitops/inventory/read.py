@@ -37,8 +37,6 @@ class Inventory:
     pools: tuple[Pool, ...]
     findings: tuple[Finding, ...]
     files: frozenset[str]
-    passed_over: tuple[str, ...] = ()
-    """Those of `files` that have nothing to do with pools."""
 
 
 def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
@@ -63,10 +61,8 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
         pools.append(
             replace(pool, name=name, taints_unknown=bool(builder.doubts or builder.errors))
         )
-    noticed = readers.used | {finding.place.file for finding in findings if finding.place}
-    passed_over = tuple(file for file in files if file not in noticed)
     read = frozenset([*files, *prices.files]) - {_STDIN_NAME}
-    return Inventory(tuple(pools), tuple(findings), read, passed_over)
+    return Inventory(tuple(pools), tuple(findings), read)
 
 
 def _files(

@@ -65,8 +65,8 @@ class PoolReaders:
         self.imported: list[PoolBuilder] = []
         self.declared: list[DeclaredPool] = []
         self.errors: list[InputError] = []
-        self.used: set[str] = set()
-        """The files that were read for pools, or for values that pools are made from."""
+        self._recognised: set[str] = set()
+        """The files in which a document had a known format."""
         self._waiting: defaultdict[str, list[Field]] = defaultdict(list)
 
     def read(self, tree: Tree, texts: Mapping[str, str], named: Collection[str]) -> None:
@@ -77,8 +77,7 @@ class PoolReaders:
         ]
         data_files = self._read_terraform(tree, texts, hcl, named) if hcl else set()
         # A manifest that Terraform applies has been read, with its placeholders filled in.
-        done = self.used & data_files
-        self.used.update(hcl, data_files)
+        done = self._recognised & data_files
         for file in (file for file in texts if file not in hcl and file not in done):
             try:
                 for document in _documents(file, texts):
@@ -116,7 +115,7 @@ class PoolReaders:
             if not vouched:
                 _refuse_unsupported(document)
             return
-        self.used.add(document.place.file)
+        self._recognised.add(document.place.file)
         if format in ("karpenter", "config-connector", *_TOGETHER):
             _require_name(document)
         if format == NATIVE:

@@ -1,5 +1,5 @@
 from gitops.catalog.catalog import built_in
-from gitops.inventory.nodes import group_nodes, pool_name
+from gitops.inventory.nodes import group_nodes
 from gitops.inventory.provider_defaults import completed
 from gitops.model.pools import Gpu
 from gitops.model.selectors import Label
@@ -24,9 +24,9 @@ def grouped(*nodes):
 
 
 def test_a_label_names_the_pool():
-    assert pool_name({GKE: "web"}, built_in()) == "web"
-    assert pool_name({"agentpool": "x", "karpenter.sh/nodepool": "gpu"}, built_in()) == "gpu"
-    assert pool_name({"team": "web"}, built_in()) is None
+    assert list(grouped(node("a", {GKE: "web"}))) == ["web"]
+    assert list(grouped(node("a", {"agentpool": "x", "karpenter.sh/nodepool": "gpu"}))) == ["gpu"]
+    assert list(grouped(node("a", {"team": "web"}))) == ["untainted"]
 
 
 def test_temporary_and_condition_taints_are_not_the_pools():
@@ -40,7 +40,7 @@ def test_temporary_and_condition_taints_are_not_the_pools():
     ]
     group = grouped(node("a", {GKE: "win"}, taints))["win"]
     assert [str(taint) for taint in group.pool.taints] == taints[:1]
-    assert (group.named_by, group.pool.provider, group.uneven) == (GKE, "gke", {})
+    assert (group.pool.provider, group.uneven) == ("gke", {})
 
 
 def test_a_taint_on_few_nodes_is_uneven_and_not_the_pools():
