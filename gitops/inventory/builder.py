@@ -54,6 +54,10 @@ class PoolBuilder:
         )
         return cls(pool)
 
+    @property
+    def taints_unknown(self) -> bool:
+        return bool(self.doubts or self.errors)
+
     def set(self, **facts: Any) -> None:
         self.pool = replace(self.pool, **facts)
 
@@ -178,7 +182,7 @@ class PoolBuilder:
 
     def compare(self, promised: list[Field], where: str) -> None:
         """The autoscaler plans a pool that has no node from what it is told, not from the pool."""
-        if self.doubts or self.errors or any(entry.unknown for entry in promised):
+        if self.taints_unknown or any(entry.unknown for entry in promised):
             return
         told: set[Taint] = set()
         problems = []
@@ -188,10 +192,7 @@ class PoolBuilder:
             except InputError:
                 problems.append(f"have {entry.written}, which is no taint")
         real = {*self.pool.taints, *self.pool.startup_taints}
-        lacking, extra = (
-            sorted(t for t in set(self.pool.taints) - told if t.hard),
-            sorted(told - real),
-        )
+        lacking, extra = sorted(set(self.pool.hard_taints) - told), sorted(told - real)
         problems += [f"lack {listed(lacking)}"] if lacking else []
         problems += [f"have {listed(extra)}, which its nodes lack"] if extra else []
         if problems:

@@ -58,9 +58,7 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
             *_misdeclared(builder.pool, config.catalog),
         )
         pool = completed(builder.pool, config.catalog, config.dedicated_from, prices)
-        pools.append(
-            replace(pool, name=name, taints_unknown=bool(builder.doubts or builder.errors))
-        )
+        pools.append(replace(pool, name=name, taints_unknown=builder.taints_unknown))
     read = frozenset([*files, *prices.files]) - {_STDIN_NAME}
     return Inventory(tuple(pools), tuple(findings), read)
 
@@ -111,12 +109,9 @@ def _piped(stdin: TextIO | None) -> bytes:
 def _by_name(readers: PoolReaders) -> dict[str, PoolBuilder]:
     namesakes: defaultdict[str, list[PoolBuilder]] = defaultdict(list)
     for builder in readers.imported:
-        if (
-            builder.doubts
-            or builder.errors
-            or builder.pool not in (d.pool for d in namesakes[builder.pool.name])
-        ):
-            namesakes[builder.pool.name].append(builder)
+        those = namesakes[builder.pool.name]
+        if builder.taints_unknown or builder.pool not in (other.pool for other in those):
+            those.append(builder)
     builders: dict[str, PoolBuilder] = {}
     for name, those in namesakes.items():
         owners = _owners(those)

@@ -7,7 +7,6 @@ from typing import Any, Final
 
 from gitops.files.encryption import GIT_CRYPT
 from gitops.inventory.field import Field
-from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.yamledit.documents import Document, parse
 
@@ -37,10 +36,8 @@ def documents(text: str, origin: Place, *, aligned: bool = True) -> list[Field]:
         return Place(origin.file, (origin.line or 1) + below)
 
     def field(document: Document) -> Field:
-        def locate(path: KeyPath) -> Place:
-            return shifted(document.place(path))
-
-        return Field(document.value if masked == text else _unmasked(document.value), locate)
+        value = document.value if masked == text else _unmasked(document.value)
+        return Field(value, lambda path: shifted(document.place(path)))
 
     masked = text if stream else _TEMPLATED.sub(lambda found: found[0].translate(_MASK), text)
     try:

@@ -61,11 +61,6 @@ def may_be_pool(document: Field, kind: str) -> Field | None:
 
 def takes_pools(inputs: Field) -> bool:
     """Whether the inputs of a Terraform module look like pools."""
-    grouped = (
-        value
-        for key, value in inputs.items()
-        if POOL_TYPE.search(key)
-        and key.endswith("s")
-        and (value.unknown or (value and isinstance(value.value, dict | list)))
-    )
-    return bool(sets_taints(inputs)) or any(True for _ in grouped)
+    groups = (value for key, value in inputs.items() if POOL_TYPE.search(key) and key.endswith("s"))
+    filled = (g.unknown or (g and isinstance(g.value, dict | list)) for g in groups)
+    return bool(sets_taints(inputs)) or any(filled)

@@ -35,10 +35,8 @@ def call(name: str, arguments: list[Any]) -> Any:
         function, blocking = _ON_UNKNOWNS[name], None
     elif name in _ON_SHAPES:
         shapes = (a.get(REST) if isinstance(a, dict) else a for a in arguments)
-        function, blocking = (
-            _ON_SHAPES[name],
-            next((s for s in shapes if isinstance(s, Unknown)), None),
-        )
+        function = _ON_SHAPES[name]
+        blocking = next((shape for shape in shapes if isinstance(shape, Unknown)), None)
     elif name in _ON_VALUES:
         function, blocking = _ON_VALUES[name], next(unknowns(arguments), None)
     else:
@@ -149,12 +147,8 @@ def _keeping_text(function: Callable[[str], str]) -> Callable[[Any], Any]:
     return lambda value: value if isinstance(value, Unknown) else function(value)
 
 
-def _same(value: Any) -> Any:
-    return value
-
-
 _ON_UNKNOWNS: Final[dict[str, Callable[..., Any]]] = {
-    **dict.fromkeys(["sensitive", "nonsensitive", "tomap"], _same),
+    **dict.fromkeys(["sensitive", "nonsensitive", "tomap"], lambda value: value),
     "base64encode": _keeping_text(lambda text: base64.b64encode(text.encode()).decode()),
     "can": _can,
     "chomp": _keeping_text(lambda text: text.rstrip("\r\n")),

@@ -263,10 +263,8 @@ def _values(block: Block, context: EvalContext, without: tuple[str, ...] = ()) -
         dynamic = nested.type == "dynamic" and nested.labels
         name = nested.labels[0] if dynamic else nested.type
         if name not in without and isinstance(values.setdefault(name, []), list):
-            values[name] = [
-                *values[name],
-                *(_expanded(nested, context) if dynamic else [_values(nested, context)]),
-            ]
+            more = _expanded(nested, context) if dynamic else [_values(nested, context)]
+            values[name] = [*values[name], *more]
             values.places.setdefault(name, nested.place)
     return values
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import partial
 from typing import Any, Final
 
@@ -13,7 +13,6 @@ from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Module, ModuleInputs
-from gitops.terraform.syntax import Block
 from gitops.terraform.values import unset
 
 _AUTOMATIC: Final = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
@@ -48,7 +47,8 @@ def root_modules(
         else:
             used.update(theirs)
             roots.append(root)
-    called = {root.local_folder(b) for root in roots for b in _listed_calls(root)}
+    calls = ((root, block) for root in roots for block in root.blocks if block.type == "module")
+    called = {root.local_folder(call) for root, call in calls if call.place.file in root.listed}
     unused = [file for file in homes if file not in used]
     return [root for root in roots if root.folder not in called], errors, unused
 
@@ -70,10 +70,6 @@ def _root(files: ModuleFiles, folder: str, own: list[str]) -> Module:
     root = Module(files, folder, sorted(beside, key=own.__contains__), {})
     root.listed = own
     return root
-
-
-def _listed_calls(root: Module) -> Iterator[Block]:
-    return (b for b in root.blocks if b.type == "module" and b.place.file in root.listed)
 
 
 def _home(file: str, folders: Collection[str]) -> str | None:

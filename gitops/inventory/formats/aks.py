@@ -17,10 +17,8 @@ def agent_pool(builder: PoolBuilder, pool: Field, default_mode: str = "user") ->
     builder.labels(pool["nodeLabels"])
     builder.taints(pool["nodeTaints"] | pool["taints"])
     builder.taints(pool["nodeInitializationTaints"], startup=True)
-    critical, priority = (
-        pool["onlyCriticalAddonsEnabled"],
-        pool["scaleSetPriority"] | pool["priority"],
-    )
+    critical = pool["onlyCriticalAddonsEnabled"]
+    priority = pool["scaleSetPriority"] | pool["priority"]
     if critical.flag:
         builder.taint(critical.holding("CriticalAddonsOnly=true:NoSchedule"))
     # Each of these decides a taint.

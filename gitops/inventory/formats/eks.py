@@ -6,6 +6,7 @@ from gitops.model.pools import Gpu
 from gitops.model.selectors import Label
 
 _DEFAULT_TYPE = "t3.medium"
+_SHARE = ("onDemandPercentageAboveBaseCapacity", "onDemandBaseCapacity")
 
 
 def read_cli(document: Field) -> Builders:
@@ -45,8 +46,9 @@ def image(builder: PoolBuilder, ami: Field) -> None:
         builder.set(gpu=Gpu("nvidia" if ami.word.endswith("nvidia") else "aws"))
 
 
-def spot_share(builder: PoolBuilder, distribution: Field, percentage: Field, base: Field) -> None:
+def spot_share(builder: PoolBuilder, distribution: Field, keys: tuple[str, str] = _SHARE) -> None:
     """An Auto Scaling group buys on demand unless its mixed-instances policy says otherwise."""
+    percentage, base = (distribution[key] for key in keys)
     if distribution.unknown or percentage.unknown or base.unknown:
         return
     share = 100 if percentage.count is None else percentage.count

@@ -19,7 +19,7 @@ def read(config: Field) -> Builders:
         for index, group in enumerate(config[key].entries()):
             builder = PoolBuilder.named(group["name"], f"{key}-{index}", "eksctl", "eks")
             builder.on("eksctl", *(["eks"] if key == "managedNodeGroups" else []))
-            builder.label("alpha.eksctl.io/cluster-name", _cluster(config))
+            builder.label("alpha.eksctl.io/cluster-name", config["metadata.name"].text or Label())
             _scheduling(builder, group)
             _machines(builder, group)
             builder.size(group["minSize"], group["maxSize"], group["desiredCapacity"])
@@ -28,10 +28,6 @@ def read(config: Field) -> Builders:
             yield builder
     if config["autoModeConfig.enabled"]:
         yield from eks.auto_mode(config["autoModeConfig"], "eksctl", ("general-purpose", "system"))
-
-
-def _cluster(config: Field) -> str | Label:
-    return config["metadata.name"].text or Label()
 
 
 def _scheduling(builder: PoolBuilder, group: Field) -> None:
@@ -55,8 +51,7 @@ def _machines(builder: PoolBuilder, group: Field) -> None:
     if count or model.startswith("nvidia"):
         builder.set(gpu=Gpu("nvidia", model or None, count))
     if mixed:
-        share, base = mixed["onDemandPercentageAboveBaseCapacity"], mixed["onDemandBaseCapacity"]
-        eks.spot_share(builder, mixed, share, base)
+        eks.spot_share(builder, mixed)
         builder.bid(mixed["maxPrice"])
     elif not group["spot"].unknown:
         default = "spot" if group["spot"].flag else "on-demand"

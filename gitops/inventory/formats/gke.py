@@ -4,7 +4,7 @@ from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.model.selectors import ARCH_LABEL
 
-DEFAULT_TYPE = "e2-medium"
+_DEFAULT_TYPE = "e2-medium"
 SANDBOX_LABEL = "sandbox.gke.io/runtime"
 
 
@@ -53,7 +53,7 @@ def node_pool(builder: PoolBuilder, pool: Field) -> None:
 
 
 def machine(builder: PoolBuilder, config: Field) -> None:
-    builder.machines([config["machineType"]], DEFAULT_TYPE)
+    builder.machines([config["machineType"]], _DEFAULT_TYPE)
     if config["imageType"].word.startswith("windows"):
         builder.set(os="windows")
     spot, preemptible = config["spot"], config["preemptible"]

@@ -55,12 +55,8 @@ def read(resource: Field) -> Builders:
 
 def _check_nesting(resource: Field, spec: Field) -> None:
     """The API server drops a field that is at the wrong depth, and the nodes come up untainted."""
-    for holder in (
-        resource,
-        resource["spec"],
-        resource["spec.template"],
-        resource["spec.template.spec"],
-    ):
+    levels = [resource[path] for path in ("spec", "spec.template", "spec.template.spec")]
+    for holder in (resource, *levels):
         for misplaced in (holder["taints"], holder["startupTaints"]):
             if misplaced and not misplaced.unknown and holder.path != spec.path:
                 where = ".".join(map(str, spec.path))

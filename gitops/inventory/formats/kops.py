@@ -58,7 +58,7 @@ def _machines(builder: PoolBuilder, spec: Field) -> None:
     if spec["maxPrice"] or spec["gcpProvisioningModel"].word == "spot":
         builder.set(capacity="spot")
     else:
-        eks.spot_share(builder, mixed, mixed["onDemandAboveBase"], mixed["onDemandBase"])
+        eks.spot_share(builder, mixed, ("onDemandAboveBase", "onDemandBase"))
 
 
 def _nvidia(builder: PoolBuilder, spec: Field, cluster: Field) -> None:

@@ -31,13 +31,8 @@ def read(nodes: Sequence[Field], catalog: Catalog) -> Builders:
 
 def _checked(node: Field) -> Field:
     """Unlike the API server's answer, a file may have been edited."""
-    for field in (
-        node["metadata"],
-        node["metadata.labels"],
-        node["spec"],
-        node["status"],
-        node["status.capacity"],
-    ):
+    paths = ("metadata", "metadata.labels", "spec", "status", "status.capacity")
+    for field in [node[path] for path in paths]:
         if field and not isinstance(field.value, dict):
             raise field.error("must be a mapping. Check its indentation.")
     if not isinstance(node.value.get("metadata"), dict) or not node.value["metadata"].get("name"):

@@ -52,9 +52,8 @@ def read_call(call: TerraformResource, source: str) -> Builders:
 
 
 def known_module(source: str) -> _CallReader | None:
-    return next(
-        (reader for name, reader in _READERS if re.search(f"(?i)(?:{name})$", _bare(source))), None
-    )
+    bare = _bare(source)
+    return next((_READERS[end] for end in _READERS if re.search(f"(?i)(?:{end})$", bare)), None)
 
 
 def _bare(source: str) -> str:
@@ -206,21 +205,13 @@ def _aks(call: TerraformResource) -> Builders:
         yield builder
 
 
-_READERS: Final[tuple[tuple[str, _CallReader], ...]] = (
-    (_EKS, _eks),
-    (
-        f"{_EKS}//modules/eks-managed-node-group",
-        lambda call: iter([_managed(call.label, call.values)]),
-    ),
-    (
-        f"{_EKS}//modules/self-managed-node-group",
-        lambda call: iter([_self_managed(call.label, call.values)]),
-    ),
-    ("cloudposse/(eks-node-group/aws|terraform-aws-eks-node-group)", _cloudposse),
-    (
-        f"{_GKE}(//modules/(beta-private|beta-public|private|safer)-cluster(-update-variant)?)?",
-        _gke,
-    ),
-    (f"{_GKE}//modules/gke-node-pool", gke_pool),
-    ("azure/(aks/azurerm|terraform-azurerm-aks)(//v4)?", _aks),
-)
+_READERS: Final[dict[str, _CallReader]] = {
+    _EKS: _eks,
+    f"{_EKS}//modules/eks-managed-node-group": lambda c: iter([_managed(c.label, c.values)]),
+    f"{_EKS}//modules/self-managed-node-group": lambda c: iter([_self_managed(c.label, c.values)]),
+    "cloudposse/(eks-node-group/aws|terraform-aws-eks-node-group)": _cloudposse,
+    f"{_GKE}(//modules/(beta-private|beta-public|private|safer)-cluster(-update-variant)?)?": _gke,
+    f"{_GKE}//modules/gke-node-pool": gke_pool,
+    "azure/(aks/azurerm|terraform-azurerm-aks)(//v4)?": _aks,
+}
+"""By a pattern for the end of the module's source."""

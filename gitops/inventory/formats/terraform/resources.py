@@ -39,9 +39,7 @@ class TerraformResource:
     ) -> PoolBuilder:
         if prefix is None or name.text or not prefix.text:
             return PoolBuilder.named(name, self.label, FORMAT, provider)
-        builder = PoolBuilder.named(
-            prefix.holding(prefix.written.rstrip("-_")), self.label, FORMAT, provider
-        )
+        builder = self.builder(prefix.holding(prefix.written.rstrip("-_")), provider)
         builder.set(generated_name=True)
         return builder
 
@@ -75,9 +73,13 @@ def unsupported(resource: TerraformResource, why: str | Unknown) -> PoolBuilder:
 
 def start_up_script(builder: PoolBuilder, script: Field) -> None:
     """For a script that alone gives the nodes their taints."""
-    if script.unknown and PLACEHOLDER.fullmatch(script.written):
-        builder.doubt(script.unknown, script.place)
+    if unknown := _wholly_unknown(script):
+        builder.doubt(unknown, script.place)
     builder.user_data(script)
+
+
+def _wholly_unknown(field: Field) -> Unknown | None:
+    return field.unknown if field.unknown and PLACEHOLDER.fullmatch(field.written) else None
 
 
 def _eks_group(resource: TerraformResource, others: Sequence[TerraformResource]) -> Builders:
@@ -115,12 +117,7 @@ def self_managed(builder: PoolBuilder, group: Field, instance_type: Field) -> No
     mixed = group["mixed_instances_policy"]
     overrides = (mixed["launch_template.override"] | mixed["override"]).entries()
     builder.machines([override["instance_type"] for override in overrides] or [instance_type])
-    share = mixed["instances_distribution"]
-    above, base = (
-        share["on_demand_percentage_above_base_capacity"],
-        share["on_demand_base_capacity"],
-    )
-    eks.spot_share(builder, share, above, base)
+    eks.spot_share(builder, mixed["instances_distribution"])
     builder.size(group["min_size"], group["max_size"])
 
 
@@ -192,12 +189,8 @@ def _manifests(resource: TerraformResource) -> Iterator[PoolBuilder | Field]:
         text = body.unknown.text if body.unknown else body.value
         origin = getattr(text, "origin", None)
         yield from documents(text, origin or body.place, aligned=origin is not None)
-    elif (
-        body.unknown
-        and PLACEHOLDER.fullmatch(body.written)
-        and _MANIFEST_NAME.search(resource.name)
-    ):
-        yield unsupported(resource, body.unknown)
+    elif (unknown := _wholly_unknown(body)) and _MANIFEST_NAME.search(resource.name):
+        yield unsupported(resource, unknown)
 
 
 READERS: Final[dict[str, Callable[[TerraformResource, Sequence[TerraformResource]], Builders]]] = {
