@@ -91,6 +91,7 @@ def read_price_list(data: bytes, file: str) -> dict[tuple[str, str], Cost]:
 
 
 def _text(data: bytes, file: str) -> str:
+    """The code page is fixed: a guess from so few letters often loses the currency's sign."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError("this is a workbook. Save its sheet of prices as CSV.", Place(file))
     if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

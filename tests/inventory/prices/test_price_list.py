@@ -50,6 +50,10 @@ def test_it_reads_what_spreadsheets_save(text):
     [
         (GERMAN, "EUR"),
         (GERMAN.encode("cp1252"), "EUR"),
+        (GERMAN.replace("\n", "\r").encode("cp1252"), "EUR"),
+        (GERMAN.replace(" €", "\xa0€"), "EUR"),
+        (GERMAN.replace("€", "£").encode("cp1252"), "GBP"),
+        (f"Ceny, Łódź a Piešťany\n{GERMAN}".encode("cp1250"), "EUR"),
         (PLAIN.replace("price", "Price (CHF)"), "CHF"),
         (PLAIN.replace("price", "price_gbp"), "GBP"),
         (PLAIN.replace("price", "Price (CAD)").replace(",0.", ",$0."), "CAD"),
