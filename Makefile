@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV := .venv/bin
+LOWEST := .venv-lowest
 export PATH := $(CURDIR)/$(VENV):$(CURDIR)/.tools/bin:$(PATH)
 PIP_INSTALL := $(VENV)/python -m pip install -qq --disable-pip-version-check -c constraints.txt
 
-.PHONY: help demo test bench lint format schemas setup venv clean
+.PHONY: help demo test lowest bench lint format schemas setup venv clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s%s\n", $$1, $$2}' Makefile
@@ -14,6 +15,9 @@ demo: venv ## Show what poolsync would change in the sample fleet
 
 test: setup ## Run the tests; ARGS="-k leak" goes to pytest
 	$(VENV)/pytest -n 3 --dist loadgroup $(ARGS)
+
+lowest: setup $(LOWEST)/installed ## Run the tests with each dependency at its lower bound
+	$(LOWEST)/bin/pytest -n 3 --dist loadgroup $(ARGS)
 
 bench: venv ## Time poolsync against plain Helm; ARGS="--charts DIR" takes real charts
 	@$(VENV)/python tools/install.py helm
@@ -35,8 +39,8 @@ schemas: venv ## Write the JSON Schemas under docs/schemas again
 setup: venv ## Install the Python packages into .venv and the programs into .tools
 	@$(VENV)/python tools/install.py
 
-clean: ## Remove .venv and .tools
-	rm -rf .venv .tools
+clean: ## Remove the virtual environments and .tools
+	rm -rf .venv $(LOWEST) .tools
 
 venv: .venv/installed
 
@@ -48,4 +52,12 @@ venv: .venv/installed
 	@$(VENV)/python -m pip --version >/dev/null 2>&1 || { rm -rf .venv && $(PYTHON) -m venv .venv; }
 	@$(PIP_INSTALL) hatchling editables
 	@$(PIP_INSTALL) --no-build-isolation --editable '.[dev]'
+	@touch $@
+
+# Each `name>=version` of pyproject.toml becomes a pin. What those packages need is left free.
+$(LOWEST)/installed: pyproject.toml
+	@echo "Installing the lowest versions into $(LOWEST)" >&2
+	@$(PYTHON) -m venv --clear $(LOWEST)
+	@grep -oE '[[:alnum:]_.-]+>=[0-9.]+' $< | sed 's/>=/==/' > $(LOWEST)/pins.txt
+	@$(LOWEST)/bin/pip install -qq --disable-pip-version-check -c $(LOWEST)/pins.txt -e '.[dev]'
 	@touch $@
