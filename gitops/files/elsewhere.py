@@ -1,15 +1,13 @@
 """Lets a command read the files that its user names, wherever on this machine they are."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
+from glob import has_magic
 from itertools import takewhile
 from pathlib import Path
 
 from gitops.files.tree import Disk, FileKind, Tree
 from gitops.model.errors import InputError, Place
-
-_WILDCARD = re.compile(r"[*?\[]")
 
 
 def reaching(tree: Tree, paths: Sequence[Path]) -> Tree:
@@ -25,7 +23,7 @@ def reaching(tree: Tree, paths: Sequence[Path]) -> Tree:
 
 
 def _area(path: Path) -> Path:
-    fixed = Path(*takewhile(lambda part: not _WILDCARD.search(part), path.parts))
+    fixed = Path(*takewhile(lambda part: not has_magic(part), path.parts))
     fixed = Path(os.path.realpath(path if os.path.lexists(path) else fixed))
     folder = fixed if fixed.is_dir() else fixed.parent
     return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)

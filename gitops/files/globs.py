@@ -1,15 +1,14 @@
 """Finds the files that a path, a folder or a glob in the config names."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from glob import has_magic
 
 from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError, Place, did_you_mean
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
-_WILDCARD = re.compile(r"[*?\[]")
 
 
 def find(
@@ -32,7 +31,7 @@ def find(
             return True
         return prune(name) if _is_folder(tree, name, suffixes) else not _ends(name, suffixes)
 
-    literal = tree.kind(pattern) is FileKind.FOLDER or not _WILDCARD.search(pattern)
+    literal = tree.kind(pattern) is FileKind.FOLDER or not has_magic(pattern)
     matches = [pattern] if literal else _expand(tree, ".", pattern.split("/"), skip)
     files: list[str] = []
     for match in matches:
@@ -79,7 +78,7 @@ def _expand(tree: Tree, at: str, steps: list[str], skip: Callable[[str], bool]) 
         yield at
         return
     step, *rest = steps
-    if not _WILDCARD.search(step):
+    if not has_magic(step):
         yield from _expand(tree, join(at, step) if step else at, rest, skip)
     elif tree.kind(at) is FileKind.FOLDER and step == "**":
         folders = {at}

@@ -1,6 +1,7 @@
 """Errors that name the place, the cause and the way out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -49,6 +50,15 @@ class InputErrors(InputError):  # noqa: N818
 
 class EditError(PoolsyncError):
     """A file cannot be edited safely."""
+
+
+@contextmanager
+def blaming(place: Place | None) -> Iterator[None]:
+    """Gives this place to an `InputError` of the block that has none."""
+    try:
+        yield
+    except InputError as error:
+        raise error.at(place) from None
 
 
 def did_you_mean(word: str, valid: Iterable[str]) -> str | None:

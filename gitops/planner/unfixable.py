@@ -6,7 +6,7 @@ from typing import Any
 
 from gitops.derive.list_changes import list_changes, usual_entries
 from gitops.derive.verdict import Verdict, WorkloadKey
-from gitops.model.edits import Keep
+from gitops.model.edits import Keep, placed
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.slots import Encoding, Slot, delimited
@@ -115,6 +115,4 @@ def _as_values(slot: Slot, entries: list[Any]) -> str:
         )
     elif slot.encoding is Encoding.YAML:
         value = dump(entries)
-    for key in reversed(slot.label.split(".")):
-        value = {key: value}
-    return dump(value)
+    return dump(placed({}, tuple(slot.label.split(".")), value))

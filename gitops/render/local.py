@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from gitops.catalog.catalog import matches
 from gitops.files.globs import missing
 from gitops.files.tree import FileKind, Tree, join
-from gitops.model.errors import InputError, Place
+from gitops.model.errors import InputError, Place, blaming
 from gitops.render.chart import MAX_CHART_BYTES, SCHEMA, Chart, too_large
 from gitops.render.mirrors import Mirrors
 from gitops.render.pull import ChartRef, Puller
@@ -48,11 +48,9 @@ def chart_at(
         if wanted in present or _vendors(chart, wanted):
             continue
         present.add(wanted)
-        try:
+        with blaming(Place(join(name, "Chart.yaml"))):
             where = _dependency(chart, dependency, puller)
             subchart = chart_at(tree, where, puller, mirrors, (*above, name))
-        except InputError as error:
-            raise error.at(Place(join(name, "Chart.yaml"))) from None
         # The name is the chart author's, so it is kept out of the path.
         at = f"charts/dependency-{len(present)}"
         built = {f"{at}/{file}": content for file, content in subchart.files.items()}

@@ -41,8 +41,11 @@ class SourceContext:
             refuse_placeholder(f"{url} {ref}")
         return self.repositories.git(tree, url, ref, self.mirrors)
 
+    def mirror(self, tree: Tree, url: str) -> Location | None:
+        return self.repositories.mirror(tree, url, "", self.mirrors)
+
     def download(self, tree: Tree, url: str) -> bytes:
-        return self.repositories.file(tree, url, self.mirrors)
+        return copy.read() if (copy := self.mirror(tree, url)) else self.repositories.file(url)
 
     def target(
         self, name: str, namespace: str, kube_version: str = "", api_versions: Iterable[object] = ()

@@ -1,13 +1,10 @@
 """Files in this repository, in a mirror or in another repository, behind one way to read them."""
 
 import posixpath
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from gitops.files.globs import meant, missing
 from gitops.files.tree import FileKind, Tree, join
@@ -21,9 +18,8 @@ from gitops.render.renderer import RenderOptions
 from gitops.repo.errors import GitError
 from gitops.repo.fetched import fetched
 from gitops.repo.repository import remote_urls
+from gitops.sources.memo import Once
 from gitops.yamledit.documents import Document, parse
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +41,6 @@ class Location:
 
     def __str__(self) -> str:
         return f"{self.label}/{self.path}".removesuffix("/.") if self.label else self.path
-
-    @property
-    def base(self) -> str:
-        return posixpath.basename(self.path)
 
     @property
     def parent(self) -> "Location":
@@ -75,6 +67,15 @@ class Location:
             hint = meant(self.tree, self.path) or "Correct the path."
             raise InputError(f"{self} does not exist. {hint}")
         return self
+
+    def as_folder(self) -> "Location":
+        if self.existing().kind is not FileKind.FOLDER:
+            raise InputError(f"{self} is a file. Name its folder.")
+        return self
+
+    def relative(self, path: str) -> str:
+        """The name of something below it, from here."""
+        return path.removeprefix(join(self.path, ""))
 
     def children(self) -> Iterator["Location"]:
         """Its folders and YAML or JSON files, without the hidden ones."""
@@ -107,8 +108,7 @@ class Repositories:
         self._root = tree.store.root
         self._options = options
         self._scratch = scratch
-        self._known: dict[object, object] = {}
-        self._locks: dict[object, threading.Lock] = defaultdict(threading.Lock)
+        self._once = Once()
 
     def git(self, tree: Tree, url: str, ref: str, mirrors: Mirrors) -> Location:
         if copy := self.mirror(tree, url, ref, mirrors):
@@ -132,9 +132,7 @@ class Repositories:
         why = f"The file is a copy from {identity(url)}, so an edit would change nothing."
         return Location(tree, path, path, read_only=ReadOnly(Cause.FOREIGN, why))
 
-    def file(self, tree: Tree, url: str, mirrors: Mirrors) -> bytes:
-        if copy := self.mirror(tree, url, "", mirrors):
-            return copy.read()
+    def file(self, url: str) -> bytes:
         options = self._options
         cache = options.cache / "files" if options.remember else None
         return self._once(url, lambda: download(url, cache, options.chart_hosts, options.timeout))
@@ -154,14 +152,3 @@ class Repositories:
                 "it is this repository, add it as a git remote. Otherwise check the URL and the "
                 "network, or name a local copy under mirrors."
             ) from None
-
-    def _once(self, key: object, get: Callable[[], T]) -> T:
-        with self._locks[key]:
-            if key not in self._known:
-                try:
-                    self._known[key] = get()
-                except InputError as error:
-                    self._known[key] = error
-        if isinstance(known := self._known[key], InputError):
-            raise known
-        return known  # type: ignore[return-value]

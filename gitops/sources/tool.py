@@ -1,11 +1,11 @@
 """What discovery asks of a deploy tool. Each row of `kinds` names the class that answers."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from gitops.config.settings import ClusterConfig
 from gitops.files.tree import Tree
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.declared import DeclaredRelease
@@ -17,24 +17,28 @@ from gitops.sources.provenance.resources import Identity, Resource
 Deployed = Iterable[Build | DeclaredRelease]
 
 
+@dataclass(frozen=True)
 class Tool:
     """A deploy tool, as discovery sees it. Unless overridden, it answers for plain manifests."""
 
-    def root(self, file: str, context: SourceContext) -> Build:
-        """The objects of a file that the config lists."""
-        return FileBuild(file, dict(context.config.variables))
+    tree: Tree
+    context: SourceContext
+    index: ResourceIndex
+    """The objects that discovery has met so far."""
 
-    def follow(
-        self, ref: ResourceRef, context: SourceContext, index: ResourceIndex, tree: Tree
-    ) -> Deployed:
+    def root(self, file: str) -> Build:
+        """The objects of a file that the config lists."""
+        return FileBuild(file, dict(self.context.config.variables))
+
+    def follow(self, ref: ResourceRef) -> Deployed:
         """What one of its deployers deploys."""
         return ()
 
-    def lacks(self, ref: ResourceRef, index: ResourceIndex) -> float:
+    def lacks(self, ref: ResourceRef) -> float:
         """How much a deployer would miss if it were followed now. The lowest goes first."""
         return 0
 
-    def is_for(self, obj: Resource, config: ClusterConfig) -> bool:
+    def is_for(self, obj: Resource) -> bool:
         """Whether a deployer deploys to this cluster."""
         return True
 
@@ -42,12 +46,13 @@ class Tool:
         """The further names by which its deployers may refer to any object."""
         return ()
 
-    def named_paths(self, body: dict[str, Any], layout: Layout) -> Iterable[str]:
+    @staticmethod
+    def named_paths(body: dict[str, Any], layout: Layout) -> Iterable[str]:
         """The paths in an object as it is written, from its folder or, after a /, from the root."""
         return ()
 
 
 @cache
-def tool_of(kind: SourceKind) -> Tool:
-    tool: Tool = resolve_name(kind.value.tool)()
+def tool_of(kind: SourceKind) -> type[Tool]:
+    tool: type[Tool] = resolve_name(kind.value.tool)
     return tool

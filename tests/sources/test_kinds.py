@@ -31,5 +31,5 @@ def test_each_row_names_a_tool_and_each_tool_has_a_row():
     tools = [tool_of(kind) for kind in SourceKind]
     folders = {path.parent.name for path in Path(gitops.sources.__file__).parent.rglob("tool.py")}
 
-    assert all(isinstance(tool, Tool) for tool in tools)
-    assert {type(tool).__module__.split(".")[-2] for tool in tools} == folders
+    assert all(issubclass(tool, Tool) for tool in tools)
+    assert {tool.__module__.split(".")[-2] for tool in tools} == folders

@@ -12,8 +12,9 @@ from gitops.sources.argo.release import ApplicationRelease, is_chart, located, s
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import walk
 from gitops.sources.kustomize import fields
+from gitops.sources.kustomize.build import BuildSpec
 from gitops.sources.kustomize.copy import Overlay
-from gitops.sources.kustomize.folder import BuildSpec, FolderBuild
+from gitops.sources.kustomize.folder import FolderBuild
 from gitops.sources.locations import Location
 from gitops.sources.provenance.builds import Build, Contents, ResourceRef
 from gitops.sources.provenance.resources import Resource, resources_in
@@ -53,7 +54,7 @@ class _Kustomized(FolderBuild):
         super().__init__(key, ref.original.place(*at), context, ref)
         self._ref, self._at = ref, at
 
-    def recipe(self, tree: Tree) -> BuildSpec:
+    def spec(self, tree: Tree) -> BuildSpec:
         obj, at = self._ref.resolve(tree), (*self._at, "kustomize")
         settings = fields.picked(obj.mapping(*at), "namespace", "namePrefix", "nameSuffix")
         folder = located(self.context, tree, obj, self._at)
@@ -91,8 +92,7 @@ def _names(folder: Location, *, recurse: bool) -> Iterator[str]:
         wanted = name.endswith((".yaml", ".yml", ".json", ".jsonnet"))
         return not (wanted or (recurse and folder.tree.kind(name) is FileKind.FOLDER))
 
-    start = "" if folder.path == "." else f"{folder.path}/"
-    return (name.removeprefix(start) for name in folder.tree.walk(folder.path, skip))
+    return map(folder.relative, folder.tree.walk(folder.path, skip))
 
 
 def _matches(name: str, glob: str) -> bool:

@@ -1,10 +1,10 @@
 """The generators of an ApplicationSet that git alone decides: list, git, matrix and merge."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from glob import has_magic
 from typing import Any
 
 from gitops.files.tree import FileKind, Tree
@@ -36,10 +36,8 @@ class Generators:
             "merge": self._merge,
         }
         own = (*at, kind)
-        try:
+        with obj.blaming(*own):
             found = readers.get(kind, self._live)(obj, own)
-        except InputError as error:
-            raise error.at(obj.place(*own)) from None
         if values := obj.mapping(*own, "values"):
             found = [merged(p, {"values": self.templates.filled(values, p)}) for p in found]
         return [one for one in found if _selects(obj, (*at, "selector"), flattened(one))]
@@ -144,13 +142,12 @@ def _folders(top: Location, steps: list[str]) -> Iterator[str]:
 
 def _files(top: Location, steps: list[str]) -> Iterator[str]:
     """As git matches a pathspec, which is Argo CD's default: a star crosses folders."""
-    fixed = next((n for n, step in enumerate(steps) if re.search(r"[*?\[]", step)), len(steps) - 1)
+    fixed = next((n for n, step in enumerate(steps) if has_magic(step)), len(steps) - 1)
     start, glob = "/".join(steps[:fixed]), "/".join(steps[fixed:])
     if (folder := top.below(start or ".")).kind is not FileKind.FOLDER:
         return
-    prefix = "" if folder.path == "." else f"{folder.path}/"
-    for name in folder.tree.walk(folder.path):
-        if fnmatchcase(name := name.removeprefix(prefix), glob):
+    for name in map(folder.relative, folder.tree.walk(folder.path)):
+        if fnmatchcase(name, glob):
             yield posixpath.join(start, name)
 
 

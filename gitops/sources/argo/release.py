@@ -4,9 +4,10 @@ import contextlib
 import posixpath
 import re
 from dataclasses import replace
+from glob import has_magic
 
 from gitops.files.globs import find
-from gitops.files.tree import FileKind, Tree, join
+from gitops.files.tree import Tree, join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, suggest
 from gitops.model.slots import Cause, ReadOnly
@@ -43,20 +44,14 @@ def is_chart(obj: Resource, at: KeyPath) -> bool:
 
 def located(context: SourceContext, tree: Tree, obj: Resource, at: KeyPath) -> Location:
     top = _repository(context, tree, obj, at)
-    try:
+    with obj.blaming(*at, "path"):
         refuse_placeholder(path := obj.text(*at, "path"))
-        if (folder := top.below(path.lstrip("/")).existing()).kind is not FileKind.FOLDER:
-            raise InputError(f"{folder} is a file. Name its folder.")
-    except InputError as error:
-        raise error.at(obj.place(*at, "path")) from None
-    return folder
+        return top.below(path.lstrip("/")).as_folder()
 
 
 def _repository(context: SourceContext, tree: Tree, obj: Resource, at: KeyPath) -> Location:
-    try:
+    with obj.blaming(*at, "repoURL"):
         return context.git(tree, obj.required(*at, "repoURL"), obj.text(*at, "targetRevision"))
-    except InputError as error:
-        raise error.at(obj.place(*at, "repoURL")) from None
 
 
 class ApplicationRelease(DeclaredRelease):
@@ -80,10 +75,8 @@ class ApplicationRelease(DeclaredRelease):
                     self._value_file(tree, obj, obj.text(*path), folder or Chart({}, ""), stack)
             raise
         for path in obj.each(*helm, "valueFiles"):
-            try:
+            with obj.blaming(*path):
                 self._value_file(tree, obj, obj.required(*path), folder or chart, stack)
-            except InputError as error:
-                raise error.at(obj.place(*path)) from None
         # The two are not merged: with valuesObject, Argo CD ignores the string.
         if obj.get(*helm, "valuesObject") is None and isinstance(obj.get(*helm, "values"), str):
             stack.held(obj, (*helm, "values"))
@@ -158,7 +151,7 @@ def _remote(obj: Resource, at: KeyPath) -> ChartRef:
 
 
 def _matching(folder: Location, name: str) -> list[Location]:
-    if not re.search(r"[*?\[]", name):
+    if not has_magic(name):
         return [folder.below(name)]
     try:
         return [replace(folder, path=path) for path in find(folder.tree, join(folder.path, name))]

@@ -1,16 +1,14 @@
 """How discovery follows Argo CD."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
 
-from gitops.config.settings import ClusterConfig
-from gitops.files.tree import Tree, join
+from gitops.catalog.catalog import matches
+from gitops.files.tree import join
 from gitops.sources.argo.application import deployed_by
 from gitops.sources.argo.sets import ApplicationSet
-from gitops.sources.context import SourceContext
 from gitops.sources.layout import Layout, list_at, mappings_with, string_at
-from gitops.sources.provenance.builds import ResourceIndex, ResourceRef
+from gitops.sources.provenance.builds import ResourceRef
 from gitops.sources.provenance.resources import Resource
 from gitops.sources.tool import Deployed, Tool
 
@@ -18,22 +16,21 @@ from gitops.sources.tool import Deployed, Tool
 class ArgoTool(Tool):
     """Argo CD. One installation may serve several clusters."""
 
-    def follow(
-        self, ref: ResourceRef, context: SourceContext, index: ResourceIndex, tree: Tree
-    ) -> Deployed:
+    def follow(self, ref: ResourceRef) -> Deployed:
         if ref.original.kind == "ApplicationSet":
-            return [ApplicationSet(ref, context)]
-        return deployed_by(ref, context, tree)
+            return [ApplicationSet(ref, self.context)]
+        return deployed_by(ref, self.context, self.tree)
 
-    def is_for(self, obj: Resource, config: ClusterConfig) -> bool:
+    def is_for(self, obj: Resource) -> bool:
         if obj.kind == "ApplicationSet":
             return True  # Each of its Applications says where it goes.
         names = [obj.text("spec", "destination", key) for key in ("name", "server")]
-        if config.destinations:
-            return any(fnmatchcase(name, glob) for name in names for glob in config.destinations)
+        if (config := self.context.config).destinations:
+            return any(matches(name, config.destinations) for name in names)
         return names[0] not in config.siblings
 
-    def named_paths(self, body: dict[str, Any], layout: Layout) -> Iterator[str]:
+    @staticmethod
+    def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:
         for source in mappings_with("repoURL", body.get("spec")):
             own, path = layout.is_own(string_at(source, "repoURL")), string_at(source, "path")
             globs = (string_at(one, "path") for one in list_at(source, "directories"))

@@ -46,8 +46,9 @@ class Followed:
 
 
 def follow(tree: Tree, context: SourceContext, kinds: Mapping[str, SourceKind]) -> Followed:
-    roots = {file: tool_of(kind).root(file, context) for file, kind in kinds.items()}
-    followed = _Walk(tree, context).run(roots.values())
+    walk = _Walk(tree, context, {})
+    roots = {file: walk.tools[kind].root(file) for file, kind in kinds.items()}
+    followed = walk.run(roots.values())
     graph = followed.graph()
     kept = graph.outermost(roots)
     listed = {roots[file]: file for file in kept}
@@ -60,16 +61,14 @@ def follow(tree: Tree, context: SourceContext, kinds: Mapping[str, SourceKind]) 
     return _Walk(tree, context, bootstraps).run(root for root in roots.values() if root in listed)
 
 
-@dataclass
 class _Walk:
-    tree: Tree
-    context: SourceContext
-    bootstraps: Mapping[Build, int] = field(default_factory=dict)
-    """The roots that deploy themselves, and which of their objects does that."""
-    _found: Followed = field(default_factory=Followed)
-    _index: ResourceIndex = field(default_factory=ResourceIndex)
-    _waiting: dict[ResourceRef, Tool] = field(default_factory=dict)
-    _keys: Counter[str] = field(default_factory=Counter)
+    def __init__(self, tree: Tree, context: SourceContext, bootstraps: Mapping[Build, int]) -> None:
+        """`bootstraps` are the roots that deploy themselves, and which object of each does that."""
+        self._tree, self._context, self._bootstraps = tree, context, bootstraps
+        self._found, self._index = Followed(), ResourceIndex()
+        self.tools = {kind: tool_of(kind)(tree, context, self._index) for kind in SourceKind}
+        self._waiting: dict[ResourceRef, Tool] = {}
+        self._keys: Counter[str] = Counter()
 
     def run(self, roots: Iterable[Build]) -> Followed:
         for root in roots:
@@ -85,7 +84,7 @@ class _Walk:
     def _next(self) -> ResourceRef:
         lacks = {}
         for ref, tool in self._waiting.items():
-            lacks[ref] = tool.lacks(ref, self._index)
+            lacks[ref] = tool.lacks(ref)
             if not lacks[ref]:
                 return ref
         return min(lacks, key=lacks.__getitem__)
@@ -94,28 +93,28 @@ class _Walk:
         self._found.builds.append(build)
         objects: Sequence[Resource] = ()
         with contextlib.suppress(InputError):  # Its source reports it.
-            contents = build.contents(self.tree)
+            contents = build.contents(self._tree)
             objects = contents.objects
-            if judged and build not in self.bootstraps:
+            if judged and build not in self._bootstraps:
                 for release in build.releases(contents):
                     self._add(release)
         for position, obj in enumerate(objects):
             self._meet(ResourceRef(build, position, obj))
-        if build in self.bootstraps or (objects and not judged):
+        if build in self._bootstraps or (objects and not judged):
             return
-        if isinstance(build, FileBuild) and not self.context.config.variables:
+        if isinstance(build, FileBuild) and not self._context.config.variables:
             self._found.plain.append(build.key)
         elif not isinstance(build, NestedBuild):
-            self._add(BuildSource(build, self.context))
+            self._add(BuildSource(build, self._context))
 
     def _meet(self, ref: ResourceRef) -> None:
         obj = ref.original
-        aliases = (alias for kind in SourceKind for alias in tool_of(kind).aliases(obj))
+        aliases = (alias for tool in self.tools.values() for alias in tool.aliases(obj))
         for identity in (obj.identity, *aliases):
             self._index.add(ref, identity)
-        wanted = self.bootstraps.get(ref.build, ref.position) == ref.position
+        wanted = self._bootstraps.get(ref.build, ref.position) == ref.position
         if wanted and (kind := kind_of_deployer(obj.body)) and self._is_new(ref):
-            self._waiting[ref] = tool_of(kind)
+            self._waiting[ref] = self.tools[kind]
 
     def _is_new(self, ref: ResourceRef) -> bool:
         """Not if it deploys itself, as the root of a Flux or Argo CD tree often does."""
@@ -127,7 +126,7 @@ class _Walk:
 
     def _ignored(self, obj: Resource) -> bool:
         """By a rule that names its kind."""
-        for rule in self.context.config.rules:
+        for rule in self._context.config.rules:
             match = rule.match
             pairs = ((obj.kind.lower(), match.kind.lower()), (obj.namespace, match.namespace))
             named = all(fnmatchcase(*pair) for pair in (*pairs, (obj.name, match.name)))
@@ -139,14 +138,14 @@ class _Walk:
         obj = ref.original
         if len(list(ref.build.lineage())) > _DEEPEST:
             raise InputError(f"{obj} is nested without end. Check what deploys it.")
-        judged = tool.is_for(obj, self.context.config)
-        for made in tool.follow(ref, self.context, self._index, self.tree):
+        judged = tool.is_for(obj)
+        for made in tool.follow(ref):
             if isinstance(made, Build):
                 self._enter(made, judged=judged)
                 continue
             if judged:
                 self._add(made)
-            if nests(made, obj, self.tree):
+            if nests(made, obj, self._tree):
                 self._enter(NestedBuild(made, ref))
 
     def _add(self, source: Source) -> None:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from gitops.files.tree import FileKind, Tree
-from gitops.model.errors import InputError
+from gitops.files.tree import Tree
 from gitops.model.taints import as_text
 from gitops.sources.context import SourceContext, refuse_placeholder
 from gitops.sources.flux.source_refs import BOOTSTRAP, SourceResolver, referred
 from gitops.sources.helm.stack import secret_text
+from gitops.sources.kustomize.build import BuildSpec
 from gitops.sources.kustomize.copy import Overlay
-from gitops.sources.kustomize.folder import BuildSpec, FolderBuild
+from gitops.sources.kustomize.folder import FolderBuild
 from gitops.sources.provenance.builds import ResourceIndex, ResourceRef
 from gitops.sources.provenance.placeholders import substituted
 from gitops.sources.provenance.resources import Resource
@@ -37,24 +37,18 @@ class FluxKustomization(FolderBuild):
         super().__init__(str(ref.original), ref.original.place(), context, ref)
         self._ref, self._index = ref, index
 
-    def recipe(self, tree: Tree) -> BuildSpec:
+    def spec(self, tree: Tree) -> BuildSpec:
         obj = self._ref.resolve(tree)
         resolver = SourceResolver(self.context, self._index, self._ref.build, tree)
-        try:
+        with obj.blaming("spec", "path"):
             refuse_placeholder(obj.text("spec", "path"))
-            folder = resolver.path(obj, _SOURCE, obj.text("spec", "path")).existing()
-            if folder.kind is not FileKind.FOLDER:
-                raise InputError(f"{folder} is a file. Name its folder.")
-        except InputError as error:
-            raise error.at(obj.place("spec", "path")) from None
+            folder = resolver.path(obj, _SOURCE, obj.text("spec", "path")).as_folder()
         settings = {ours: obj.text("spec", theirs) for theirs, ours in _SETTINGS.items()}
-        recipe = BuildSpec(
-            folder, Overlay(obj, ("spec",), {k: v for k, v in settings.items() if v})
-        )
+        spec = BuildSpec(folder, Overlay(obj, ("spec",), {k: v for k, v in settings.items() if v}))
         if not obj.get("spec", "postBuild"):
-            return recipe
+            return spec
         variables = self._variables(obj, resolver)
-        return replace(recipe, finish=lambda one: substituted(one, variables))
+        return replace(spec, finish=lambda one: substituted(one, variables))
 
     def _variables(self, obj: Resource, resolver: SourceResolver) -> dict[str, str]:
         """Later sources win, and `substitute` wins over all. The config fills in for the absent."""

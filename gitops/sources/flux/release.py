@@ -68,7 +68,7 @@ class HelmRelease(DeclaredRelease):
     def _chart(self, obj: Resource, resolver: SourceResolver, stack: ValuesStack) -> Chart:
         reference, spec = ("spec", "chartRef"), ("spec", "chart", "spec")
         kind = obj.text(*reference, "kind")
-        try:
+        with obj.blaming(*(reference if kind else (*spec, "chart"))):
             if not obj.get(*reference):
                 return self._of_spec(obj, spec, resolver, stack)
             if kind == "HelmChart":
@@ -77,8 +77,6 @@ class HelmRelease(DeclaredRelease):
                 remote = _in_registry(resolver.source(obj, reference))
                 return self.context.chart(resolver.tree, remote)
             return self.context.chart(resolver.tree, resolver.path(obj, reference, "."))
-        except InputError as error:
-            raise error.at(obj.place(*(reference if kind else (*spec, "chart")))) from None
 
     def _of_spec(
         self, obj: Resource, at: KeyPath, resolver: SourceResolver, stack: ValuesStack

@@ -18,9 +18,9 @@ BOOTSTRAP: Final = ("GitRepository", "flux-system")
 """Flux's installers make this one for the fleet's own repository, often outside git."""
 
 
-def referred(obj: Resource, at: KeyPath, kind: str = "") -> Identity:
+def referred(obj: Resource, at: KeyPath) -> Identity:
     namespace = obj.text(*at, "namespace") or obj.namespace
-    return obj.text(*at, "kind") or kind, namespace, obj.text(*at, "name")
+    return obj.text(*at, "kind"), namespace, obj.text(*at, "name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +50,7 @@ class SourceResolver:
     def copy(self, obj: Resource, at: KeyPath) -> Location | None:
         """The mirror of a source by its kind and name, which serves even if git lacks it."""
         kind, _, name = referred(obj, at)
-        return self.context.repositories.mirror(
-            self.tree, f"{kind}/{name}", "", self.context.mirrors
-        )
+        return self.context.mirror(self.tree, f"{kind}/{name}")
 
     def path(self, obj: Resource, at: KeyPath, path: str, depth: int = 0) -> Location:
         """A path within the source that `obj` refers to at `at`."""
@@ -65,16 +63,14 @@ class SourceResolver:
         source = self.source(obj, at)
         if depth > 8:
             raise InputError(f"{source} is made from itself.", source.place())
-        try:
+        with source.blaming("spec", "url"):
             if kind == "GitRepository":
                 return self._in_git(source, path, depth)
             if source.kind == "ArtifactGenerator":
                 return self._in_artifact(source, name, path, depth)
-            url, mirrors = source.text("spec", "url"), self.context.mirrors
-            if url and (copy := self.context.repositories.mirror(self.tree, url, "", mirrors)):
+            url = source.text("spec", "url")
+            if url and (copy := self.context.mirror(self.tree, url)):
                 return copy.below(path)
-        except InputError as error:
-            raise error.at(source.place("spec", "url")) from None
         raise InputError(
             f"poolsync reads no files from {source}. Name a local copy under mirrors as "
             f"{kind}/{name}, or . if it is built from this repository.",
@@ -88,9 +84,8 @@ class SourceResolver:
             return self.path(obj, reference, name)
         version = obj.text(*at, "version") or None
         kind, _, repository = referred(obj, reference)
-        if self.context.mirrors.chart(
-            self.tree, local := ChartRef(f"{kind}/{repository}", name, version)
-        ):
+        local = ChartRef(f"{kind}/{repository}", name, version)
+        if self.context.mirrors.chart(self.tree, local):
             return local
         return ChartRef(self.source(obj, reference).required("spec", "url"), name, version)
 

@@ -4,14 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.model.rules import Match, Rule, Scope
-from gitops.sources.context import SourceContext
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
 from gitops.sources.flux.release import HelmRelease
 from gitops.sources.layout import Layout, list_at, mappings_with, string_at
-from gitops.sources.provenance.builds import ResourceIndex, ResourceRef
+from gitops.sources.provenance.builds import ResourceRef
 from gitops.sources.provenance.resources import Identity, Resource
 from gitops.sources.tool import Deployed, Tool
 
@@ -22,24 +20,22 @@ _MAY_RUN_PODS = ("HelmRelease", "Kustomization", "containers")
 class FluxTool(Tool):
     """Flux. Its objects refer to one another by name, so the order of following them matters."""
 
-    def follow(
-        self, ref: ResourceRef, context: SourceContext, index: ResourceIndex, tree: Tree
-    ) -> Deployed:
+    def follow(self, ref: ResourceRef) -> Deployed:
         obj = ref.original
         if obj.kind == "Kustomization":
-            yield FluxKustomization(ref, context, index.so_far())
+            yield FluxKustomization(ref, self.context, self.index.so_far())
         elif obj.kind == "HelmRelease":
-            yield HelmRelease(ref, context, index)
+            yield HelmRelease(ref, self.context, self.index)
         elif any(word in str(obj.body) for word in _MAY_RUN_PODS):
             raise InputError(
                 f"poolsync does not fill in the templates of {obj}. List what it makes under "
                 f"manifests, and add the rule {Rule(Match(obj.kind, name=obj.name), Scope.IGNORE)}."
             )
 
-    def lacks(self, ref: ResourceRef, index: ResourceIndex) -> float:
+    def lacks(self, ref: ResourceRef) -> float:
         """Releases come last. A Kustomization waits while another may yet bring what it needs."""
         if ref.original.kind == "Kustomization":
-            return lacking(ref, index)
+            return lacking(ref, self.index)
         return math.inf if ref.original.kind == "HelmRelease" else 0
 
     def aliases(self, obj: Resource) -> Iterator[Identity]:
@@ -50,7 +46,8 @@ class FluxTool(Tool):
             for artifact in list_at(obj.body, "spec", "artifacts"):
                 yield "ExternalArtifact", "", string_at(artifact, "name")
 
-    def named_paths(self, body: dict[str, Any], layout: Layout) -> Iterator[str]:
+    @staticmethod
+    def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:
         for spec in mappings_with("sourceRef", body.get("spec")):
             path = string_at(spec, "path")
             if string_at(spec, "sourceRef", "kind") in ("GitRepository", "ExternalArtifact"):

@@ -1,7 +1,7 @@
 """A release that another tool declares, whose output may be patched after Helm is done."""
 
 import contextlib
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from dataclasses import replace
 
 from gitops.files.tree import Tree
@@ -9,7 +9,7 @@ from gitops.model.errors import InputError, Place
 from gitops.model.slots import Cause, Slot
 from gitops.model.workloads import Ref
 from gitops.sources.context import SourceContext
-from gitops.sources.helm.source import HelmSource
+from gitops.sources.helm.source import HelmSource, Installation, PostRenderer
 from gitops.sources.provenance.builds import ResourceRef
 from gitops.sources.provenance.slots import (
     Traced,
@@ -37,7 +37,6 @@ class DeclaredRelease(HelmSource):
         super().__init__(key, place, context.config.catalog, context.renderer)
         self.context = context
         self._owner = owner
-        self._traces: dict[Hashable, list[Traced]] = {}
 
     def read(self, tree: Tree) -> Reading:
         reading = super().read(tree)
@@ -45,9 +44,7 @@ class DeclaredRelease(HelmSource):
             return replace(reading, neighbours=self._owner.neighbours(tree) if self._owner else ())
         suspended = self._owner.suspended if self._owner else None
         traced = self._traced(tree, idle_too=False)
-        patches = [
-            slot for slot in written_slots(traced) if slot.read_only_cause is not Cause.IN_CHART
-        ]
+        patches = list(filter(_is_patch, written_slots(traced)))
         places = {ref: slot.place for slot in patches for ref in slot.reaches}
         workloads = tuple(
             replace(one, suspended=suspended, place=places.get(one.ref, one.place))
@@ -59,9 +56,7 @@ class DeclaredRelease(HelmSource):
         """A patch that sets the list, else a value, else a patch that could, else a new patch."""
         traced = self._traced(tree, idle_too=False)
         found = joined(slot for site, obj in traced for slot in slots_of(site, obj))
-        setting = [
-            slot for slot in found if slot.written and slot.read_only_cause is not Cause.IN_CHART
-        ]
+        setting = [slot for slot in found if _is_patch(slot)]
         overruled = {ref for slot in setting for ref in slot.reaches}
         slots = [*setting, *super().slots(tree, [ref for ref in wanted if ref not in overruled])]
 
@@ -71,11 +66,8 @@ class DeclaredRelease(HelmSource):
         slots += [slot for slot in found if not slot.written and slot.reaches <= unserved()]
         if not unserved():
             return tuple(slots)
-        traced = [
-            one
-            for one in self._traced(tree, idle_too=True)
-            if self.patches_hooks or not one[0].workload.hook
-        ]
+        traced = self._traced(tree, idle_too=True)
+        traced = [one for one in traced if self.patches_hooks or not one[0].workload.hook]
         return with_grafts(slots, traced, wanted)
 
     def _traced(self, tree: Tree, *, idle_too: bool) -> list[Traced]:
@@ -83,10 +75,16 @@ class DeclaredRelease(HelmSource):
         with contextlib.suppress(InputError):
             made = self.installation(tree)
             if (after := made.post_render) and (idle_too or not after.idle):
-                key = (made.target, made.chart.digest, made.texts, after.key)
-                if key not in self._traces:
-                    collector = self._collector(made.target)
-                    patched = after.apply(made.render(self.renderer.helm))
-                    self._traces[key] = [one for obj in patched for one in sites_of(obj, collector)]
-                return self._traces[key]
+                key = ("trace", made.target, made.chart.digest, made.texts, after.key)
+                return self._once(key, lambda: self._trace(made, after))
         return []
+
+    def _trace(self, made: Installation, after: PostRenderer) -> list[Traced]:
+        collector = self._collector(made.target)
+        patched = after.apply(made.render(self.renderer.helm))
+        return [one for obj in patched for one in sites_of(obj, collector)]
+
+
+def _is_patch(slot: Slot) -> bool:
+    """Whether a patch holds its list, and not the chart."""
+    return slot.written and slot.read_only_cause is not Cause.IN_CHART

@@ -3,7 +3,7 @@
 from gitops.config.settings import ClusterConfig, ListedPath, Release
 from gitops.files.globs import missing
 from gitops.files.tree import Tree
-from gitops.model.errors import InputError, Place
+from gitops.model.errors import InputError, Place, blaming
 from gitops.render.chart import Chart
 from gitops.render.helm import Target
 from gitops.render.mirrors import Mirrors
@@ -32,12 +32,10 @@ class ListedRelease(HelmSource):
         chart = self._chart_in(tree)
         layers: list[Layer] = []
         for file, listed in zip(files, self._release.values, strict=True):
-            try:
+            with blaming(listed.place):
                 if tree.kind(file) is None:
                     raise InputError(f"values file {missing(tree, listed.path)}")
                 layers += file_layers(tree.read(file), file, self.renderer.helm.version[0])
-            except InputError as error:
-                raise error.at(listed.place) from None
         return Installation(self._target, chart, tuple(layers))
 
     def _chart_in(self, tree: Tree) -> Chart:
@@ -47,14 +45,10 @@ class ListedRelease(HelmSource):
             reference = ChartRef(release.repo, name, release.version)
         elif name.startswith("oci://"):
             reference = ChartRef.of_reference(name, release.version)
-        try:
+        with blaming(release.chart.place):
             return self.renderer.chart(tree, reference, self._mirrors)
-        except InputError as error:
-            raise error.at(release.chart.place) from None
 
 
 def _resolved(tree: Tree, listed: ListedPath) -> str:
-    try:
+    with blaming(listed.place):
         return tree.resolve(listed.path.replace("\\", "/"))
-    except InputError as error:
-        raise error.at(listed.place) from None

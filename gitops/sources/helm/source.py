@@ -26,6 +26,7 @@ from gitops.sources.helm.output import Manifest, RenderedChart, manifests_in, re
 from gitops.sources.helm.probe import ProbeResult
 from gitops.sources.helm.rounds import ProbeRounds
 from gitops.sources.helm.values import Layer, defaults
+from gitops.sources.memo import Once
 from gitops.sources.podspec.workloads import WorkloadCollector
 from gitops.sources.provenance.resources import Resource
 from gitops.sources.source import Reading
@@ -94,7 +95,7 @@ class HelmSource(ABC):
         self.place = place
         self.catalog = catalog
         self.renderer = renderer
-        self._memo: dict[object, _Rendered | InputError] = {}
+        self._once = Once()
         self._first: RenderedChart | None = None
 
     @abstractmethod
@@ -131,19 +132,15 @@ class HelmSource(ABC):
         files = tuple(tree.edits.get(layer.document.file) for layer in installation.layers)
         after = installation.post_render and installation.post_render.key
         key = (installation.target, installation.chart.digest, installation.texts, files, after)
-        if key not in self._memo:
-            try:
-                output = self._plain(installation)
-                self._memo[key] = _Rendered(output, self._reading(installation, output))
-            except InputError as error:
-                self._memo[key] = self._explained(error, installation)
-        if isinstance(known := self._memo[key], InputError):
-            raise known
-        return known
+        return self._once(key, partial(self._plain, installation))
 
-    def _plain(self, installation: Installation) -> RenderedChart:
+    def _plain(self, installation: Installation) -> _Rendered:
         render = partial(self._render, installation, None)
-        return self._named(self._recall(installation, "render", RenderedChart, render))
+        try:
+            output = self._named(self._recall(installation, "render", RenderedChart, render))
+            return _Rendered(output, self._reading(installation, output))
+        except InputError as error:
+            raise self._explained(error, installation) from None
 
     def _probe(self, installation: Installation, layer: bytes) -> ProbeResult:
         render = partial(self._render, installation, layer)

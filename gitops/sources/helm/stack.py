@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE, KeyPath, dig, dotted, placed
-from gitops.model.errors import InputError
+from gitops.model.errors import InputError, blaming
 from gitops.model.secrets import scrubbed
 from gitops.model.slots import Cause, ReadOnly
 from gitops.render.chart import Chart
@@ -99,12 +99,10 @@ class ValuesStack:
         secret: bool = False,
     ) -> None:
         """One value, as `helm --set` or `--set-string` takes it."""
-        try:
+        with blaming(origin.place):
             path = steps_of(name)
             below: dict[str, Any] = reduce(merged, (layer.values for layer in self.layers), {})
             whole = assigned(below, path, text, typed=typed)
-        except InputError as error:
-            raise error.at(origin.place) from None
         top = whole_list(path) or path
         values = placed({}, top, dig(whole, top))
         # To change an entry of a list leaves the list itself with the layer that has it.

@@ -52,12 +52,10 @@ class HelmfileRelease(DeclaredRelease):
             if isinstance(obj.get(*at), dict):
                 stack.inline(obj, at)
                 continue
-            try:
+            with obj.blaming(*at):
                 name = plain_text(obj, at)
                 if not optional or "://" in name or folder.below(name).kind:
                     stack.reference(folder, name)
-            except InputError as error:
-                raise error.at(obj.place(*at)) from None
         for key in ("set", "setString"):
             for at in obj.each(key):
                 text, name = _assigned(obj, at, folder), obj.required(*at, "name")

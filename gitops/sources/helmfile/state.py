@@ -79,10 +79,8 @@ def _releases(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
                 yield Resource(body, tuple(origins), frozenset().union(*(s.files for s in states)))
         for at in () if printed else state.each("helmfiles"):
             glob = plain_text(state, (*at, "path") if isinstance(state.get(*at), dict) else at)
-            try:
+            with state.blaming(*at):
                 names = find(file.tree, join(file.parent.path, glob))
-            except InputError as error:
-                raise error.at(state.place(*at)) from None
             for name in names:
                 yield from _releases(replace(file, path=name), (*above, file.path))
 

@@ -1,7 +1,7 @@
 """Builds a folder into objects, each of which knows its files and where a new patch would go."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gitops.files.tree import FileKind, Tree
@@ -12,27 +12,33 @@ from gitops.sources.helm.source import Installation
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.copy import Overlay, Stager
 from gitops.sources.locations import Location
+from gitops.sources.provenance.builds import Contents
 from gitops.sources.provenance.resources import Origin, PatchList, Resource, resources_in
 from gitops.yamledit.documents import Unwritten
 
 
 @dataclass(frozen=True, slots=True)
-class Built:
-    """The objects of a kustomization, and the charts that it inflates."""
+class BuildSpec:
+    """What to build: a folder, and what its deployer adds before and after kustomize."""
 
-    objects: Sequence[Resource]
-    charts: Sequence[tuple[Place, Installation]] = ()
+    folder: Location
+    overlay: Overlay | None = None
+    namespace: str = ""
+    finish: Callable[[Resource], Resource] = lambda obj: obj
+
+
+@dataclass(frozen=True, slots=True)
+class Inflated(Contents):
+    """What a kustomization yields, with the charts under its `helmCharts`."""
+
+    charts: tuple[tuple[Place, Installation], ...] = ()
 
 
 def build(
-    context: SourceContext,
-    tree: Tree,
-    folder: Location,
-    overlay: Overlay | None = None,
-    rendered: Mapping[int, str] | None = None,
-) -> Built:
+    context: SourceContext, tree: Tree, spec: BuildSpec, rendered: dict[int, str]
+) -> Inflated:
     """A folder without a kustomization gets the one that Flux would write."""
-    stager = Stager(context, tree, rendered or {})
+    stager, folder, overlay = Stager(context, tree, rendered), spec.folder, spec.overlay
     with tree.recording() as read:
         root = fields.read(file) if (file := fields.file_in(folder)) else _generated(folder)
         staged = stager.kustomization(folder, root, overlay)
@@ -51,7 +57,7 @@ def build(
     objects = _patchable(built, owner, prefix, suffix)
     if stager.entangled:
         objects = [replace(obj, files=frozenset(read)) for obj in objects]
-    return Built(objects, stager.charts)
+    return Inflated([*map(spec.finish, objects)], spec.namespace, tuple(stager.charts))
 
 
 def post_rendered(
@@ -59,9 +65,8 @@ def post_rendered(
 ) -> list[Resource]:
     """What Helm printed, after the patches of the post-renderers in the list at `at`."""
     stager = Stager(context, tree, {})
-    staged = stager.output(text, f"the output of {owner}", owner, owner.each(*at))
+    staged = stager.output(text, f"the output of {owner}", owner, renderers := owner.each(*at))
     built = stager.stage.build(context.renderer.kustomize, staged, owner.place(*at))
-    renderers = owner.each(*at)
     if renderers and owner.get(*renderers[-1], "kustomize") is not None:
         return _patchable(built, owner.setter(*renderers[-1], "kustomize", "patches"))
     return _patchable(built, owner.setter(*at), wrapper=("kustomize", "patches", 0))
@@ -86,8 +91,7 @@ def _patchable(
 
 
 def _generated(folder: Location) -> Resource:
-    start = "" if folder.path == "." else f"{folder.path}/"
-    resources = [found.path.removeprefix(start) for found in _scanned(folder, ())]
+    resources = [folder.relative(found.path) for found in _scanned(folder, ())]
     return Resource({"resources": resources}, (Origin(Unwritten(Place(str(folder)))),))
 
 

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -135,13 +134,13 @@ class Stager:
         return file.read(), file
 
     def _resource(self, level: _Level, obj: Resource, at: KeyPath) -> str:
-        with _blaming(obj, at):
+        with obj.blaming(*at):
             reference = obj.required(*at)
             where = None if is_download(reference) else self._locate(level, reference)
             if where and where.kind is FileKind.FOLDER:
                 return f"../{self._folder(level, where)}"
             data, file = self._read(level, reference)
-            data = self.stage.manifests(data, str(file), file.read_only, file.files)
+            data = self.stage.manifests(data, file)
             return self.stage.file(level.staged, str(file), data)
 
     def _folder(self, level: _Level, folder: Location) -> str:
@@ -151,7 +150,7 @@ class Stager:
 
     def _chart(self, level: _Level, obj: Resource, at: KeyPath) -> str:
         number, name = len(self.charts), f"chart {obj.text(*at, 'name')}"
-        with _blaming(obj, at):
+        with obj.blaming(*at):
             made = installation_of(self._context, self._tree, level.folder, obj, at)
             self.charts.append((obj.place(*at), made))
             if (text := self._rendered.get(number)) is None:
@@ -163,16 +162,16 @@ class Stager:
             data, file = self._read(level, reference)
             return data, file, self.stage.file(level.staged, str(file), data)
 
-        with _blaming(obj, at):
+        with obj.blaming(*at):
             return generator(self.stage, obj, at, stage_file, secret=key.lower().startswith("sec"))
 
     def _verbatim(self, level: _Level, obj: Resource, at: KeyPath) -> str:
-        with _blaming(obj, at):
+        with obj.blaming(*at):
             data, file = self._read(level, obj.required(*at))
         return self.stage.file(level.staged, str(file), data)
 
     def _patch(self, level: _Level, obj: Resource, at: KeyPath) -> dict[str, Any]:
-        with _blaming(obj, at):
+        with obj.blaming(*at):
             if isinstance(obj.get(*at), str):
                 return {"path": self._merge_patch(level, obj, at)}
             patch = {key.casefold(): (*at, key) for key in obj.mapping(*at)}
@@ -184,7 +183,7 @@ class Stager:
             return out | {"path": self._patch_file(level, path)}
 
     def _merge_patch(self, level: _Level, obj: Resource, at: KeyPath) -> str:
-        with _blaming(obj, at):
+        with obj.blaming(*at):
             if "\n" in (text := obj.required(*at)) or text.startswith("{"):
                 return self._inline_patch(level, obj, at)
             return self._patch_file(level, text)
@@ -209,15 +208,14 @@ class Stager:
             self.entangled = True
             entry = fields.known(obj, at, ("path", "source", "sourceValue", "targets"))
             if entry.get("path"):
-                entry["path"] = self._verbatim(
-                    level, Resource(entry, (obj.setter(*at),)), ("path",)
-                )
+                holder = Resource(entry, (obj.setter(*at),))
+                entry["path"] = self._verbatim(level, holder, ("path",))
             staged.append(entry)
         return staged
 
     def _plugins(self, level: _Level, obj: Resource, key: str) -> Iterator[str]:
         for at in obj.each(key):
-            with _blaming(obj, at):
+            with obj.blaming(*at):
                 for config in self._configs(level, obj, at):
                     if (body := self._built_in(level, config)) is not None:
                         head = fields.picked(config.body, "apiVersion", "kind", "metadata")
@@ -258,11 +256,3 @@ class Stager:
             "builds, and list that under manifests in its place.",
             config.place(),
         )
-
-
-@contextmanager
-def _blaming(obj: Resource, at: KeyPath) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise error.at(obj.place(*at)) from None

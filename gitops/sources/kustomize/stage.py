@@ -16,6 +16,7 @@ from gitops.model.secrets import scrubbed, secrets_in
 from gitops.model.slots import Cause, ReadOnly
 from gitops.render.kustomize import Kustomize, KustomizeError
 from gitops.sources.helm.output import SEPARATOR, manifests_in
+from gitops.sources.locations import Location
 from gitops.sources.podspec.workloads import objects_in
 from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 from gitops.yamledit.documents import Document, Unwritten, parse, parse_text
@@ -80,19 +81,17 @@ class Stage:
         self.contributions.append(Contribution(origins, files, chart, self.closing))
         return f"{_TAG}{len(self.contributions) - 1}"
 
-    def manifests(
-        self, data: bytes, name: str, read_only: ReadOnly | None, files: frozenset[str]
-    ) -> bytes:
+    def manifests(self, data: bytes, file: Location) -> bytes:
         if set(_KIND.findall(data.decode(errors="replace"))) == {_DEFINITION}:
             return data
-        documents = parse(data, name)
-        read_only = why_read_only(documents, read_only)
+        documents = parse(data, name := str(file))
+        read_only = why_read_only(documents, file.read_only)
         edits: list[Splice] = []
         for document in documents:
             self.secrets += secrets_in(document.value)
             for path, body in objects_in(document):
-                tag = self.tag((Origin(document, path, read_only=read_only),), files)
-                edits.append(ValueEdit(document.address((*path, *_seat(body), tag)), "x"))
+                tag = self.tag((Origin(document, path, read_only=read_only),), file.files)
+                edits.append(ValueEdit(document.address((*path, *_tag_holder(body), tag)), "x"))
         return _tagged(data, name, documents, edits)
 
     def rendered(self, text: str, name: str, chart: int) -> bytes:
@@ -180,7 +179,7 @@ class Stage:
         return obj, not any("olerations" in f"{origin.mount}{origin.value}" for origin in late)
 
 
-def _seat(body: dict[str, Any]) -> KeyPath:
+def _tag_holder(body: dict[str, Any]) -> KeyPath:
     """A generator that merges into an object keeps only its data, labels and annotations."""
     mergeable = body["kind"] in ("ConfigMap", "Secret") and isinstance(body.get("metadata"), dict)
     return ("metadata", "annotations") if mergeable else ()

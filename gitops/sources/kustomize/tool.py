@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gitops.sources.context import SourceContext
 from gitops.sources.kustomize.folder import Kustomization
 from gitops.sources.layout import Layout, list_at, string_at, strings_under
 from gitops.sources.provenance.builds import Build
@@ -18,9 +17,10 @@ _PATH_KEYS = (
 class KustomizeTool(Tool):
     """kustomize. Its file stands for all that the folder builds."""
 
-    def root(self, file: str, context: SourceContext) -> Build:
-        return Kustomization(file, context)
+    def root(self, file: str) -> Build:
+        return Kustomization(file, self.context)
 
-    def named_paths(self, body: dict[str, Any], layout: Layout) -> Iterator[str]:
+    @staticmethod
+    def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:
         yield from (text.rpartition("=")[2] for text in strings_under(_PATH_KEYS, body))
         yield from (f"charts/{string_at(chart, 'name')}" for chart in list_at(body, "helmCharts"))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Final
@@ -149,6 +150,14 @@ class Resource:
 
     def place(self, *path: Any) -> Place:
         return self.setter(*path).place if path else self.origins[0].place
+
+    @contextmanager
+    def blaming(self, *path: Any) -> Iterator[None]:
+        """Gives the place of `path` to an `InputError` of the block that has none."""
+        try:
+            yield
+        except InputError as error:
+            raise error.at(self.place(*path)) from None
 
     def with_body(self, body: dict[str, Any]) -> "Resource":
         return self if body == self.body else replace(self, body=body)
