@@ -36,7 +36,6 @@ class Inventory:
 
     pools: tuple[Pool, ...]
     findings: tuple[Finding, ...]
-    files: frozenset[str]
 
 
 def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
@@ -59,8 +58,7 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
         )
         pool = completed(builder.pool, config.catalog, config.dedicated_from, prices)
         pools.append(replace(pool, name=name, taints_unknown=builder.taints_unknown))
-    read = frozenset([*files, *prices.files]) - {_STDIN_NAME}
-    return Inventory(tuple(pools), tuple(findings), read)
+    return Inventory(tuple(pools), tuple(findings))
 
 
 def _files(
