@@ -116,7 +116,7 @@ class Tree:
         return self.store.root / self.prefix
 
     def edited(self, files: Mapping[str, bytes]) -> "Tree":
-        """This tree with new contents for some of its files, by their resolved names."""
+        """This tree with other contents for some files, by resolved name. It lists no new one."""
         tree = Tree(self.store, self.prefix)
         tree.edits = {**self.edits, **files}
         tree._contents, tree._kinds, tree._paths = self._contents, self._kinds, self._paths
@@ -152,7 +152,8 @@ class Tree:
 
     def kind(self, name: str) -> FileKind | None:
         """What the name leads to, so never a link."""
-        return self._kind(self._follow(name))
+        kind = self._kind(self._follow(name))
+        return kind or (FileKind.FILE if self.edits and self.resolve(name) in self.edits else None)
 
     def read(self, name: str) -> bytes:
         path = self._follow(name)

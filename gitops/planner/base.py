@@ -1,11 +1,11 @@
 """Plans the base of a change, and compares that with the plan of its head."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gitops.config.load import load_config
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import FileKind, FileStore, Tree
+from gitops.files.tree import Tree
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, in_order
 from gitops.model.plan import Plan
@@ -84,27 +84,6 @@ def _configured(base: Tree, head: Tree) -> Tree:
         names = [name for name in CONFIG_NAMES if head.kind(name)]
         if not names or any(base.kind(name) for name in CONFIG_NAMES):
             return base
-        lent = _WithFile(base.store, head.in_repository(names[0]), head.read(names[0]))
+        return base.edited({names[0]: head.read(names[0])})
     except InputError:
         return base
-    return Tree(lent, base.prefix)
-
-
-class _WithFile(FileStore):
-    """Another store, and one file that it does not list."""
-
-    def __init__(self, store: FileStore, path: str, contents: bytes) -> None:
-        self.root = store.root
-        self._store, self._path, self._contents = store, path, contents
-
-    def kind(self, path: str) -> FileKind | None:
-        return FileKind.FILE if path == self._path else self._store.kind(path)
-
-    def entries(self, folder: str) -> Mapping[str, FileKind]:
-        return self._store.entries(folder)
-
-    def target(self, link: str) -> str:
-        return self._store.target(link)
-
-    def read(self, path: str, most: int) -> bytes:
-        return self._contents[:most] if path == self._path else self._store.read(path, most)
