@@ -32,6 +32,8 @@ from gitops.yamledit.text import SourceText
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
+# A value that names a parameter. A condition or a pipeline could yield any structure at all.
+_PLACEHOLDER: Final = re.compile(r"(?<=[:-] )\{(?=\{ *[-\w.\[\]/]+ *\}\})")
 
 
 def compose(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
@@ -43,6 +45,22 @@ def compose(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
         raise syntax.explain(error, source) from None
     end = len(source.text)
     return roots or [ScalarNode(None, end, end, None, "")]
+
+
+def compose_held(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
+    """`compose`, for a string whose values may be `{{ placeholders }}`, as an ApplicationSet's are.
+
+    Such a value is read as text of the same length, so every offset holds for `source`.
+    """
+    try:
+        return compose(source, literal=literal)
+    except InputError:
+        if (masked := _PLACEHOLDER.sub("_", source.text)) == source.text:
+            raise
+    twin = SourceText(masked, source.origin, aligned=source.aligned)
+    roots = compose(twin, literal=literal)
+    source.quotes = twin.quotes
+    return roots
 
 
 @contextmanager

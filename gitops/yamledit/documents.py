@@ -6,9 +6,8 @@ from typing import Any, Final, NamedTuple
 
 from gitops.model.edits import INSIDE, MARKER, Address, KeyPath, Step, dig, dotted
 from gitops.model.errors import InputError, Place
-from gitops.yamledit.compose import compose
+from gitops.yamledit.compose import compose, compose_held
 from gitops.yamledit.nodes import ListNode, MappingNode, ScalarNode, YamlNode, followed
-from gitops.yamledit.templated import compose_held
 from gitops.yamledit.text import SourceText, decode
 
 _MARKED: Final = re.compile(rf"(?:^|\s){re.escape(MARKER)}[:;,.]?(?:\s|$)")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitops.model.errors import InputError, Place
+from gitops.yamledit.compose import compose_held
 from gitops.yamledit.patches import TextPatch
-from gitops.yamledit.templated import compose_held
 from gitops.yamledit.text import SourceText
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from gitops.model.edits import KeyPath, Splice, dotted
 from gitops.model.errors import EditError, InputError, Place
 from gitops.yamledit.changes import PathChange, RefusedError, applied
-from gitops.yamledit.compose import compose
+from gitops.yamledit.compose import compose, compose_held
 from gitops.yamledit.documents import held_root, parse
 from gitops.yamledit.embedded import EmbeddedYaml, reads_as
 from gitops.yamledit.emit import Style
@@ -15,7 +15,6 @@ from gitops.yamledit.layout import habits
 from gitops.yamledit.nodes import YamlNode
 from gitops.yamledit.patches import TextPatch, patched
 from gitops.yamledit.rewrite import rewrite
-from gitops.yamledit.templated import compose_held
 from gitops.yamledit.text import SourceText, decode, encode
 
 
