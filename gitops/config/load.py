@@ -33,7 +33,7 @@ def load_config(tree: Tree) -> Config:
     if more:
         raise InputError("the config is one document. Merge this one into it.", more[0].place(()))
 
-    fields = validated(ConfigFile, document)
+    fields = validated(ConfigFile, document.value, document.place)
     catalog = built_in().extended(fields.catalog)
     top: _Level = (fields, ())
     clusters = [

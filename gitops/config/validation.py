@@ -1,9 +1,9 @@
 """Validates a document, and says what is wrong in the words of the file and not of the library."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -25,17 +25,9 @@ _EXPECTED = {
 }
 
 
-class Placed(Protocol):
-    """Data that knows the line of each of its values: a document, or an object in one."""
-
-    value: Any
-
-    def place(self, path: KeyPath) -> Place: ...
-
-
-def validated(model: type[Model], document: Placed) -> Model:
+def validated(model: type[Model], value: Any, locate: Callable[[KeyPath], Place]) -> Model:
     try:
-        return model.model_validate(document.value)
+        return model.model_validate(value)
     except ValidationError as failure:
         problems = failure.errors(include_url=False)
     # A misspelt key is also a missing one, and a list of bad entries is also too short.
@@ -44,7 +36,7 @@ def validated(model: type[Model], document: Placed) -> Model:
     for problem in problems:
         if problem["type"] != "missing" or problem["loc"][:-1] not in unknown:
             path = tuple(step for step in problem["loc"] if step != "[key]")
-            errors.append(InputError(_describe(model, problem, path), document.place(path)))
+            errors.append(InputError(_describe(model, problem, path), locate(path)))
     raise InputErrors(errors)
 
 

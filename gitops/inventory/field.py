@@ -64,6 +64,9 @@ class Field:
     def place(self) -> Place:
         return self.locate(self.path)
 
+    def place_of(self, below: KeyPath) -> Place:
+        return self.locate((*self.path, *below))
+
     @property
     def unknown(self) -> Unknown | None:
         if isinstance(self.value, str) and (found := PLACEHOLDER.search(self.value)):

@@ -7,8 +7,7 @@ from gitops.config.pool_format import PoolFile
 from gitops.config.validation import validated
 from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field
-from gitops.model.edits import KeyPath
-from gitops.model.errors import InputError, Place, suggest
+from gitops.model.errors import InputError, suggest
 from gitops.model.pools import Cost, Gpu, Pool
 from gitops.model.resources import ResourceList
 from gitops.model.taints import Taint
@@ -54,27 +53,17 @@ _REPLACED = (
 )
 
 
-class _Object:
-    def __init__(self, field: Field) -> None:
-        self.value = field.value
-        self._field = field
-
-    def place(self, path: KeyPath) -> Place:
-        return self._field.locate((*self._field.path, *path))
-
-
 def read_pool(source: Field, catalog: Catalog) -> DeclaredPool:
-    document = _Object(source)
-    fields = validated(PoolFile, document)
+    fields = validated(PoolFile, source.value, source.place_of)
     spec = fields.spec
-    if spec.gpu and spec.gpu.vendor not in catalog.accelerators:
-        hint = suggest(spec.gpu.vendor, catalog.accelerators)
-        raise InputError(
-            f'GPU vendor "{spec.gpu.vendor}" is not known. {hint} '
-            "Add another under catalog.accelerators in poolsync.yaml.",
-            document.place(("spec", "gpu", "vendor")),
-        )
     gpu, cost, node = spec.gpu, spec.cost, spec.allocatable
+    if gpu and gpu.vendor not in catalog.accelerators:
+        hint = suggest(gpu.vendor, catalog.accelerators)
+        raise InputError(
+            f'GPU vendor "{gpu.vendor}" is not known. {hint} '
+            "Add another under catalog.accelerators in poolsync.yaml.",
+            source.place_of(("spec", "gpu", "vendor")),
+        )
     pool = Pool(
         name=fields.metadata.name,
         provider=spec.provider,
@@ -83,25 +72,25 @@ def read_pool(source: Field, catalog: Catalog) -> DeclaredPool:
         os=spec.os or spec.labels.get("kubernetes.io/os", "linux"),
         arch=spec.arch or spec.labels.get("kubernetes.io/arch"),
         labels=spec.labels,
-        taints=_distinct(spec.taints, document, "taints"),
-        startup_taints=_distinct(spec.startup_taints, document, "startupTaints"),
+        taints=_distinct(spec.taints, source, "taints"),
+        startup_taints=_distinct(spec.startup_taints, source, "startupTaints"),
         gpu=Gpu(gpu.vendor, gpu.model, gpu.count, gpu.opens) if gpu else None,
         min_size=spec.size.min,
         max_size=spec.size.max,
         cost=Cost(cost.hourly, cost.currency.upper()) if cost else None,
         allocatable=ResourceList(node.cpu, node.memory) if node else None,
         dedicated=spec.dedicated,
-        place=document.place(("metadata", "name")),
+        place=source.place_of(("metadata", "name")),
     )
     return DeclaredPool(pool, spec.os is not None, "taints" in spec.model_fields_set)
 
 
-def _distinct(taints: tuple[Taint, ...], document: _Object, key: str) -> tuple[Taint, ...]:
+def _distinct(taints: tuple[Taint, ...], source: Field, key: str) -> tuple[Taint, ...]:
     seen: dict[tuple[str, str], Taint] = {}
     for index, taint in enumerate(taints):
         if (first := seen.setdefault((taint.key, taint.effect), taint)) != taint:
             raise InputError(
                 f"a node cannot have both {first} and {taint}. Keep one, or make two pools.",
-                document.place(("spec", key, index)),
+                source.place_of(("spec", key, index)),
             )
     return tuple(seen.values())
