@@ -67,6 +67,11 @@ class PoolBuilder:
     def doubt(self, why: str | Unknown, place: Place) -> None:
         self.doubts.append((Unknown(why) if isinstance(why, str) else why, place))
 
+    def drift(self, message: str, taints: tuple[Taint, ...], place: Place) -> None:
+        """Warns of it. The finding gets the pool's name once that is final."""
+        finding = Finding(Code.POOL_DRIFT, Severity.WARNING, message, taints=taints, place=place)
+        self.warnings.append(finding)
+
     def label(self, key: str, label: str | Label | None) -> None:
         if not isinstance(label, str):
             fixed = {other: value for other, value in self.pool.labels.items() if other != key}
@@ -200,8 +205,7 @@ class PoolBuilder:
                 f"The autoscaler {where} of pool {self.pool.name} {', and '.join(problems)}. "
                 "Scaling up from zero goes by them, so make them agree with its taints."
             )
-            about = (self.pool.name,), (*lacking, *extra), promised[0].place
-            self.warnings.append(Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about))
+            self.drift(message, (*lacking, *extra), promised[0].place)
 
 
 Builders = Iterator[PoolBuilder]

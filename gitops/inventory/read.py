@@ -42,8 +42,8 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
     """The pools that can be read, and an `unreadable` finding for each mistake."""
     readers = PoolReaders(config.catalog)
     errors = readers.errors
-    files, named = _files(tree, config.pools, errors)
-    readers.read(tree, _texts(tree, files, errors), named)
+    files, named = _files(tree, config.pools, readers)
+    readers.read(tree, _texts(tree, files, readers), named)
     builders = _by_name(readers)
     if not builders and not errors:
         errors.append(_no_pools(config))
@@ -62,13 +62,13 @@ def read_inventory(tree: Tree, config: ClusterConfig) -> Inventory:
 
 
 def _files(
-    tree: Tree, mentions: tuple[ListedPath, ...], errors: list[InputError]
+    tree: Tree, mentions: tuple[ListedPath, ...], readers: PoolReaders
 ) -> tuple[list[str], set[str]]:
     """All of them, and those that are named outright. A path after `!` is left out."""
     files: list[str] = []
     named, left_out = set(), set(CONFIG_NAMES)
     for mention in mentions:
-        try:
+        with readers.noting(mention.place):
             if mention.path.startswith("!"):
                 left_out.update(find(tree, mention.path[1:], SUFFIXES))
             elif mention.path == STDIN or tree.kind(mention.path) is FileKind.FILE:
@@ -76,19 +76,15 @@ def _files(
                 named.add(files[-1])
             elif not mention.optional or tree.kind(mention.path):
                 files += find(tree, mention.path, SUFFIXES)
-        except InputError as error:
-            errors.append(error.at(mention.place))
     return [file for file in dict.fromkeys(files) if file not in left_out], named
 
 
-def _texts(tree: Tree, files: list[str], errors: list[InputError]) -> dict[str, str]:
+def _texts(tree: Tree, files: list[str], readers: PoolReaders) -> dict[str, str]:
     texts = {}
     for file in files:
-        try:
+        with readers.noting():
             data = _piped(sys.stdin) if file == _STDIN_NAME else tree.read(file)
             texts[file] = decode(without_ciphertext(data), file)
-        except InputError as error:
-            errors.append(error)
     return texts
 
 

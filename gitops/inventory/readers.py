@@ -10,7 +10,7 @@ from typing import Final
 from gitops import terraform
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree
-from gitops.inventory.builder import PoolBuilder
+from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.formats import aks, cluster_api, eks, eksctl, gke, karpenter, kops, node_list
 from gitops.inventory.native import DeclaredPool, read_pool
@@ -48,9 +48,7 @@ _ALONE: Final[dict[str, Callable[[Field], Iterator[PoolBuilder | Field]]]] = {
     "karpenter": karpenter.read,
     "terraform-json": _read_terraform_json,
 }
-_TOGETHER: Final[
-    dict[str, Callable[[Sequence[Field]], Callable[[Field], Iterator[PoolBuilder]]]]
-] = {
+_TOGETHER: Final[dict[str, Callable[[Sequence[Field]], Callable[[Field], Builders]]]] = {
     "cluster-api": cluster_api.reader,
     "kops": kops.reader,
 }
@@ -106,7 +104,7 @@ class PoolReaders:
             self.errors.append(found)
         else:
             for one in members(found):
-                with self._noting():
+                with self.noting():
                     self._dispatch(one, vouched)
 
     def _dispatch(self, document: Field, vouched: bool) -> None:
@@ -127,21 +125,21 @@ class PoolReaders:
             self._waiting[format].append(document)
 
     def _read_waiting(self) -> None:
-        with self._noting():
+        with self.noting():
             self.imported += node_list.read(self._waiting.pop(NODES, []), self.catalog)
         for format, objects in self._waiting.items():
             read = _TOGETHER[format](objects)
             for document in objects:
-                with self._noting():
+                with self.noting():
                     self.imported += read(document)
 
     @contextmanager
-    def _noting(self) -> Iterator[None]:
-        """One mistake does not hide the next."""
+    def noting(self, place: Place | None = None) -> Iterator[None]:
+        """One mistake does not hide the next. `place` is for one that has none."""
         try:
             yield
         except InputError as error:
-            self.errors.append(error)
+            self.errors.append(error.at(place))
 
 
 def _documents(file: str, texts: Mapping[str, str]) -> list[Field]:

@@ -6,7 +6,6 @@ from gitops.catalog.catalog import Catalog
 from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import Field
 from gitops.inventory.nodes import group_nodes
-from gitops.model.findings import Code, Finding, Severity
 from gitops.model.taints import EFFECTS, as_text
 from gitops.model.wording import listed
 
@@ -22,10 +21,7 @@ def read(nodes: Sequence[Field], catalog: Catalog) -> Builders:
                 f"Only {len(those):,} of the {len(group.nodes):,} nodes of pool {name} have "
                 f"{taint}: {listed(those)}. {counted} as a taint of the pool."
             )
-            about = (name,), (taint,), by_name[those[0]].place
-            builder.warnings.append(
-                Finding(Code.POOL_DRIFT, Severity.WARNING, message, None, *about)
-            )
+            builder.drift(message, (taint,), by_name[those[0]].place)
         yield builder
 
 

@@ -21,7 +21,7 @@ class Prices:
     """The price lists of one cluster, merged, by instance type and capacity."""
 
     def __init__(self) -> None:
-        self.files: list[str] = []
+        self._has_list = False
         self._types: dict[str, dict[str, Cost]] = defaultdict(dict)
 
     @classmethod
@@ -30,7 +30,8 @@ class Prices:
         prices = cls()
         for mention in mentions:
             try:
-                prices.files.append(file := tree.resolve(mention.path))
+                file = tree.resolve(mention.path)
+                prices._has_list = True
                 if tree.kind(file) is None:
                     raise InputError(f"price list {missing(tree, mention.path)}")
                 for (name, capacity), cost in read_price_list(tree.read(file), file).items():
@@ -46,16 +47,18 @@ class Prices:
         choices = dict(self._choices(pool))
         costs = [cost for those in choices.values() for cost in those]
         if absent := [choice for choice, those in choices.items() if not those]:
-            lacking = f"the price list lacks {listed(absent)}" if self.files else None
-            return replace(pool, unpriced=lacking)
+            return self._unpriced(pool, f"the price list lacks {listed(absent)}")
         if not costs:
-            return replace(pool, unpriced="its instance type is not known" if self.files else None)
+            return self._unpriced(pool, "its instance type is not known")
         currencies = sorted({cost.currency for cost in costs})
         if len(currencies) > 1:
             return replace(pool, unpriced=f"its prices are in {listed(currencies)}")
         most = max(cost.hourly for cost in costs)
         least = min(cost.least for cost in costs)
         return replace(pool, cost=Cost(most, currencies[0], None if least == most else least))
+
+    def _unpriced(self, pool: Pool, why: str) -> Pool:
+        return replace(pool, unpriced=why if self._has_list else None)
 
     def _choices(self, pool: Pool) -> Iterator[tuple[str, list[Cost]]]:
         """Each machine and way to buy it, with the prices that it may have."""
@@ -82,6 +85,5 @@ def _in_family(name: str, family: str) -> bool:
 def _within(bid: Decimal, costs: list[Cost]) -> list[Cost]:
     """A spot node never costs more than the bid."""
     bound = Cost(bid, _BID_CURRENCY, Decimal())
-    return [bound if c.currency == _BID_CURRENCY and c.hourly > bid else c for c in costs] or [
-        bound
-    ]
+    capped = [bound if c.currency == _BID_CURRENCY and c.hourly > bid else c for c in costs]
+    return capped or [bound]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from gitops.inventory.prices.cells import Figure, currency_in, decimal_mark, hours_in
-from gitops.model.errors import InputError, InputErrors, Place, suggest
+from gitops.model.errors import InputError, InputErrors, Place, blaming, suggest
 from gitops.model.pools import Cost
 from gitops.model.wording import listed
 from gitops.yamledit.text import decode
@@ -56,10 +56,8 @@ def read_price_list(data: bytes, file: str) -> dict[tuple[str, str], Cost]:
     """By instance type, in lower case, and capacity. A row without a price is left out."""
     table = _table(_text(data, file), file)
     heading = table.cell(table.header[1], "price")
-    try:
+    with blaming(Place(file, table.header[0])):
         period = hours_in(heading)
-    except InputError as error:
-        raise error.at(Place(file, table.header[0])) from None
     rows = [row for row in table.rows if _has_price(table, row[1])]
     mark = decimal_mark((table.cell(cells, "price") for _, cells in rows), table.delimiter)
     headed_currency = currency_in(heading)
