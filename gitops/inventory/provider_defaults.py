@@ -124,9 +124,8 @@ def _with_provider(pool: Pool, catalog: Catalog) -> Pool:
             if (taint := Taint.parse(text.format_map(facts))).key not in pool.declined_taints:
                 added[taint] = text in default.conditional_taints
     written = {(taint.key, taint.effect) for taint in (*pool.taints, *pool.startup_taints)}
-    unwritten = [
-        t for t in sorted(added, key=added.__getitem__) if (t.key, t.effect) not in written
-    ]
+    certain_first = sorted(added, key=added.__getitem__)
+    unwritten = [taint for taint in certain_first if (taint.key, taint.effect) not in written]
     return replace(
         pool,
         labels={k: v for k, v in labels.items() if k not in open_labels} | dict(pool.labels),

@@ -67,9 +67,9 @@ def is_hcl(text: str) -> bool:
 def nearest_kind(api_version: str, kind: str) -> str | None:
     """The pool's kind that this one is a misspelling of."""
     group = api_version.rpartition("/")[0]
-    kinds = (
-        {known.lower(): known for known in _KINDS[group][1]} if group and group in _KINDS else {}
-    )
+    if not group or group not in _KINDS:
+        return None
+    kinds = {known.lower(): known for known in _KINDS[group][1]}
     return next((kinds[near] for near in get_close_matches(kind.lower(), kinds, cutoff=0.85)), None)
 
 

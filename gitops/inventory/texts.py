@@ -17,6 +17,7 @@ _STAND_INS: Final = "".join(chr(0xF8E0 + index) for index in range(len(_SYNTAX))
 _MASK: Final = str.maketrans(_SYNTAX, _STAND_INS)
 _UNMASK: Final = str.maketrans(_STAND_INS, _SYNTAX)
 _SPACE: Final = re.compile(r"\s*")
+_ENVELOPE_KEYS: Final = (["clusters"], ["value"], ["value", "nextLink"])
 _LARGEST_WITH_LINES: Final = 2**20
 """A list of nodes can be fifty times this, and YAML's parser is that much slower than JSON's."""
 
@@ -60,11 +61,7 @@ def members(document: Field) -> Iterator[Field]:
         }
         for item in document["items"].entries():
             yield item.holding(implied | item.value) if isinstance(item.value, dict) else item
-    elif isinstance(value, dict) and list(value) in (
-        ["clusters"],
-        ["value"],
-        ["value", "nextLink"],
-    ):
+    elif isinstance(value, dict) and list(value) in _ENVELOPE_KEYS:
         yield from members(document.key(next(iter(value))))
     else:
         yield document

@@ -64,11 +64,9 @@ def _read(resource: Field, objects: _Objects) -> Builders:
         _infrastructure(builder, machine["infrastructureRef"], resource, objects)
         _scaling(builder, resource["metadata.annotations"], resource["spec.replicas"])
     elif kind == "KubeadmControlPlane":
-        machine = resource["spec.machineTemplate"]
+        machine = resource["spec.machineTemplate.spec"] | resource["spec.machineTemplate"]
         _control_plane(builder, resource["spec"])
-        _infrastructure(
-            builder, (machine["spec"] | machine)["infrastructureRef"], resource, objects
-        )
+        _infrastructure(builder, machine["infrastructureRef"], resource, objects)
         builder.size(resource["spec.replicas"], resource["spec.replicas"])
     elif objects.uses(resource):
         return
@@ -100,9 +98,8 @@ def _follow(builder: PoolBuilder, ref: Field, owner: Field, objects: _Objects) -
 
 def _machine(builder: PoolBuilder, metadata: Field, spec: Field) -> None:
     labels = metadata["labels"]
-    builder.labels(
-        labels.holding({k: v.value for k, v in labels.items() if _NODE_LABELS.fullmatch(k)})
-    )
+    on_node = {key: label.value for key, label in labels.items() if _NODE_LABELS.fullmatch(key)}
+    builder.labels(labels.holding(on_node))
     for taint in spec["taints"].entries():
         builder.taint(taint, startup=taint["propagation"].word == "oninitialization")
 
@@ -145,13 +142,11 @@ def _control_plane(builder: PoolBuilder, spec: Field) -> None:
 
 
 def _infrastructure(builder: PoolBuilder, ref: Field, owner: Field, objects: _Objects) -> None:
-    spec = _follow(builder, ref, owner, objects)
-    if spec and _MANAGED.fullmatch(ref["kind"].written):
-        _managed(builder, ref["kind"].written, spec)
+    kind, spec = ref["kind"].written, _follow(builder, ref, owner, objects)
+    if spec and _MANAGED.fullmatch(kind):
+        _managed(builder, kind, spec)
         return
-    vm = spec["awsLaunchTemplate"] | (
-        spec["template"] if ref["kind"].text == "AzureMachinePool" else spec
-    )
+    vm = spec["awsLaunchTemplate"] | (spec["template"] if kind == "AzureMachinePool" else spec)
     overrides = [o["instanceType"] for o in spec["mixedInstancesPolicy.overrides"].entries()]
     builder.machines(overrides or [vm["instanceType"] | vm["vmSize"] | vm["machineType"]])
     builder.accelerators(vm["guestAccelerators"])

@@ -5,6 +5,7 @@ from gitops.inventory.field import Field
 from gitops.model.selectors import ARCH_LABEL
 
 _DEFAULT_TYPE = "e2-medium"
+_REMOVE_DEFAULT_POOL = "cnrm.cloud.google.com/remove-default-node-pool"
 SANDBOX_LABEL = "sandbox.gke.io/runtime"
 
 
@@ -21,9 +22,7 @@ def read_config_connector(resource: Field) -> Builders:
     if resource["kind"].text == "ContainerNodePool":
         name = spec["resourceID"] | resource["metadata.name"]
     else:
-        removed = resource["metadata.annotations"].key(
-            "cnrm.cloud.google.com/remove-default-node-pool"
-        )
+        removed = resource["metadata.annotations"].key(_REMOVE_DEFAULT_POOL)
         if removed.flag or spec["enableAutopilot"].flag:
             return
         name = resource["metadata.name"].holding("default-pool")

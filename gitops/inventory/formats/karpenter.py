@@ -44,9 +44,8 @@ def read(resource: Field) -> Builders:
     builder.taints(spec["taints"])
     builder.taints(spec["startupTaints"], startup=True)
     builder.set(capacities=_capacities(requirements.get(_CAPACITY, [])))
-    builder.size(
-        resource["spec.replicas"], resource["spec.limits.nodes"] | resource["spec.replicas"]
-    )
+    replicas = resource["spec.replicas"]
+    builder.size(replicas, resource["spec.limits.nodes"] | replicas)
     for key, value in builder.pool.labels.items():
         requirements.setdefault(key, [Requirement(key, "In", (value,))])
     choose_hardware(builder, dict(requirements), domain)

@@ -77,9 +77,8 @@ def _describe(
     builder: PoolBuilder, left: list[_Candidate], requirements: Requirements, prefix: str
 ) -> None:
     """Gives the pool the labels that its machines bring and its requirements do not settle."""
-    for key in sorted(
-        {key for candidate in left for key in candidate.labels} - requirements.keys()
-    ):
+    brought = {key for candidate in left for key in candidate.labels}
+    for key in sorted(brought - requirements.keys()):
         found = [candidate.labels.get(key, Label(always=False)) for candidate in left]
         known = [label.values for label in found if label]
         values = None if None in known else frozenset(v for some in known for v in some or ())

@@ -29,12 +29,9 @@ def _resources(document: Field) -> Iterator[TerraformResource]:
         outer = re.findall(r'\["([^"]+)"\]', module)
         label = key if key and not key.isdecimal() else "-".join(filter(None, [name, key]))
         label = outer[-1] if outer and label in (name, f"{name}-0") else label
-        marked = _marked(
-            values.value, pending.get(entry["address"].written), entry["address"].written
-        )
-        yield TerraformResource(
-            entry["type"].written, name, key, module, values.holding(marked), label
-        )
+        address = entry["address"].written
+        marked = values.holding(_marked(values.value, pending.get(address), address))
+        yield TerraformResource(entry["type"].written, name, key, module, marked, label)
 
 
 def _entries(document: Field) -> Iterator[tuple[str, Field, Field, Field]]:

@@ -95,15 +95,14 @@ def _eks(call: TerraformResource) -> Builders:
 
 
 def _eks_group(key: str, group: Field) -> PoolBuilder:
-    builder = PoolBuilder.named(
-        group["name"] if group["name"].text else group.holding(key), key, FORMAT, "eks"
-    )
-    if group["name"].unknown or group["use_name_prefix"].flag is not False:
+    name = group["name"]
+    builder = PoolBuilder.named(name if name.text else group.holding(key), key, FORMAT, "eks")
+    if name.unknown or group["use_name_prefix"].flag is not False:
         builder.set(generated_name=True)
-    for name in _KUBELET_ARGUMENTS:
-        start_up_script(builder, group[name])
-    for name in _SCRIPTS:
-        builder.user_data(group[name])
+    for arguments in _KUBELET_ARGUMENTS:
+        start_up_script(builder, group[arguments])
+    for script in _SCRIPTS:
+        builder.user_data(group[script])
     return builder
 
 
