@@ -7,8 +7,6 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import TypeVar
 
-from pydantic import Field
-
 from gitops.catalog.catalog import data_file, matches
 from gitops.catalog.fields import FileFormat, Many
 from gitops.model.pools import Gpu
@@ -32,7 +30,7 @@ class Family(FileFormat):
     vendor: str | None = None
     model: str | None = None
     count: int | None = None
-    counts: dict[str, int] = Field(default_factory=dict)
+    counts: dict[str, int] = {}
 
     def machine(self, name: str) -> Machine:
         """`name` is a type, or a glob such as `g5.*` for any size."""

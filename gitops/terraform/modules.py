@@ -274,8 +274,9 @@ def _expanded(dynamic: Block, context: EvalContext) -> Iterator[Any]:
     known, rest = pairs(context.evaluate(collection) if collection else None)
     iterator = dynamic.attributes.get("iterator")
     name = word(iterator.node) if iterator else dynamic.labels[0]
+    contents = [block for block in dynamic.blocks if block.type == "content"]
     for key, value in known:
-        for content in dynamic.nested("content"):
+        for content in contents:
             yield _values(content, context.binding({name: {"key": key, "value": value}}))
     if rest:
         yield opaque(rest)

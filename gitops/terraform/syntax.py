@@ -14,6 +14,7 @@ SyntaxNode = Any
 
 _ESCAPE: Final = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPES: Final = {"n": "\n", "r": "\r", "t": "\t"}
+_NO_BRANCH: Final = (None, "new_line_or_comment")
 _LABELS: Final = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "locals": 0}
 
 
@@ -44,9 +45,6 @@ class Block:
     """Its source, without comment lines."""
     attributes: dict[str, Expression] = field(default_factory=dict)
     blocks: list["Block"] = field(default_factory=list)
-
-    def nested(self, type: str) -> list["Block"]:
-        return [block for block in self.blocks if block.type == type]
 
 
 def parse_file(text: str, file: str) -> Block:
@@ -83,9 +81,8 @@ def as_template(pieces: list[SyntaxNode]) -> str:
         if isinstance(node, str):
             return node
         spaced = node.data in ("template_if_start", "template_for_start")
-        text = (" " if spaced or node.data.startswith("for_") else "").join(
-            map(source, node.children)
-        )
+        separator = " " if spaced or node.data.startswith("for_") else ""
+        text = separator.join(map(source, node.children))
         return text.replace("%{ ~", "%{~").replace("~ }", "~}")
 
     plain = (
@@ -96,11 +93,7 @@ def as_template(pieces: list[SyntaxNode]) -> str:
 
 def branches(node: SyntaxNode) -> list[SyntaxNode]:
     """The children that are trees, without line breaks and comments."""
-    return [
-        c
-        for c in node.children
-        if getattr(c, "data", "new_line_or_comment") != "new_line_or_comment"
-    ]
+    return [child for child in node.children if getattr(child, "data", None) not in _NO_BRANCH]
 
 
 def word(node: SyntaxNode) -> str:
@@ -164,6 +157,5 @@ def _from_json(text: str, file: str) -> Block:
     top = attributes(content, templated=False)
     if file.endswith(".tfvars.json"):
         return Block("", (), place, attributes=top)
-    return Block(
-        "", (), place, blocks=[b for t in top if t in _LABELS for b in blocks(t, (), content[t])]
-    )
+    found = [block for type in top if type in _LABELS for block in blocks(type, (), content[type])]
+    return Block("", (), place, blocks=found)

@@ -34,11 +34,8 @@ def converted(value: Any, declared: Expression, context: EvalContext) -> Any:
             items = [convert(item, arguments[0]) for item in value]
             return to_set(items) if name == "set" else items
         if name in ("map", "object") and arguments and isinstance(value, dict):
-            types = (
-                _attributes(arguments[0])
-                if name == "object"
-                else dict.fromkeys(value, arguments[0])
-            )
+            inner = arguments[0]
+            types = _attributes(inner) if name == "object" else dict.fromkeys(value, inner)
             members = {k: convert(value.get(k, value.get(REST)), t) for k, t in types.items()}
             return HclObject(members, getattr(value, "places", {}))
         return value

@@ -39,19 +39,16 @@ class PathChange:
         """The root of the tree for the edits to one document."""
         root = cls()
         for edit in edits:
-            root._include(edit)
+            change = root
+            for step in edit.address.path:
+                change = change.below.setdefault(step, cls((*change.path, step)))
+            if isinstance(edit, ListEdit) and change.items is None:
+                change.items = edit.items
+            elif isinstance(edit, ValueEdit) and change.replacement is None:
+                change.replacement = edit
+            else:
+                raise RefusedError("two edits have this address", change.path)
         return root
-
-    def _include(self, edit: Splice) -> None:
-        change = self
-        for step in edit.address.path:
-            change = change.below.setdefault(step, PathChange((*change.path, step)))
-        if isinstance(edit, ListEdit) and change.items is None:
-            change.items = edit.items
-        elif isinstance(edit, ValueEdit) and change.replacement is None:
-            change.replacement = edit
-        else:
-            raise RefusedError("two edits have this address", change.path)
 
 
 EditString = Callable[[str, PathChange], str]
