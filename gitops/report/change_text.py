@@ -55,8 +55,7 @@ def change_text(
 def _list(page: TerminalPage, title: str, lines: Iterable[str]) -> None:
     if not (items := list(lines)):
         return
-    page.gap()
-    page.line((title, STRONG))
+    page.heading(title)
     for item in items[:_MOST_LINES]:
         page.paragraph(item, indent=2, label="- ")
     if rest := items[_MOST_LINES:]:

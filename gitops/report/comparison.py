@@ -81,9 +81,8 @@ def shift_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
 
 
 def restart_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
-    return (
-        quote(s.workload) + in_cluster(s.cluster, quote) for s in comparison.shifts if s.restarts
-    )
+    restarting = (shift for shift in comparison.shifts if shift.restarts)
+    return (quote(shift.workload) + in_cluster(shift.cluster, quote) for shift in restarting)
 
 
 def fixed_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:

@@ -16,17 +16,14 @@ Data = dict[str, Any]
 
 
 def as_json(plan: Plan, **more: Any) -> str:
-    return json.dumps(plan_data(plan) | more, indent=2) + "\n"
-
-
-def plan_data(plan: Plan) -> Data:
-    return {
+    data = {
         "schema": SCHEMA,
         "findings": [finding_data(finding) for finding in plan.findings],
         "edits": [_edit(plan, edit) for edit in plan.edits],
         "remaining": [finding_data(finding) for finding in plan.remaining],
         **({"live": live_data(plan.live)} if plan.live else {}),
     }
+    return json.dumps(data | more, indent=2) + "\n"
 
 
 def finding_data(finding: Finding) -> Data:

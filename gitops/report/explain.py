@@ -12,13 +12,13 @@ from gitops.model.live import ObservedWorkload
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
 from gitops.model.taints import Toleration
-from gitops.model.wording import listed
+from gitops.model.wording import in_cluster, listed
 from gitops.model.workloads import Ref
 from gitops.report.data import Data, workload_data
 from gitops.report.live import facts_of, owner_data, sightings
 from gitops.report.matrix import SHORT_KINDS
 from gitops.report.reasons import Reason, belonging, reasons
-from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, STRONG, TerminalPage
+from gitops.report.terminal import BAD, DOUBTFUL, GOOD, QUIET, TerminalPage
 from gitops.report.text import findings_text
 
 _MOST_GROUPS = 12
@@ -52,14 +52,10 @@ def subjects(plan: Plan, workload: str, pool: str | None) -> list[Subject]:
     # Where no name matches whole, a part of one will do.
     for glob in (workload.lower(), f"*{workload.lower()}*"):
         found = found or [(c, row) for c, row in everyone if _called(row.workload.ref, glob)]
-    absent = (
-        [ref for ref in plan.live.absent if _called(ref, workload.lower())] if plan.live else []
-    )
-    if absent and not found:
-        raise InputError(
-            f"{absent[0]} is in git and not in the cluster. Explain it without --live."
-        )
     if not found:
+        absent = plan.live.absent if plan.live else ()
+        if ref := next((ref for ref in absent if _called(ref, workload.lower())), None):
+            raise InputError(f"{ref} is in git and not in the cluster. Explain it without --live.")
         names = {row.workload.ref.name for _, row in everyone}
         hint = suggest(workload.rpartition("/")[2], names) if names else "None was found at all."
         raise InputError(f'there is no workload "{workload}". {hint}')
@@ -82,7 +78,7 @@ def explain_data(subject: Subject) -> Data:
         "owner": owner_data(subject.observed.owner if subject.observed else None),
         "runOn": str(coverage.policy.run_on),
         "because": belonging(coverage),
-        "tolerations": [entry.manifest() | {"from": by} for entry, by in origins(subject)],
+        "tolerations": [entry.manifest() | {"from": by} for entry, by in _origins(subject)],
         "pools": [
             {
                 "name": pool.name,
@@ -114,7 +110,7 @@ def _called(ref: Ref, glob: str) -> bool:
     return any(fnmatchcase(s.lower(), glob) for s in spellings if s.count("/") == glob.count("/"))
 
 
-def origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
+def _origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
     workload = subject.coverage.workload
     written = {
         entry: f"{slot.place}{', added by poolsync' if index in slot.marked else ''}"
@@ -128,6 +124,13 @@ def origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
     for entry in (*(() if workload.declared else workload.when_empty), *workload.appended):
         yield entry, "its operator"
     yield from ((addition.entry, addition.by) for addition in subject.coverage.pod.additions)
+
+
+def entries_by_origin(subject: Subject) -> dict[str, list[str]]:
+    entries = defaultdict(list)
+    for entry, origin in _origins(subject):
+        entries[origin].append(str(entry))
+    return entries
 
 
 def facts(subject: Subject) -> dict[str, str]:
@@ -144,20 +147,15 @@ def facts(subject: Subject) -> dict[str, str]:
 
 
 def _workload(page: TerminalPage, subject: Subject) -> None:
-    workload = subject.coverage.workload
-    page.gap()
-    where = f" in {subject.cluster.name}" if subject.cluster.name else ""
-    page.paragraph(f"{workload.ref}{where}", STRONG)
+    page.heading(f"{subject.coverage.workload.ref}{in_cluster(subject.cluster.name)}")
     for heading, fact in facts(subject).items():
         page.paragraph(fact, indent=2, label=(f"{heading:<10}", QUIET))
-    by_origin: dict[str, list[Toleration]] = defaultdict(list)
-    for entry, origin in origins(subject):
-        by_origin[origin].append(entry)
+    by_origin = entries_by_origin(subject)
     page.gap()
     for origin, entries in by_origin.items():
         page.paragraph(f"Tolerations from {origin}", QUIET, indent=2)
         for entry in entries:
-            page.line(str(entry), indent=4)
+            page.line(entry, indent=4)
     if not by_origin:
         page.line(("No tolerations", QUIET), indent=2)
 

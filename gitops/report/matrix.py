@@ -91,14 +91,11 @@ def matrix_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
         if shown := live.worth_a_row(plan, cluster.coverage):
             _cluster(page, replace(cluster, coverage=shown), seen)
             if hidden := len(cluster.coverage) - len(shown):
+                services = counted(hidden, "service")
                 page.gap()
-                page.paragraph(
-                    f"Not shown: {counted(hidden, 'service')} with no tolerations.", QUIET
-                )
-        elif plan.live:
-            page.paragraph("No workload was found in the cluster.")
+                page.paragraph(f"Not shown: {services} with no tolerations.", QUIET)
         else:
-            page.paragraph(NO_WORKLOAD)
+            page.paragraph("No workload was found in the cluster." if plan.live else NO_WORKLOAD)
     if plan.live and plan.live.absent:
         page.gap()
         live.absent_text(page, plan)

@@ -31,8 +31,7 @@ def proposal_text(page: TerminalPage, proposal: ProposedConfig) -> None:
     if rest := [cluster.name for cluster in proposal.clusters[_MOST:]]:
         page.paragraph(f"And {counted(len(rest), 'more cluster')}: {listed(rest, 12)}")
     if proposal.passed_over:
-        page.gap()
-        page.line(("Passed over", STRONG))
+        page.heading("Passed over")
     for reason in SkipReason:
         if paths := [path for path, why in proposal.passed_over.items() if why is reason]:
             page.paragraph(f"{reason[0].upper()}{reason[1:]}:", indent=2)

@@ -44,9 +44,8 @@ def shown_hunks(edit: Edit) -> Iterator[str]:
 def _hunks(before: bytes, after: bytes) -> Iterator[bytes]:
     old, new = io.BytesIO(before).readlines(), io.BytesIO(after).readlines()
     lines = difflib.diff_bytes(difflib.unified_diff, old, new)
-    for number, line in enumerate(lines):
-        if number > 1:
-            yield line if line.endswith(b"\n") else line + _NO_NEWLINE
+    for line in list(lines)[2:]:  # The first two are difflib's headers.
+        yield line if line.endswith(b"\n") else line + _NO_NEWLINE
 
 
 def _headers(file: str) -> bytes:

@@ -31,8 +31,7 @@ def pools_text(page: TerminalPage, plan: Plan) -> None:
             labels = (f"{key}={value}" for key, value in pool.labels.items())
             _rows(page, "labels", [label for label in labels if not label.startswith(_KUBELET)])
     findings_text(page, plan.findings)
-    page.gap()
-    page.line((f"{counted(sum(len(c.pools) for c in plan.clusters), 'pool')}.", STRONG))
+    page.heading(f"{counted(sum(len(c.pools) for c in plan.clusters), 'pool')}.")
 
 
 _KUBELET = ("kubernetes.io/", "beta.kubernetes.io/", "node.kubernetes.io/instance-type")
@@ -83,11 +82,10 @@ def _architectures(pool: Pool) -> list[str]:
 def _open_labels(pool: Pool) -> dict[str, list[str]]:
     """Those that have one of several values, or that only some of its nodes have."""
     keys = sorted({key for key, _ in pool.open_labels} - pool.labels.keys())
-    labels = ((key, pool.label(key)) for key in keys)
     return {
-        k: sorted(label.values)
-        for k, label in labels
-        if label and label.values and not label.labeller
+        key: sorted(label.values)
+        for key in keys
+        if (label := pool.label(key)) and label.values and not label.labeller
     }
 
 

@@ -41,6 +41,10 @@ class TerminalPage:
         for number, line in enumerate(lines or [""]):
             self.line(" " * hang if number else label, (line, style), indent=indent)
 
+    def heading(self, text: str) -> None:
+        self.gap()
+        self.paragraph(text, STRONG)
+
     def gap(self) -> None:
         if self.lines and self.lines[-1]:
             self.lines.append([])

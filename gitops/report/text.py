@@ -20,10 +20,7 @@ def check_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     """`options` are those that a suggested command must repeat."""
     live.cluster_text(page, plan)
     findings_text(page, plan.findings)
-    _summary(page, plan, plan.findings, _forecast(plan))
-    if work := _work(plan):
-        next_step(page, f"poolsync diff{options}", f"shows the {work}")
-    _further_steps(page, plan, plan.findings, options)
+    _outlook(page, plan, options, command="diff", verb="shows")
 
 
 def diff_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
@@ -31,17 +28,14 @@ def diff_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     findings_text(page, plan.findings)
     edits_text(page, plan)
     live.patches_text(page, plan)
-    _summary(page, plan, plan.findings, _forecast(plan))
-    if work := _work(plan):
-        next_step(page, f"poolsync sync{options}", f"writes the {work}")
-    _further_steps(page, plan, plan.findings, options)
+    _outlook(page, plan, options, command="sync", verb="writes")
 
 
 def sync_text(page: TerminalPage, plan: Plan, options: str = "", committed: str = "") -> None:
     """`committed` says where the edits went, if they were not just written."""
     live.cluster_text(page, plan)
     for edit in plan.edits:
-        edit_text(page, edit, "Edited" if committed else "Wrote")
+        _edit(page, edit, "Edited" if committed else "Wrote")
     live.patches_text(page, plan)
     findings_text(page, plan.remaining)
     wrote = committed or (f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "")
@@ -61,10 +55,9 @@ def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
     for (ref, owner, names), group in groupby(
         clusters, lambda f: (f.workload, f.owner, clusters[f])
     ):
-        where = f"in {listed(names)}" if names else ""
         page.gap()
         if ref:
-            page.paragraph(f"{ref} {where}", STRONG)
+            page.paragraph(f"{ref}{in_cluster(listed(names))}", STRONG)
             live.owner_text(page, owner)
         elif names:
             page.paragraph(f"In cluster{'s' * (len(names) > 1)} {listed(names)}", STRONG)
@@ -75,17 +68,16 @@ def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
 def edits_text(page: TerminalPage, plan: Plan) -> None:
     """Each edit with its diff, and the findings that they would cause."""
     for edit in plan.edits:
-        edit_text(page, edit)
+        _edit(page, edit)
         for line in shown_hunks(edit):
             for part in line.rstrip("\r\n").split("\n"):
                 page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
     if caused := _caused(plan):
-        page.gap()
-        page.line(("The edits would bring:", STRONG))
+        page.heading("The edits would bring:")
         findings_text(page, caused)
 
 
-def edit_text(page: TerminalPage, edit: Edit, verb: str = "Edit") -> None:
+def _edit(page: TerminalPage, edit: Edit, verb: str = "Edit") -> None:
     page.gap()
     page.line((f"{verb} {edit.file}", STRONG))
     for change in edit.changes:
@@ -123,11 +115,8 @@ def _finding(page: TerminalPage, finding: Finding, *alike: Finding, indent: int)
 
 
 def _entries(change: Change) -> str:
-    parts = []
-    if change.removed:
-        parts.append(f"removes {counted(len(change.removed), 'entry', 'entries')}")
-    if change.added:
-        parts.append(f"adds {counted(len(change.added), 'entry', 'entries')}")
+    counts = {"removes": len(change.removed), "adds": len(change.added)}
+    parts = [f"{verb} {counted(n, 'entry', 'entries')}" for verb, n in counts.items() if n]
     if change.carried:
         parts.append(f"copies {len(change.carried)} from the list that it replaces")
     return f"{listed(parts) or 'stops inheriting'}."
@@ -150,13 +139,14 @@ def _caused(plan: Plan) -> list[Finding]:
     return [f for f in caused if (f.cluster, f.code, f.workload) not in known]
 
 
-def _work(plan: Plan) -> str:
-    patches = live.patches_due(plan)
-    return listed(noun for noun, some in (("edits", plan.edits), ("patches", patches)) if some)
-
-
-def _forecast(plan: Plan) -> str:
-    return f"{_edits_forecast(plan)} {live.patches_forecast(plan)}".strip()
+def _outlook(page: TerminalPage, plan: Plan, options: str, command: str, verb: str) -> None:
+    """The end of a report that wrote nothing: the verdict, the forecast and what to run next."""
+    forecast = f"{_edits_forecast(plan)} {live.patches_forecast(plan)}".strip()
+    _summary(page, plan, plan.findings, forecast)
+    due = {"edits": plan.edits, "patches": live.patches_due(plan)}
+    if work := listed(noun for noun, some in due.items() if some):
+        next_step(page, f"poolsync {command}{options}", f"{verb} the {work}")
+    _further_steps(page, plan, plan.findings, options)
 
 
 def _edits_forecast(plan: Plan) -> str:

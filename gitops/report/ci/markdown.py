@@ -28,18 +28,15 @@ def markdown(plan: Plan, comparison: Comparison | None = None, most_bytes: int =
     sections = _finding_sections(plan, counting, new)
     if comparison:
         lines.append(f"Against {code(comparison.ref)}: {words.summary(comparison)}")
-        lines += filter(None, [_figures(cost_summary(comparison))])
+        lines.append(_figures(cost_summary(comparison)))
         sections += _change_sections(plan, comparison)
     if plan.edits:
         fixes = live.fixed_by_edits(counting)
         fixing = f", which fixes {counted(fixes, f'{new}error')}" if fixes else ""
-        lines.append(
-            f"`poolsync sync --commit` edits {counted(len(plan.edits), 'file')}{fixing}. "
-            + _restarts(plan)
-        )
+        files = counted(len(plan.edits), "file")
+        lines.append(f"`poolsync sync --commit` edits {files}{fixing}. {_restarts(plan)}")
         sections.append(_section("edit", "", [_edit(plan, edit) for edit in plan.edits]))
-    lines += filter(None, [live.patches_forecast(plan)])
-    return assembled("\n\n".join(lines) + "\n", sections, most_bytes)
+    return assembled([*lines, live.patches_forecast(plan)], sections, most_bytes)
 
 
 def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
@@ -49,14 +46,13 @@ def edits_markdown(plan: Plan, most_bytes: int = MOST_BYTES) -> str:
     if plan.edits:
         fixed = live.fixed_by_edits(plan.findings)
         lines.append(f"The edits fix {counted(fixed, 'error')}. {_restarts(plan)}")
-    lines += filter(None, [live.patches_made(plan)])
     outcomes = [line for edit in plan.edits for line in _outcomes(edit)]
     sections = [
-        Section("Workloads", outcomes, folded=len(outcomes) > 2 * _MOST_OPEN),
+        Section("Workloads", outcomes, most_open=2 * _MOST_OPEN),
         *_finding_sections(plan, plan.remaining, "remaining "),
         _section("edit", "", [_edit(plan, edit) for edit in plan.edits]),
     ]
-    return assembled("\n\n".join(lines) + "\n", sections, most_bytes)
+    return assembled([*lines, live.patches_made(plan)], sections, most_bytes)
 
 
 def _verdict(findings: Sequence[Finding], calm: str, adjective: str) -> str:
@@ -71,7 +67,7 @@ def _finding_sections(plan: Plan, findings: Sequence[Finding], adjective: str) -
     errors = [_finding(plan, finding) for finding in findings if finding.is_error]
     warnings = [_finding(plan, finding) for finding in findings if not finding.is_error]
     return [
-        _section("error", adjective, errors, folded=len(errors) > _MOST_OPEN),
+        _section("error", adjective, errors, most_open=_MOST_OPEN),
         _section("warning", adjective, warnings),
     ]
 
@@ -84,12 +80,12 @@ def _change_sections(plan: Plan, comparison: Comparison) -> list[Section]:
     unread = [_finding(plan, one) for one in comparison.old if one.code is Code.UNREADABLE]
     old = [_finding(plan, one) for one in comparison.old if one.code is not Code.UNREADABLE]
     return [
-        Section("Pools", pools, folded=len(pools) > _MOST_OPEN),
-        Section("Cost a month", costs, folded=len(costs) > _MOST_OPEN),
-        Section("Workloads that gain or lose a pool", shifts, folded=len(shifts) > _MOST_OPEN),
+        Section("Pools", pools, most_open=_MOST_OPEN),
+        Section("Cost a month", costs, most_open=_MOST_OPEN),
+        Section("Workloads that gain or lose a pool", shifts, most_open=_MOST_OPEN),
         Section(f"The pods of {counted(len(restarts), 'workload')} restart", restarts),
         _section("finding", "fixed ", list(words.fixed_lines(comparison, code))),
-        Section("Still unreadable, and so not checked", unread, folded=len(unread) > _MOST_OPEN),
+        Section("Still unreadable, and so not checked", unread, most_open=_MOST_OPEN),
         _section("finding", "older ", old),
     ]
 
@@ -99,8 +95,8 @@ def _figures(text: str) -> str:
     return re.sub(r"(`+).*?(?<!`)\1(?!`)|\$", lambda found: found[0] if found[1] else r"\$", text)
 
 
-def _section(noun: str, adjective: str, items: Sequence[str], folded: bool = True) -> Section:
-    return Section(counted(len(items), f"{adjective}{noun}"), items, folded)
+def _section(noun: str, adjective: str, items: Sequence[str], most_open: int = 0) -> Section:
+    return Section(counted(len(items), f"{adjective}{noun}"), items, most_open)
 
 
 def _finding(plan: Plan, finding: Finding) -> str:

@@ -47,7 +47,8 @@ class Section:
     title: str
     """Our own words alone."""
     items: Sequence[str]
-    folded: bool = True
+    most_open: int = 0
+    """With more items than this, it is folded."""
 
     def within(self, room: int) -> str:
         """With as many whole items as fit, and the count of the others."""
@@ -62,13 +63,14 @@ class Section:
 
     def _showing(self, items: Sequence[str]) -> str:
         body = "".join(f"- {item}\n" for item in items)
-        if self.folded:
+        if len(self.items) > self.most_open:
             return f"\n<details><summary>{self.title}</summary>\n\n{body}\n</details>\n"
         return f"\n**{self.title}**\n\n{body}"
 
 
-def assembled(head: str, sections: Sequence[Section], most_bytes: int) -> str:
+def assembled(paragraphs: Sequence[str], sections: Sequence[Section], most_bytes: int) -> str:
     """Short sections stay whole, and the long ones share what is left."""
+    head = "\n\n".join(filter(None, paragraphs)) + "\n"
     sizes = {n: _size(one.within(most_bytes)) for n, one in enumerate(sections) if one.items}
     room, texts = most_bytes - _size(head), dict.fromkeys(sizes, "")
     for done, number in enumerate(sorted(sizes, key=sizes.__getitem__)):

@@ -25,7 +25,7 @@ def cost_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     audit = plan.live is not None and plan.live.audit
     for bill in found:
         if bill.cluster.name:
-            _heading(page, f"Cluster {bill.cluster.name}")
+            page.heading(f"Cluster {bill.cluster.name}")
         if not audit:
             _pools(page, bill)
         _leaks(page, bill, complete=plan.complete)
@@ -48,7 +48,7 @@ def cost_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
 
 def _pools(page: TerminalPage, bill: Bill) -> None:
     pools = bill.cluster.pools
-    _heading(page, f"Pools, at {HOURS_A_MONTH} hours a month")
+    page.heading(f"Pools, at {HOURS_A_MONTH} hours a month")
     rows = [(p.name, size_words(p), str(p.cost or _UNKNOWN), str(monthly_range(p))) for p in pools]
     _table(page, ("pool", "nodes", "a node, an hour", "a month"), rows)
     page.paragraph(total_words(bill.total), indent=2, label=("Together: ", STRONG))
@@ -62,7 +62,7 @@ def _pools(page: TerminalPage, bill: Bill) -> None:
 
 
 def _leaks(page: TerminalPage, bill: Bill, *, complete: bool) -> None:
-    _heading(page, "What leaks can hold above the pools' minimum")
+    page.heading("What leaks can hold above the pools' minimum")
     for leak in bill.leaks:
         count = leak.workload.replicas
         pods = "any number of pods" if count is None else counted(count, "pod")
@@ -73,13 +73,12 @@ def _leaks(page: TerminalPage, bill: Bill, *, complete: bool) -> None:
         label = (f"{those}, each node once: ", STRONG)
         page.paragraph(exposure_words(bill.exposure), indent=2, label=label)
     elif not bill.leaks:
-        page.paragraph(
-            f"No leak was found{'' if complete else ' in what could be read'}.", indent=2
-        )
+        where = "" if complete else " in what could be read"
+        page.paragraph(f"No leak was found{where}.", indent=2)
 
 
 def _idling(page: TerminalPage, found: Sequence[IdleCost]) -> None:
-    _heading(page, "Dedicated nodes with nothing but agents and leaked services, now")
+    page.heading("Dedicated nodes with nothing but agents and leaked services, now")
     for idling in found:
         page.paragraph(
             f"{idling.pool.name}: {len(idling.nodes):,} of {counted(idling.size, 'node')}, "
@@ -108,7 +107,7 @@ def _agents(page: TerminalPage, loads: Sequence[Load]) -> None:
         alike[agents, pool.allocatable, pool.allocatable and pool.cost].append(load)
     for load, *others in alike.values():
         names = pools_named(one.pool.name for one in (load, *others))
-        _heading(page, f"Agents on a node of {names}")
+        page.heading(f"Agents on a node of {names}")
         rows = [
             (
                 agent.workload.ref.short + " (some nodes)" * (not load.on_every_node(agent)),
@@ -141,11 +140,6 @@ def _percent(share: Decimal | None) -> str:
     if share is None:
         return _UNKNOWN
     return "<0.1%" if 0 < share < Decimal("0.001") else f"{share:.1%}"
-
-
-def _heading(page: TerminalPage, text: str) -> None:
-    page.gap()
-    page.paragraph(text, STRONG)
 
 
 def _table(page: TerminalPage, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -15,7 +15,7 @@ from gitops.model.workloads import Ref
 from gitops.report.cost.bill import Bill, bills, exposure_words, size_words, total_words
 from gitops.report.cost.data import cents
 from gitops.report.data import Data
-from gitops.report.explain import VERDICTS, Subject, facts, origins
+from gitops.report.explain import VERDICTS, Subject, entries_by_origin, facts
 from gitops.report.html.explanations import Explanations
 from gitops.report.live import sightings
 from gitops.report.matrix import LOOKS, SHORT_KINDS, rows_of
@@ -89,9 +89,6 @@ class _Cluster:
     def _row(self, row: Coverage) -> Data:
         ref, observed = row.workload.ref, self._seen.get(row.workload.ref)
         subject = Subject(self._cluster, row, (), observed)
-        entries: dict[str, list[str]] = defaultdict(list)
-        for entry, origin in origins(subject):
-            entries[origin].append(str(entry))
         known = facts(subject)
         if self._plan.live and not observed:
             known["cluster"] = "its kind is not read there, so this row is from git"
@@ -102,7 +99,7 @@ class _Cluster:
             "name": ref.short,
             "cells": "".join(_DIGITS[row.outlook(pool.name)] for pool in self._cluster.pools),
             "facts": [[*pair] for pair in known.items()],
-            "tolerations": [[*pair] for pair in entries.items()],
+            "tolerations": [[*pair] for pair in entries_by_origin(subject).items()],
             "findings": [_finding(finding) for finding in self._findings.get(ref, ())],
             "edits": self._edits.get(observed.in_git if observed else ref, []),
         }
