@@ -7,6 +7,7 @@ import posixpath
 import re
 import tarfile
 import zlib
+from collections import UserDict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,23 +26,14 @@ _LINKS = ("$ref", "$dynamicRef", "$recursiveRef", "$schema")
 _BUILT_IN = re.compile(r"https?://json-schema\.org/")
 
 
-class _Packed(Mapping[str, bytes]):
+class _Packed(UserDict[str, bytes]):
     """The files of an archive. With its renders in the cache, it is never opened."""
 
     def __init__(self, archive: bytes, origin: str) -> None:
         self._archive, self._origin = archive, origin
 
-    def __getitem__(self, name: str) -> bytes:
-        return self._files[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
-
-    def __len__(self) -> int:
-        return len(self._files)
-
     @cached_property
-    def _files(self) -> dict[str, bytes]:
+    def data(self) -> dict[str, bytes]:  # type: ignore[override]
         files, size, origin = {}, 0, self._origin
         try:
             with tarfile.open(fileobj=io.BytesIO(self._archive), mode="r:gz") as tar:
@@ -80,9 +72,9 @@ class Chart:
             digest.update(b"%s\0%d\0%s" % (name.encode(errors="replace"), len(content), content))
         return digest.hexdigest()
 
-    def mapping(self, name: str, *, literal: bool = False) -> dict[str, Any]:
+    def mapping(self, name: str) -> dict[str, Any]:
         """One of its YAML files, or nothing."""
-        documents = parse(self.files.get(name, b""), f"{self.origin}/{name}", literal=literal)
+        documents = parse(self.files.get(name, b""), f"{self.origin}/{name}")
         return next((d.value for d in documents if isinstance(d.value, dict)), {})
 
     @cached_property
@@ -123,16 +115,11 @@ class Chart:
     @cached_property
     def subcharts(self) -> list[tuple[str, "Chart"]]:
         """Each under the key of its values, which is its alias if it has one."""
-        return [
-            (str(key), chart)
-            for chart in self.vendored
-            for key in [
-                dependency.get("alias") or chart.name
-                for dependency in self.dependencies
-                if dependency.get("name") == chart.name
-            ]
-            or [chart.name]
-        ]
+        subcharts = []
+        for chart in self.vendored:
+            aliases = [d.get("alias") for d in self.dependencies if d.get("name") == chart.name]
+            subcharts += [(str(alias or chart.name), chart) for alias in aliases or [None]]
+        return subcharts
 
     @cached_property
     def schema(self) -> Any:

@@ -16,7 +16,7 @@ from textwrap import shorten
 from gitops.model.errors import InputError
 from gitops.render.chart import Chart
 from gitops.render.lookups import with_secrets_found
-from gitops.render.process import InterruptedRunError, ProcessResult, bare_environment, run
+from gitops.render.process import InterruptedRunError, bare_environment, run
 
 _OLDEST = (3, 16)
 _HOW_TO_GET = (
@@ -152,7 +152,7 @@ class Helm:
             )
         if not ran.ok:
             lasting = _VERDICT.search(ran.stderr) and not _SHORTAGE.search(ran.stderr)
-            raise (HelmError if lasting else HelmBreakdownError)(self._complaint(ran))
+            raise (HelmError if lasting else HelmBreakdownError)(self._complaint(ran.stderr))
         return ran.stdout
 
     @cached_property
@@ -175,10 +175,10 @@ class Helm:
                 self._copies[chart.digest] = chart.write(self.scratch / "charts" / chart.digest)
             return self._copies[chart.digest]
 
-    def _complaint(self, ran: ProcessResult) -> str:
-        if "out of memory" in ran.stderr or "cannot allocate memory" in ran.stderr:
+    def _complaint(self, stderr: str) -> str:
+        if "out of memory" in stderr or "cannot allocate memory" in stderr:
             return "it ran out of memory"
-        text = re.sub(rf"{re.escape(str(self.scratch))}(/charts/\w+)?/?", "", ran.stderr)
+        text = re.sub(rf"{re.escape(str(self.scratch))}(/charts/\w+)?/?", "", stderr)
         lines = [line.strip() for line in text.splitlines() if not _NOISE.match(line)]
         # The cause comes last, after every template on the way to it.
         said = " ".join(filter(None, lines)).removeprefix("Error: ")

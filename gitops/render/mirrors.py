@@ -1,6 +1,5 @@
 """Local copies that stand in for charts and repositories which cannot be reached."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gitops.files.tree import Tree, join
@@ -27,7 +26,8 @@ class Mirrors:
             if path := self.path(reference, remote.version):
                 return path
         folders = filter(None, map(self.path, (remote.repository, "*")))
-        paths = (path for folder in folders for path in _within(folder, name, remote))
+        spellings = (f"{name}-{remote.version}.tgz", name, f"{name}.tgz")
+        paths = (join(folder, spelling) for folder in folders for spelling in spellings)
         return next((path for path in paths if tree.kind(path)), None)
 
 
@@ -35,9 +35,3 @@ def _key(reference: str) -> str:
     url, _, version = reference.rpartition("@")
     pinned = url and not any(sign in version for sign in "/:")
     return f"{identity(url)}@{version.lower()}" if pinned else identity(reference)
-
-
-def _within(folder: str, name: str, remote: ChartRef) -> Iterator[str]:
-    yield join(folder, f"{name}-{remote.version}.tgz")
-    yield join(folder, name)
-    yield join(folder, f"{name}.tgz")
