@@ -34,10 +34,9 @@ def draft_pools(
     nodes: Iterable[NodeObject], known: Sequence[Pool], folder: str, catalog: Catalog
 ) -> list[PoolDraft]:
     nodes = list(nodes)
-    strangers = {
-        node.name for node in assign_nodes(map(read_node, nodes), known, catalog).unassigned
-    }
-    groups = group_nodes((n for n in nodes if n["metadata"]["name"] in strangers), catalog)
+    assignment = assign_nodes(map(read_node, nodes), known, catalog)
+    unassigned = {node.name for node in assignment.unassigned}
+    groups = group_nodes((n for n in nodes if n["metadata"]["name"] in unassigned), catalog)
     return [_draft(group, folder) for group in groups]
 
 

@@ -35,24 +35,16 @@ def roots(found: Scan, taken: Collection[str]) -> dict[str, set[str]]:
     }
     managed = {_top(path) for paths in deployed.values() for path in paths}
     tops = {folder_of(file) for file, paths in deployed.items() if paths}
-    built = [
-        folder_of(f) for f, entry in found.entries.items() if entry is SourceKind.KUSTOMIZATION
-    ]
+    built = {folder_of(f) for f, kind in found.entries.items() if kind is SourceKind.KUSTOMIZATION}
     for file in list(kept):
         entry, reason = found.entries[file], None
+        folder = folder_of(file)
+        # Something deploys its neighbours, or a kustomization beside it lists them.
+        left_out = _top(file) in managed and entry is not SourceKind.ARGO and folder not in tops
+        unlisted = entry is not SourceKind.KUSTOMIZATION and folder in built
         if entry is not SourceKind.HELMFILE and found.objects(file) is None:
             reason = SkipReason.NOT_YAML
-        elif entry is SourceKind.COMPONENT or (
-            not deployed[file]
-            and (
-                (
-                    _top(file) in managed
-                    and entry is not SourceKind.ARGO
-                    and folder_of(file) not in tops
-                )
-                or (entry is not SourceKind.KUSTOMIZATION and folder_of(file) in built)
-            )
-        ):
+        elif entry is SourceKind.COMPONENT or (not deployed[file] and (left_out or unlisted)):
             reason = SkipReason.UNDEPLOYED
         if reason and _runs(found, kept.pop(file)):
             found.passed_over[file] = reason
