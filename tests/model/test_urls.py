@@ -1,7 +1,7 @@
 import pytest
 
 from gitops.model.errors import InputError
-from gitops.model.urls import require_host
+from gitops.model.urls import identity, require_host
 
 
 @pytest.mark.parametrize(
@@ -27,3 +27,15 @@ def test_what_is_no_url_is_refused_without_its_password(url):
     with pytest.raises(InputError, match="is not a URL") as raised:
         require_host(url, [])
     assert "ter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://user:token@Git.example.com/team/fleet.git/",
+        "ssh://git@git.example.com:22/team/fleet",
+        "git@git.example.com:team/fleet.git",
+    ],
+)
+def test_a_repository_is_the_same_however_it_is_spelled(url):
+    assert identity(url) == "git.example.com/team/fleet"

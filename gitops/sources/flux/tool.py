@@ -27,9 +27,10 @@ class FluxTool(Tool):
         elif obj.kind == "HelmRelease":
             yield HelmRelease(ref, self.context, self.index)
         elif any(word in str(obj.body) for word in _MAY_RUN_PODS):
+            rule = Rule(Match.exactly(obj.kind, "", obj.name), Scope.IGNORE)
             raise InputError(
                 f"poolsync does not fill in the templates of {obj}. List what it makes under "
-                f"manifests, and add the rule {Rule(Match(obj.kind, name=obj.name), Scope.IGNORE)}."
+                f"manifests, and add the rule {rule}."
             )
 
     def lacks(self, ref: ResourceRef) -> float:

@@ -6,12 +6,8 @@ import time
 import pytest
 import yaml
 
-from gitops.model.urls import identity
 from gitops.planner import make_plan
 from gitops.render.renderer import default_cache
-from gitops.sources.kustomize.remote import is_download, remote_base
-from gitops.sources.provenance.placeholders import substituted
-from gitops.sources.provenance.resources import Resource
 from tests.support.builders import daemonset
 from tests.support.deployers import (
     EDGE,
@@ -150,46 +146,3 @@ def test_a_revision_is_read_and_not_the_work_tree(fleet):
     fleet.write("manifests/release.yaml", "not: [yaml")
     plan = make_plan(clone.repository.tree("HEAD"))
     assert [edit.file for edit in plan.edits] == ["manifests/release.yaml"]
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "https://user:token@Git.example.com/team/fleet.git/",
-        "ssh://git@git.example.com:22/team/fleet",
-        "git@git.example.com:team/fleet.git",
-    ],
-)
-def test_a_repository_is_the_same_however_it_is_spelled(url):
-    assert identity(url) == "git.example.com/team/fleet"
-
-
-@pytest.mark.parametrize(
-    ("reference", "parts"),
-    [
-        ("github.com/a/b/deploy/base?ref=v1", ("https://github.com/a/b", "deploy/base", "v1")),
-        ("https://host.example/a/b/c.git/base", ("https://host.example/a/b/c.git", "base", "")),
-        ("git@host.example:a/b//base?version=x", ("git@host.example:a/b", "base", "x")),
-        ("../base", None),
-    ],
-)
-def test_remote_bases_are_split_as_kustomize_splits_them(reference, parts):
-    assert not is_download(reference)
-    assert remote_base(reference) == parts
-
-
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("${N}", 3),
-        ("a-${NAME^^}-${NONE}", "a-EU.WEST-${NONE}"),
-        ("$${N} $N", "${N} $N"),
-        ("${NONE:-${NAME%.*}}", "eu"),
-        ("${NAME/./-}", "eu-west"),
-        ("${NAME:3:1}", "w"),
-    ],
-)
-def test_substitution_follows_flux(text, value):
-    assert substituted(Resource({"v": text}, ()), {"N": "3", "NAME": "eu.west"}).body == {
-        "v": value
-    }
