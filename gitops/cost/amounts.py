@@ -1,10 +1,10 @@
 """Sums of money that are known only within bounds, and that never mix currencies."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from gitops.model.grouping import grouped
 from gitops.model.plan import ClusterPlan
 from gitops.model.pools import Cost, Pool, money
 
@@ -64,9 +64,7 @@ class Total:
 
     @classmethod
     def of(cls, parts: Iterable[Amount]) -> "Total":
-        by_currency: dict[str | None, list[Amount]] = defaultdict(list)
-        for part in parts:
-            by_currency[part.currency].append(part)
+        by_currency = grouped((part.currency, part) for part in parts)
         unpriced = len(by_currency.pop(None, ()))
         return cls(
             tuple(_sum(by_currency[code]) for code in sorted(by_currency, key=str)), unpriced

@@ -1,12 +1,13 @@
 """The most that leaks can cost: each pod on a node of its own, on the dearest nodes in reach."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Final
 
 from gitops.cost.amounts import Amount, Total
+from gitops.model.grouping import grouped
 from gitops.model.placement import PoolNames
 from gitops.model.plan import ClusterPlan
 from gitops.model.pools import Pool, cheapest_first
@@ -81,10 +82,8 @@ def _exposure(pods: Mapping[PoolNames, int], pools: Mapping[str, Pool]) -> Expos
     """`pods` holds how many there are for each set of pools that they can land on."""
     names = {name for reach, count in pods.items() if count for name in reach}
     reached = sorted((pools[name] for name in names), key=cheapest_first, reverse=True)
-    by_currency: dict[str | None, list[Pool]] = defaultdict(list)
-    for pool in reached:
-        if pool.cost or _room(pool):
-            by_currency[pool.cost.currency if pool.cost else None].append(pool)
+    counted = (pool for pool in reached if pool.cost or _room(pool))
+    by_currency = grouped((pool.cost.currency if pool.cost else None, pool) for pool in counted)
     amounts = (
         Amount.of(pool.cost, None, _limited(nodes))
         for those in by_currency.values()

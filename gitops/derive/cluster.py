@@ -1,6 +1,5 @@
 """Judges a whole cluster: each workload, and what shows only when they are seen together."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ from gitops.derive.context import ClusterContext
 from gitops.derive.judge import judge
 from gitops.derive.verdict import Verdict
 from gitops.model.findings import Code, Finding, Severity
+from gitops.model.grouping import grouped
 from gitops.model.placement import PoolNames
 from gitops.model.pools import Pool
 from gitops.model.rules import Scope
@@ -36,10 +36,7 @@ class Judgement:
 
 def judge_cluster(context: ClusterContext, workloads: Sequence[Workload]) -> Judgement:
     verdicts = [judge(context, workload) for workload in workloads]
-    labellers: dict[str, list[int]] = defaultdict(list)
-    for position, workload in enumerate(workloads):
-        if workload.traits.labeller:
-            labellers[workload.traits.labeller].append(position)
+    labellers = grouped((by, n) for n, w in enumerate(workloads) if (by := w.traits.labeller))
 
     awaited: dict[str, PoolNames] = {}
     for kind, positions in labellers.items():
@@ -107,11 +104,8 @@ def _never_cleared(context: ClusterContext, verdicts: Sequence[Verdict]) -> Iter
             if taint.key in coverage.policy.clears
         )
 
-    stuck: dict[Taint, list[Pool]] = defaultdict(list)
-    for pool in context.index:
-        for taint in pool.startup_taints:
-            if taint.hard and not cleared(taint, pool):
-                stuck[taint].append(pool)
+    starting = ((taint, pool) for pool in context.index for taint in pool.startup_taints)
+    stuck = grouped((t, pool) for t, pool in starting if t.hard and not cleared(t, pool))
     for taint, pools in sorted(stuck.items()):
         message = (
             f"Nothing that poolsync reads removes startup taint {taint} from "

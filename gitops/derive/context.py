@@ -1,12 +1,12 @@
 """All that judging one workload needs to know about its cluster."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.coverage import Coverage, Exemption, Policy
+from gitops.model.grouping import grouped
 from gitops.model.placement import AddedToleration, Pod, PoolIndex, PoolNames
 from gitops.model.pools import Pool
 from gitops.model.rules import NamedPools, Rule, Scope
@@ -51,11 +51,8 @@ class ClusterContext:
     @cached_property
     def architecture_taints(self) -> dict[str, list[Taint]]:
         """By the name of the pool that has them."""
-        marks = defaultdict(list)
-        for pool in self.pools:
-            for taint in filter(self.catalog.marks_architecture, pool.hard_taints):
-                marks[pool.name].append(taint)
-        return dict(marks)
+        marks = self.catalog.marks_architecture
+        return dict(grouped((p.name, t) for p in self.pools for t in p.hard_taints if marks(t)))
 
     @cached_property
     def unnamed(self) -> Callable[[NamedPools], PoolNames]:

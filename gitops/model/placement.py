@@ -1,15 +1,15 @@
 """Where Kubernetes lets a pod run: what it adds to the pod, and which pools then take it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 
+from gitops.model.grouping import grouped
 from gitops.model.pools import Pool
 from gitops.model.resources import ResourceList
 from gitops.model.selectors import Answer, Label, Selector
-from gitops.model.taints import EXISTS, NO_EXECUTE, NO_SCHEDULE, Taint, Toleration
+from gitops.model.taints import EXISTS, NO_EXECUTE, NO_SCHEDULE, Toleration
 from gitops.model.workloads import RuntimeClass, Workload
 
 PoolNames = frozenset[str]
@@ -123,9 +123,7 @@ class PoolIndex:
         self._bits = bits = {taint: 1 << number for number, taint in enumerate(taints)}
         self._masks = [(pool.name, sum(bits[t] for t in set(pool.hard_taints))) for pool in self]
         self._evicting = sum(bit for taint, bit in bits.items() if taint.effect == NO_EXECUTE)
-        self._by_key: dict[str, list[Taint]] = defaultdict(list)
-        for taint in taints:
-            self._by_key[taint.key].append(taint)
+        self._by_key = grouped((taint.key, taint) for taint in taints)
         self._matching = cache(self._match)
         self._within = cache(self._select)
         self._column = cache(self._labels)
@@ -177,10 +175,8 @@ class PoolIndex:
         return answers
 
     def _group_by(self, keys: tuple[str, ...]) -> dict[tuple[Label | None, ...], list[str]]:
-        alike = defaultdict(list)
-        for row in zip(self.pools, *map(self._column, keys), strict=True):
-            alike[row[1:]].append(row[0])
-        return alike
+        rows = zip(self.pools, *map(self._column, keys), strict=True)
+        return grouped((row[1:], row[0]) for row in rows)
 
     def _labels(self, key: str) -> list[Label | None]:
         return [pool.label(key) for pool in self]

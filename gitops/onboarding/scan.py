@@ -13,7 +13,7 @@ from gitops.inventory.recognition import pool_format
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
 from gitops.onboarding.proposal import SkipReason
-from gitops.repo.git import Git, configured_timeout
+from gitops.repo.git import Git
 from gitops.repo.repository import remote_urls
 from gitops.sources.kinds import SourceKind, kind_of_file
 from gitops.sources.layout import Layout
@@ -46,7 +46,7 @@ def scan(tree: Tree) -> Scan:
     root = tree.store.root or tree.folder
     found, ignored = Scan(tree, frozenset(map(identity, remote_urls(root)))), set()
     if (root / ".git").exists():
-        git = Git(tree.folder, configured_timeout())
+        git = Git(tree.folder)
         listing = git.attempt("ls-files", "-oiz", "--exclude-standard", "--directory")
         ignored = {name.rstrip("/") for name in listing.fields}
     for file in _files(found, ".", ignored):

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gitops.derive.list_changes import ListChange
 from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
+from gitops.model.grouping import grouped
 from gitops.model.plan import Change, Outcome
 from gitops.planner.staging import StagedEdits
 
@@ -13,11 +13,8 @@ from gitops.planner.staging import StagedEdits
 def describe(staged: StagedEdits) -> Iterator[tuple[str, Change]]:
     """Each with the name of its file."""
     evaluation = staged.evaluation
-    reaching: dict[object, list[ListChange]] = defaultdict(list)
-    for file, accepted in staged.accepted.items():
-        for change in accepted:
-            for ref in change.slot.reaches:
-                reaching[file, ref].append(change)
+    made = ((file, c) for file, changes in staged.accepted.items() for c in changes)
+    reaching = grouped(((file, ref), c) for file, c in made for ref in c.slot.reaches)
 
     outcomes: dict[Address, list[Outcome]] = defaultdict(list)
     for key, after in staged.verdicts.items():

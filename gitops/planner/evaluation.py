@@ -1,7 +1,6 @@
 """Every source of every cluster, read at one tree and judged."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.files.tree import Tree
 from gitops.inventory.read import Inventory
 from gitops.model.findings import Finding
+from gitops.model.grouping import grouped
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
 from gitops.planner.options import Progress
@@ -51,21 +51,13 @@ class Evaluation:
         self._contexts = contexts or {}
         self.clusters = clusters
         self._progress = progress
-        self._clusters_of: dict[Source, list[str | None]] = defaultdict(list)
-        self._sources: dict[tuple[str | None, str], Source] = {}
-        for cluster in clusters:
-            for source in cluster.discovered.sources:
-                self._clusters_of[source].append(cluster.name)
-                self._sources[cluster.name, source.key] = source
-        self.readings = self.ask(
-            "Rendering", self._clusters_of, lambda source: read_source(source, tree)
-        )
+        listed = [(c.name, source) for c in clusters for source in c.discovered.sources]
+        self._clusters_of = grouped((source, name) for name, source in listed)
+        self._sources = {(name, source.key): source for name, source in listed}
+        self.readings = self.ask("Rendering", self._clusters_of, lambda s: read_source(s, tree))
 
-        self._readers: dict[str, list[Source]] = defaultdict(list)
-        for source, reading in self.readings.items():
-            tree.record(reading.inputs)  # Other threads have read them.
-            for file in reading.inputs:
-                self._readers[file].append(source)
+        self._readers = grouped((f, s) for s, read in self.readings.items() for f in read.inputs)
+        tree.record(self._readers)  # Other threads have read them.
         self.judgements = {cluster.name: self._judge(cluster) for cluster in clusters}
         self.verdicts = {v.key: v for j in self.judgements.values() for v in j.verdicts}
         self._slots: dict[Source, tuple[Slot, ...]] = {}
@@ -113,10 +105,8 @@ class Evaluation:
 
     def probe(self, verdicts: Iterable[Verdict]) -> None:
         """Finds the slots of these workloads."""
-        wanted: dict[Source, set[Ref]] = defaultdict(set)
-        for verdict in verdicts:
-            wanted[self.source_of(verdict)].add(verdict.workload.ref)
-        self._slots |= self.ask("Probing", wanted, lambda s: s.slots(self.tree, wanted[s]))
+        wanted = grouped((self.source_of(verdict), verdict.workload.ref) for verdict in verdicts)
+        self._slots |= self.ask("Probing", wanted, lambda s: s.slots(self.tree, {*wanted[s]}))
 
     def slots(self, source: Source) -> tuple[Slot, ...]:
         if source not in self._slots:

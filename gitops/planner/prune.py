@@ -1,6 +1,5 @@
 """Judges the lists that the files hold, across all the releases and clusters that read them."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,8 +7,8 @@ from itertools import groupby
 from gitops.derive.list_changes import pruned
 from gitops.derive.lists import dead_value, hidden_default, needed_by, stale
 from gitops.derive.verdict import Verdict
-from gitops.model.edits import Address
 from gitops.model.findings import Finding
+from gitops.model.grouping import grouped
 from gitops.model.slots import Slot
 from gitops.model.taints import Taint
 from gitops.planner.evaluation import Evaluation
@@ -33,10 +32,8 @@ class WrittenLists:
     def __init__(self, evaluation: Evaluation, carried: frozenset[Taint] = frozenset()) -> None:
         self._evaluation = evaluation
         self._carried = carried
-        self._views: dict[Address, list[tuple[Source, Slot]]] = defaultdict(list)
-        for source, reading in evaluation.readings.items():
-            for slot in reading.lists:
-                self._views[slot.address].append((source, slot))
+        lists = ((s, slot) for s, reading in evaluation.readings.items() for slot in reading.lists)
+        self._views = grouped((slot.address, (source, slot)) for source, slot in lists)
         failed = (r for r in evaluation.readings.values() if r.problems and not r.workloads)
         self._unknown = {file for reading in failed for file in reading.inputs}
         self.stale = list(self._stale())

@@ -1,10 +1,10 @@
 """Slots as the planner must see them: one address, with everybody whom it reaches anywhere."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
+from gitops.model.grouping import grouped
 from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
 from gitops.planner.evaluation import Evaluation
@@ -57,9 +57,6 @@ class SlotIndex:
 
     def _of(self, source: Source) -> dict[Ref | Address, list[Slot]]:
         if source not in self._index:
-            index = self._index[source] = defaultdict(list)
-            for slot in self._evaluation.slots(source):
-                index[slot.address].append(slot)
-                for ref in slot.reaches:
-                    index[ref].append(slot)
+            slots = self._evaluation.slots(source)
+            self._index[source] = grouped((at, s) for s in slots for at in (s.address, *s.reaches))
         return self._index[source]

@@ -1,13 +1,12 @@
 """Words for what a change does to the fleet, shared by the terminal, Markdown and JSON."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 
 from gitops.model.findings import Finding
+from gitops.model.grouping import grouped
 from gitops.model.pools import Pool
 from gitops.model.wording import counted, in_cluster, listed
-from gitops.model.workloads import Ref
 from gitops.planner.comparison import Comparison, PoolChange
 
 Quote = Callable[[object], str]
@@ -71,10 +70,8 @@ def pool_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
 
 def shift_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
     """Workloads that fare alike share a line, and losses come first."""
-    groups: dict[tuple[str | None, tuple[str, ...], tuple[str, ...]], list[Ref]] = defaultdict(list)
-    for shift in sorted(comparison.shifts, key=lambda shift: not shift.loses):
-        if shift.gains or shift.loses:
-            groups[shift.cluster, shift.gains, shift.loses].append(shift.workload)
+    shifts = sorted((s for s in comparison.shifts if s.gains or s.loses), key=lambda s: not s.loses)
+    groups = grouped(((s.cluster, s.gains, s.loses), s.workload) for s in shifts)
     for (cluster, gains, loses), workloads in groups.items():
         what = moves(gains, loses, quote, several=len(workloads) > 1)
         yield f"{names(workloads, quote)}{in_cluster(cluster, quote)} {what}."

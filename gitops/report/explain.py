@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.errors import InputError, suggest
 from gitops.model.findings import Code
+from gitops.model.grouping import grouped
 from gitops.model.live import ObservedWorkload
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
@@ -127,10 +128,7 @@ def _origins(subject: Subject) -> Iterator[tuple[Toleration, str]]:
 
 
 def entries_by_origin(subject: Subject) -> dict[str, list[str]]:
-    entries = defaultdict(list)
-    for entry, origin in _origins(subject):
-        entries[origin].append(str(entry))
-    return entries
+    return grouped((origin, str(entry)) for entry, origin in _origins(subject))
 
 
 def facts(subject: Subject) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Workloads against pools. Pools that behave alike share a column."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,6 +7,7 @@ from typing import Final
 
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.findings import Code
+from gitops.model.grouping import grouped
 from gitops.model.live import ObservedWorkload
 from gitops.model.owners import OwnerKind
 from gitops.model.plan import ClusterPlan, Plan
@@ -60,9 +60,7 @@ def rows_of(cluster: ClusterPlan) -> list[Coverage]:
 
 
 def columns_of(cluster: ClusterPlan, rows: Sequence[Coverage]) -> list[Column]:
-    alike: dict[tuple[Cell, ...], list[str]] = defaultdict(list)
-    for pool in cluster.pools:
-        alike[tuple(row.outlook(pool.name) for row in rows)].append(pool.name)
+    alike = grouped((tuple(row.outlook(p.name) for row in rows), p.name) for p in cluster.pools)
     return [Column(tuple(pools), cells) for cells, pools in alike.items()]
 
 

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
 from typing import Any, Final
 
 from gitops.files.encryption import is_encrypted
 from gitops.model.errors import InputError
+from gitops.model.grouping import grouped
 from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 from gitops.terraform.files import ModuleFiles
@@ -26,10 +26,7 @@ def root_modules(
     `named` are those of the paths that were named outright, and not by a folder or a glob.
     A folder is passed over unless `worth_parsing` matches in one of its listed files.
     """
-    folders: defaultdict[str, list[str]] = defaultdict(list)
-    for file in paths:
-        if not file.endswith(VARIABLE_SUFFIXES):
-            folders[_folder(file)].append(file)
+    folders = grouped((_folder(f), f) for f in paths if not f.endswith(VARIABLE_SUFFIXES))
     homes = {file: _home(file, folders) for file in paths if file.endswith(VARIABLE_SUFFIXES)}
     roots, errors = [], []
     used: set[str] = set()

@@ -1,11 +1,11 @@
 """Makes edits to a file's bytes, touching nothing else, and proves it by reading them again."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from gitops.model.edits import KeyPath, Splice, dotted
 from gitops.model.errors import EditError, InputError, Place
+from gitops.model.grouping import grouped
 from gitops.yamledit.changes import PathChange, RefusedError, applied
 from gitops.yamledit.compose import compose, compose_held
 from gitops.yamledit.documents import held_root, parse
@@ -40,9 +40,7 @@ def splice(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
         raise SpliceError(error.message, error.place) from None
     json = file.endswith(".json") and (source.is_json or not source.text.strip())
     editor = _Editor(source, roots, Style(json=True, json_indent="  ") if json else Style())
-    by_document: dict[int, list[Splice]] = defaultdict(list)
-    for edit in edits:
-        by_document[edit.address.document].append(edit)
+    by_document = grouped((edit.address.document, edit) for edit in edits)
     for index, its_edits in by_document.items():
         if not 0 <= index < len(roots):
             raise SpliceError(f"the file has no document {index + 1} to edit.", Place(file))

@@ -7,6 +7,7 @@ from decimal import Decimal
 from gitops.cost.amounts import Amount, Total, monthly_range, total_of
 from gitops.cost.loads import Load
 from gitops.model.findings import Code
+from gitops.model.grouping import grouped
 from gitops.model.plan import Plan
 from gitops.model.pools import HOURS_A_MONTH, Pool
 from gitops.model.resources import ResourceList
@@ -52,10 +53,7 @@ def _pools(page: TerminalPage, bill: Bill) -> None:
     rows = [(p.name, size_words(p), str(p.cost or _UNKNOWN), str(monthly_range(p))) for p in pools]
     _table(page, ("pool", "nodes", "a node, an hour", "a month"), rows)
     page.paragraph(total_words(bill.total), indent=2, label=("Together: ", STRONG))
-    reasons: dict[str | None, list[str]] = defaultdict(list)
-    for pool in pools:
-        if pool.cost is None:
-            reasons[pool.unpriced].append(pool.name)
+    reasons = grouped((pool.unpriced, pool.name) for pool in pools if pool.cost is None)
     for reason, names in reasons.items():
         why = f": {reason}" if reason else ". Set spec.cost, or name a list under prices"
         page.paragraph(f"No price for {pools_named(names)}{why}.", QUIET, indent=2)
@@ -85,9 +83,7 @@ def _idling(page: TerminalPage, found: Sequence[IdleCost]) -> None:
             f"{idling.spare:,} above the minimum; a month: {idling.monthly}",
             indent=2,
         )
-        alike: dict[str, list[str]] = defaultdict(list)
-        for node in idling.nodes:
-            alike[listed(node.services)].append(node.name)
+        alike = grouped((listed(node.services), node.name) for node in idling.nodes)
         for services, names in alike.items():
             holders = f"held by {services}" if services else "only agents"
             page.paragraph(f"{listed(names)}: {holders}", indent=4)

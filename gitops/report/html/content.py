@@ -8,6 +8,7 @@ from typing import Any
 from gitops.cost.amounts import Amount, monthly_range
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.findings import Code, Finding, tally
+from gitops.model.grouping import grouped
 from gitops.model.plan import ClusterPlan, Edit, Plan
 from gitops.model.pools import HOURS_A_MONTH
 from gitops.model.wording import counted, listed, printable
@@ -48,10 +49,8 @@ class _Cluster:
         self._plan = plan
         self._cluster = replace(cluster, coverage=tuple(_shown(plan, cluster)))
         self._seen = sightings(plan)
-        self._findings: dict[Ref | None, list[Finding]] = defaultdict(list)
-        for finding in plan.findings:
-            if finding.cluster in (cluster.name, None) and finding.code is not Code.UNREADABLE:
-                self._findings[finding.workload].append(finding)
+        here = (f for f in plan.findings if f.cluster in (cluster.name, None))
+        self._findings = grouped((f.workload, f) for f in here if f.code is not Code.UNREADABLE)
         self._edits: dict[Ref | None, list[Data]] = defaultdict(list)
         for number, edit in enumerate(plan.edits):
             for outcome in (one for change in edit.changes for one in change.outcomes):
