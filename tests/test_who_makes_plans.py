@@ -17,8 +17,6 @@ MAKERS = {"planner", "live"}
 FIELDS = {field.name for field in dataclasses.fields(Plan)}
 CLASS_METHODS = [name for name, _ in inspect.getmembers(Plan, inspect.ismethod)]
 CONSTRUCTORS = {"Plan", *(f"Plan.{name}" for name in CLASS_METHODS)}
-# A copy that only chooses which command to suggest, and is never shown.
-EXCUSED = {"report/text.py: replace(plan, edits=())"}
 
 
 def plans_made_in(source):
@@ -40,7 +38,7 @@ def test_no_other_package_makes_or_amends_a_plan():
         for call in plans_made_in(source)
     }
     assert users >= {"cli", "controller", "report"}
-    assert found == EXCUSED
+    assert found == set()
 
 
 @pytest.mark.parametrize(

@@ -58,12 +58,11 @@ def diff(
         sys.stdout.write(judged_report(output, plan, comparison))
     else:
         with page_on() as page:
-            options = planning.repeated + " --prune" * prune
             if comparison:
-                committed = is_committed(planning, plan)
-                change_text(page, plan, comparison, options, edits=True, committed=committed)
+                how = {"edits": True, "prune": prune, "committed": is_committed(planning, plan)}
+                change_text(page, plan, comparison, planning.repeated, **how)
             else:
-                diff_text(page, plan, options)
+                diff_text(page, plan, planning.repeated, prune)
     return exit_code(plan, failed=fail_on_edits and plan.has_work)
 
 
@@ -115,6 +114,6 @@ def sync(
             say(str(outcome))
     else:
         with page_on() as page:
-            sync_text(page, plan, planning.repeated + " --prune" * prune, str(outcome or ""))
+            sync_text(page, plan, planning.repeated, prune, str(outcome or ""))
     refused = plan.live is not None and plan.live.refused
     return exit_code(plan, failed=refused or any(finding.is_error for finding in plan.remaining))

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from gitops.model.findings import in_order
-from gitops.model.plan import Plan
+from gitops.model.live import Live
+from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.rules import Scope
 
 
@@ -13,6 +14,18 @@ def as_live(plan: Plan) -> Plan:
         return plan
     rows = tuple(seen.coverage for seen in plan.live.sightings)
     return replace(plan, clusters=tuple(replace(c, coverage=rows) for c in plan.clusters))
+
+
+def as_running(cluster: ClusterPlan, live: Live) -> ClusterPlan:
+    """The cluster's workloads in place of git's, each with as many pods as it has now."""
+    seen = {ref for o in live.sightings for ref in (o.in_git, o.coverage.workload.ref)}
+    # Jobs are not read from the cluster, and what is not applied yet will leak once it is.
+    rows = [row for row in cluster.coverage if row.leaks and row.workload.ref not in seen]
+    for observed in live.sightings:
+        pod = observed.coverage.pod
+        counted_pod = replace(pod, workload=replace(pod.workload, replicas=observed.live.pods))
+        rows.append(replace(observed.coverage, pod=counted_pod))
+    return replace(cluster, coverage=tuple(rows))
 
 
 def filled_in(plan: Plan, older: Plan) -> Plan:

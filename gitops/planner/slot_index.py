@@ -3,10 +3,8 @@
 from dataclasses import dataclass, replace
 
 from gitops.derive.verdict import Verdict
-from gitops.model.edits import Address
 from gitops.model.grouping import grouped
 from gitops.model.slots import Slot
-from gitops.model.workloads import Ref
 from gitops.planner.evaluation import Evaluation
 from gitops.sources.source import Source
 
@@ -24,7 +22,7 @@ class SlotIndex:
 
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
-        self._index: dict[Source, dict[Ref | Address, list[Slot]]] = {}
+        self._index: dict[Source, dict[object, list[Slot]]] = {}
 
     def to(self, verdict: Verdict) -> list[Slot]:
         """The slots of one workload: first that which disturbs the fewest others."""
@@ -55,7 +53,7 @@ class SlotIndex:
                     entries += [entry for entry in twin.entries if entry not in entries]
         return SharedSlot(replace(slot, entries=tuple(entries)), tuple(reached))
 
-    def _of(self, source: Source) -> dict[Ref | Address, list[Slot]]:
+    def _of(self, source: Source) -> dict[object, list[Slot]]:
         if source not in self._index:
             slots = self._evaluation.slots(source)
             self._index[source] = grouped((at, s) for s in slots for at in (s.address, *s.reaches))

@@ -8,7 +8,7 @@ from gitops.planner.comparison import Comparison
 from gitops.report import comparison as words
 from gitops.report.cost.change import cost_lines, cost_summary
 from gitops.report.terminal import STRONG, TerminalPage
-from gitops.report.text import edits_text, findings_text, next_step, verdict_style
+from gitops.report.text import edits_text, findings_text, next_step, sync_command, verdict_style
 
 _MOST_LINES = 20
 
@@ -20,6 +20,7 @@ def change_text(
     options: str = "",
     *,
     edits: bool = False,
+    prune: bool = False,
     committed: bool = True,
 ) -> None:
     """Of the findings it shows the new ones, and what stays unread. The others are counted.
@@ -46,10 +47,10 @@ def change_text(
     page.paragraph(f"{verdict}.", verdict_style(comparison.new))
     if old := comparison.old:
         page.paragraph(f"The base already has {tally(old)}.")
-        next_step(page, f"poolsync check{options.replace(' --prune', '')}", "lists them")
+        next_step(page, f"poolsync check{options}", "lists them")
     if plan.edits and (edits or any(finding.fixable for finding in comparison.new)):
         flag, verb = (" --commit", "commits") if committed else ("", "writes")
-        next_step(page, f"poolsync sync{options}{flag}", f"{verb} the edits")
+        next_step(page, sync_command(options, prune) + flag, f"{verb} the edits")
 
 
 def _list(page: TerminalPage, title: str, lines: Iterable[str]) -> None:

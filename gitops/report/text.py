@@ -20,18 +20,20 @@ def check_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     """`options` are those that a suggested command must repeat."""
     live.cluster_text(page, plan)
     findings_text(page, plan.findings)
-    _outlook(page, plan, options, command="diff", verb="shows")
+    _outlook(page, plan, f"poolsync diff{options}", "shows")
+    _further_steps(page, plan, options, prune=False)
 
 
-def diff_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
+def diff_text(page: TerminalPage, plan: Plan, options: str, prune: bool) -> None:
     live.cluster_text(page, plan)
     findings_text(page, plan.findings)
     edits_text(page, plan)
     live.patches_text(page, plan)
-    _outlook(page, plan, options, command="sync", verb="writes")
+    _outlook(page, plan, sync_command(options, prune), "writes")
+    _further_steps(page, plan, options, prune)
 
 
-def sync_text(page: TerminalPage, plan: Plan, options: str = "", committed: str = "") -> None:
+def sync_text(page: TerminalPage, plan: Plan, options: str, prune: bool, committed: str) -> None:
     """`committed` says where the edits went, if they were not just written."""
     live.cluster_text(page, plan)
     for edit in plan.edits:
@@ -43,7 +45,7 @@ def sync_text(page: TerminalPage, plan: Plan, options: str = "", committed: str 
     _summary(page, plan, plan.remaining, "", done)
     if plan.edits and not committed:
         next_step(page, "git diff", "shows what to commit")
-    _further_steps(page, replace(plan, edits=()), plan.remaining, options)
+    _further_steps(page, plan, options, prune, synced=True)
 
 
 def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
@@ -139,14 +141,13 @@ def _caused(plan: Plan) -> list[Finding]:
     return [f for f in caused if (f.cluster, f.code, f.workload) not in known]
 
 
-def _outlook(page: TerminalPage, plan: Plan, options: str, command: str, verb: str) -> None:
-    """The end of a report that wrote nothing: the verdict, the forecast and what to run next."""
+def _outlook(page: TerminalPage, plan: Plan, command: str, verb: str) -> None:
+    """The end of a report that wrote nothing: the verdict, the forecast, and what does the work."""
     forecast = f"{_edits_forecast(plan)} {live.patches_forecast(plan)}".strip()
     _summary(page, plan, plan.findings, forecast)
     due = {"edits": plan.edits, "patches": live.patches_due(plan)}
     if work := listed(noun for noun, some in due.items() if some):
-        next_step(page, f"poolsync {command}{options}", f"{verb} the {work}")
-    _further_steps(page, plan, plan.findings, options)
+        next_step(page, command, f"{verb} the {work}")
 
 
 def _edits_forecast(plan: Plan) -> str:
@@ -185,14 +186,18 @@ def _summary(
         page.paragraph(NO_WORKLOAD)
 
 
+def sync_command(options: str, prune: bool) -> str:
+    return f"poolsync sync{options}{' --prune' * prune}"
+
+
 def _further_steps(
-    page: TerminalPage, plan: Plan, findings: Sequence[Finding], options: str
+    page: TerminalPage, plan: Plan, options: str, prune: bool, synced: bool = False
 ) -> None:
-    if any(f.code is Code.STALE and f.fixable for f in findings) and "--prune" not in options:
-        next_step(page, f"poolsync sync{options} --prune", "removes the stale entries")
+    findings = plan.remaining if synced else plan.findings
+    if not prune and any(f.code is Code.STALE and f.fixable for f in findings):
+        next_step(page, sync_command(options, prune=True), "removes the stale entries")
     if plan.live and plan.live.audit:
         next_step(page, f"poolsync matrix{options}", "shows what runs where")
     stuck = (f.workload for f in findings if f.is_error and not f.fixable and f.workload)
-    if not plan.edits and (ref := next(stuck, None)):
-        command = f"poolsync explain {ref.name}{options.replace(' --prune', '')}"
-        next_step(page, command, "gives every reason")
+    if (synced or not plan.edits) and (ref := next(stuck, None)):
+        next_step(page, f"poolsync explain {ref.name}{options}", "gives every reason")

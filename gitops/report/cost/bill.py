@@ -1,11 +1,12 @@
 """What a plan costs, gathered once for text, JSON, CSV and the page."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gitops.cost.amounts import Amount, Total, total_of
 from gitops.cost.exposure import Exposure, Leak, exposure_of, leaks_of
 from gitops.cost.loads import Load, loads_of
+from gitops.live.amend import as_running
 from gitops.model.live import IdleNode, Live
 from gitops.model.plan import ClusterPlan, Plan
 from gitops.model.pools import Pool
@@ -44,7 +45,7 @@ class Bill:
 
 
 def bills(plan: Plan) -> list[Bill]:
-    clusters = [_as_running(c, plan.live) if plan.live else c for c in plan.clusters]
+    clusters = [as_running(c, plan.live) if plan.live else c for c in plan.clusters]
     return [
         Bill(
             cluster,
@@ -91,18 +92,6 @@ def size_words(pool: Pool) -> str:
     if least is None:
         return f"at most {most:,}"
     return f"{most:,}" if least == most else f"{least:,} to {most:,}"
-
-
-def _as_running(cluster: ClusterPlan, live: Live) -> ClusterPlan:
-    """The cluster's workloads in place of git's, each with as many pods as it has now."""
-    seen = {ref for o in live.sightings for ref in (o.in_git, o.coverage.workload.ref)}
-    # Jobs are not read from the cluster, and what is not applied yet will leak once it is.
-    rows = [row for row in cluster.coverage if row.leaks and row.workload.ref not in seen]
-    for observed in live.sightings:
-        pod = observed.coverage.pod
-        counted_pod = replace(pod, workload=replace(pod.workload, replicas=observed.live.pods))
-        rows.append(replace(observed.coverage, pod=counted_pod))
-    return replace(cluster, coverage=tuple(rows))
 
 
 def _idling(cluster: ClusterPlan, live: Live) -> Iterator[IdleCost]:
