@@ -62,8 +62,7 @@ class RenderFlags:
     """The flags that say how charts are rendered."""
 
     helm: Annotated[
-        str,
-        typer.Option(metavar="PROGRAM", envvar="POOLSYNC_HELM", help="The Helm to run."),
+        str, typer.Option(metavar="PROGRAM", envvar="POOLSYNC_HELM", help="The Helm to run.")
     ] = "helm"
     timeout: Annotated[
         float,

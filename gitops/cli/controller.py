@@ -29,8 +29,7 @@ def controller(
         str, typer.Option(metavar="HOST:PORT", help="Where to serve probes, metrics and webhooks.")
     ] = "127.0.0.1:8080",
     serve_matrix: Annotated[
-        bool,
-        typer.Option("--serve-matrix", help="Also serve /matrix/NAME there, with no login."),
+        bool, typer.Option("--serve-matrix", help="Also serve /matrix/NAME there, with no login.")
     ] = False,
     insecure_git: Annotated[
         bool, typer.Option("--insecure-git", help="Also allow http, git and file URLs.")

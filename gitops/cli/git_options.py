@@ -26,8 +26,7 @@ class CommitFlags:
     """The flags that make `sync` commit its edits. Each of them implies `--commit`."""
 
     commit: Annotated[
-        bool,
-        typer.Option("--commit", help="Plan from HEAD, and make one commit of the edits."),
+        bool, typer.Option("--commit", help="Plan from HEAD, and make one commit of the edits.")
     ] = False
     push: Annotated[
         bool,

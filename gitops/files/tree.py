@@ -86,9 +86,8 @@ class Disk(FileStore):
 def _kind_of(entry: os.DirEntry[str]) -> FileKind:
     if entry.is_symlink():
         return FileKind.LINK
-    return (
-        FileKind.FILE if entry.is_file() else FileKind.FOLDER if entry.is_dir() else FileKind.OTHER
-    )
+    other = FileKind.FOLDER if entry.is_dir() else FileKind.OTHER
+    return FileKind.FILE if entry.is_file() else other
 
 
 class _Recording(threading.local):

@@ -9,13 +9,12 @@ from gitops.model.errors import InputError, Place
 from gitops.model.live import DAEMON_SET, FIELD_MANAGER, LIVE, OPT_OUT, LiveWorkload, PatchRecord
 from gitops.model.owners import ControllerRef, Owner, OwnerKind
 from gitops.model.workloads import Ref, Role, RuntimeClass, Traits, Workload
-from gitops.sources.podspec.workloads import WorkloadCollector
+from gitops.sources.podspec.workloads import HOOKS, WorkloadCollector
 from gitops.yamledit.documents import Unwritten
 
 Raw = Mapping[str, Any]
 
 _RELEASE = "meta.helm.sh/release-name"
-_HOOKS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 _FLUX = {"helm.toolkit.fluxcd.io": "HelmRelease", "kustomize.toolkit.fluxcd.io": "Kustomization"}
 _SCHEDULING = ("tolerations", "nodeSelector", "nodeName", "os", "hostNetwork", "runtimeClassName")
 
@@ -30,7 +29,7 @@ def read_workload(raw: Raw, kind: str = DAEMON_SET) -> LiveWorkload:
     except InputError as error:
         role = Role.AGENT if kind == DAEMON_SET else Role.SERVICE
         workload, problem = Workload(ref, role), error.message
-    hook = any(key in annotations for key in _HOOKS)
+    hook = any(key in annotations for key in HOOKS)
     return LiveWorkload(
         workload=replace(workload, traits=Traits(), release=annotations.get(_RELEASE), hook=hook),
         uid=metadata.get("uid", ""),

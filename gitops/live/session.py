@@ -47,9 +47,8 @@ class LiveSession:
         return self._step.against(self._snapshot, self._mode)
 
     def with_idle_nodes(self, plan: Plan) -> Plan:
-        context = (
-            self._step.declared if self._step else ClusterContext(None, plan.clusters[0].pools)
-        )
+        step = self._step
+        context = step.declared if step else ClusterContext(None, plan.clusters[0].pools)
         return with_idle_nodes(plan, self._client, self._snapshot, context)
 
     def rehearse(self, plan: Plan) -> Plan:

@@ -28,6 +28,7 @@ from gitops.model.owners import PatchMode
 from gitops.model.plan import ClusterPlan, Edit, Plan
 from gitops.model.wording import listed
 from gitops.model.workloads import Ref, Workload
+from gitops.planner.evaluation import context_of
 from gitops.planner.plan import chosen_clusters
 
 Ledger = Mapping[str, PatchRecord]
@@ -66,14 +67,7 @@ class LiveStep:
         self.config = config
         found = (cluster for cluster in plan.clusters if cluster.name == config.name)
         self._cluster = cluster = next(found, ClusterPlan(config.name))
-        self.declared = ClusterContext(
-            name=config.name,
-            pools=cluster.pools,
-            rules=config.rules,
-            ignore_taints=config.ignore_taints,
-            extended_resource_toleration=config.extended_resource_toleration,
-            catalog=config.catalog,
-        )
+        self.declared = context_of(config, cluster.pools)
         self._before = {row.workload.ref: row for row in cluster.coverage}
         self._after = self._before | {row.workload.ref: row for row in cluster.coverage_after}
         lasting = (row.workload for row in cluster.coverage if not row.workload.hook)
@@ -173,10 +167,7 @@ class LiveStep:
                 yield live, None
 
     def _merged(
-        self,
-        in_git: Iterable[Finding],
-        live: Iterable[Finding],
-        results: Sequence[LiveResult],
+        self, in_git: Iterable[Finding], live: Iterable[Finding], results: Sequence[LiveResult]
     ) -> tuple[Finding, ...]:
         owners = {r.pair.verdict.workload.ref: r.pair.owner for r in results}
         decisions = {r.pair.verdict.workload.ref: r.decision for r in results}

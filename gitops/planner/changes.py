@@ -21,9 +21,7 @@ def describe(staged: StagedEdits) -> Iterator[tuple[str, Change]]:
         before = evaluation.verdicts[key]
         if before.workload.tolerations == after.workload.tolerations:
             continue
-        files = sorted(
-            evaluation.readings[evaluation.source_of(before)].inputs & staged.accepted.keys()
-        )
+        files = sorted(evaluation.inputs_of(before) & staged.accepted.keys())
         # A workload that no slot is known to reach was reached through a fallback or a shared file.
         new = set(after.workload.tolerations) ^ set(before.workload.tolerations)
         causes = [a for file in files for a in reaching[file, key[1]]] or [

@@ -14,8 +14,9 @@ from gitops.files.tree import Tree
 from gitops.inventory.read import Inventory
 from gitops.model.findings import Finding
 from gitops.model.grouping import grouped
+from gitops.model.pools import Pool
 from gitops.model.slots import Slot
-from gitops.model.workloads import Ref
+from gitops.model.workloads import Ref, RuntimeClass
 from gitops.planner.options import Progress
 from gitops.sources.discovery.discover import Discovered
 from gitops.sources.source import Reading, Source, read_source
@@ -54,7 +55,7 @@ class Evaluation:
         listed = [(c.name, source) for c in clusters for source in c.discovered.sources]
         self._clusters_of = grouped((source, name) for name, source in listed)
         self._sources = {(name, source.key): source for name, source in listed}
-        self.readings = self.ask("Rendering", self._clusters_of, lambda s: read_source(s, tree))
+        self.readings = self.read("Rendering", self._clusters_of, tree)
 
         self._readers = grouped((f, s) for s, read in self.readings.items() for f in read.inputs)
         tree.record(self._readers)  # Other threads have read them.
@@ -66,7 +67,10 @@ class Evaluation:
         contexts = {name: judgement.context for name, judgement in self.judgements.items()}
         return Evaluation(tree, self.clusters, self._progress, contexts)
 
-    def ask(
+    def read(self, task: str, sources: Iterable[Source], tree: Tree) -> dict[Source, Reading]:
+        return self._ask(task, sources, lambda source: read_source(source, tree))
+
+    def _ask(
         self, task: str, sources: Iterable[Source], question: Callable[[Source], T]
     ) -> dict[Source, T]:
         """Asks the sources that run a program side by side."""
@@ -87,6 +91,9 @@ class Evaluation:
     def source_of(self, verdict: Verdict) -> Source:
         return self._sources[verdict.context.name, verdict.workload.ref.source]
 
+    def inputs_of(self, verdict: Verdict) -> frozenset[str]:
+        return self.readings[self.source_of(verdict)].inputs
+
     def readers(self, files: Iterable[str]) -> list[Source]:
         return list(dict.fromkeys(source for file in files for source in self._readers[file]))
 
@@ -106,7 +113,7 @@ class Evaluation:
     def probe(self, verdicts: Iterable[Verdict]) -> None:
         """Finds the slots of these workloads."""
         wanted = grouped((self.source_of(verdict), verdict.workload.ref) for verdict in verdicts)
-        self._slots |= self.ask("Probing", wanted, lambda s: s.slots(self.tree, {*wanted[s]}))
+        self._slots |= self._ask("Probing", wanted, lambda s: s.slots(self.tree, {*wanted[s]}))
 
     def slots(self, source: Source) -> tuple[Slot, ...]:
         if source not in self._slots:
@@ -122,18 +129,17 @@ class Evaluation:
         return [replace(finding, cluster=cluster.name) for finding in found]
 
     def _judge(self, cluster: ClusterInputs) -> Judgement:
-        config = cluster.config
         readings = [self.readings[source] for source in cluster.discovered.sources]
-        context = ClusterContext(
-            name=config.name,
-            pools=cluster.inventory.pools,
-            rules=config.rules,
-            ignore_taints=config.ignore_taints,
-            extended_resource_toleration=config.extended_resource_toleration,
-            runtime_classes=tuple(c for reading in readings for c in reading.runtime_classes),
-            catalog=config.catalog,
-        )
-        earlier = self._contexts.get(config.name)
+        classes = tuple(one for reading in readings for one in reading.runtime_classes)
+        context = context_of(cluster.config, cluster.inventory.pools, classes)
+        earlier = self._contexts.get(cluster.name)
         if earlier and earlier.runtime_classes == context.runtime_classes:
             context = earlier
         return judge_cluster(context, [w for reading in readings for w in reading.workloads])
+
+
+def context_of(
+    config: ClusterConfig, pools: tuple[Pool, ...], classes: tuple[RuntimeClass, ...] = ()
+) -> ClusterContext:
+    settings = config.rules, config.ignore_taints, config.extended_resource_toleration
+    return ClusterContext(config.name, pools, *settings, classes, config.catalog)

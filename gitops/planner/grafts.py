@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gitops.derive.list_changes import ListChange
-from gitops.model.edits import INSIDE, Add, Address, Keep, KeyPath, ListEdit
+from gitops.model.edits import INSIDE, Add, Address, Keep, KeyPath, ListEdit, dig, placed
 from gitops.yamledit.changes import entry
 from gitops.yamledit.emit import dump
 
@@ -23,11 +23,7 @@ def grafted(changes: Sequence[ListChange]) -> Iterator[ListEdit]:
 
 
 def _filled(node: Any, hole: KeyPath, entries: list[Any]) -> Any:
-    if not hole:
-        return entries
-    step, rest = hole[0], hole[1:]
-    if step is INSIDE:
-        return dump(_filled(node, rest, entries))
-    if isinstance(step, int):
-        return [*node[:step], _filled(node[step], rest, entries), *node[step + 1 :]]
-    return {**(node or {}), step: _filled((node or {}).get(step), rest, entries)}
+    if INSIDE not in hole:
+        return placed(node, hole, entries)
+    string, within = hole[: hole.index(INSIDE)], hole[hole.index(INSIDE) + 1 :]
+    return placed(node, string, dump(placed(dig(node, string), within, entries)))

@@ -71,20 +71,17 @@ class WrittenLists:
         return staged
 
     def _stale(self) -> Iterator[Stale]:
+        evaluation = self._evaluation
         for address, views in self._views.items():
             slot = views[0][1]
             if not slot.marked or address.file in self._unknown:
                 continue
-            holders = [
-                v for s, view in views for v in self._evaluation.verdicts_on(s, view.reaches)
-            ]
+            holders = [v for s, view in views for v in evaluation.verdicts_on(s, view.reaches)]
             needs = {verdict.key: needed_by(verdict, slot) for verdict in holders}
             differ = len({(ref.source, need) for (_, ref), need in needs.items()}) > len(views)
             if differ and self._has_look_alike(views):
                 # Workloads with equal entries may get them from two lists. Only a probe can tell.
-                reached = {
-                    v.key for v in SlotIndex(self._evaluation).at(slot).reached
-                } or needs.keys()
+                reached = {v.key for v in SlotIndex(evaluation).at(slot).reached} or needs.keys()
                 holders = [verdict for verdict in holders if verdict.key in reached]
             entries = slot.tolerations
             in_use = (i for i in slot.marked if any(map(entries[i].tolerates, self._carried)))

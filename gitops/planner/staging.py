@@ -9,11 +9,12 @@ from gitops.derive.proof import objection, spill
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.edits import INSIDE, Add, Address, Keep, ListEdit, Splice, ValueEdit
 from gitops.model.errors import EditError
+from gitops.model.grouping import grouped
 from gitops.model.slots import Anchor, Encoding, delimited
 from gitops.model.taints import Toleration
 from gitops.planner.evaluation import Evaluation
 from gitops.planner.grafts import grafted
-from gitops.sources.source import Reading, Source, read_source
+from gitops.sources.source import Reading, Source
 from gitops.yamledit.splice import splice
 
 
@@ -49,23 +50,16 @@ class StagedEdits:
 
     def attempt(self, changes: Sequence[ListChange]) -> Trial:
         tried = tuple(changes)
-        by_file = defaultdict(list, {file: [*done] for file, done in self.accepted.items()})
-        for change in tried:
-            by_file[change.slot.address.file].append(change)
+        staged = (change for done in self.accepted.values() for change in done)
+        by_file = grouped((change.slot.address.file, change) for change in (*staged, *tried))
+        touched = dict.fromkeys(change.slot.address.file for change in tried)
         try:
-            files = {
-                file: splice(
-                    self.evaluation.tree.read(file), file, self._edits(file, by_file[file])
-                )
-                for file in dict.fromkeys(change.slot.address.file for change in tried)
-            }
+            files = {file: self._spliced(file, by_file[file]) for file in touched}
         except EditError as error:
             return Trial(tried, error.message.rstrip("."))
 
         tree = self.tree.edited(files)
-        readings = self.evaluation.ask(
-            "Proving", self.evaluation.readers(files), lambda s: read_source(s, tree)
-        )
+        readings = self.evaluation.read("Proving", self.evaluation.readers(files), tree)
         verdicts: dict[WorkloadKey, Verdict] = {}
         spilled: set[WorkloadKey] = set()
         for source, reading in readings.items():
@@ -79,7 +73,7 @@ class StagedEdits:
             verdicts |= after
         return Trial(tried, None, files, verdicts, frozenset(spilled))
 
-    def _edits(self, file: str, changes: Sequence[ListChange]) -> list[Splice]:
+    def _spliced(self, file: str, changes: Sequence[ListChange]) -> bytes:
         """Where all the aliases of an anchor change alike, so does the anchor, and they stay."""
         edits = _splices(changes)
         lists = {edit.address: edit.items for edit in edits if isinstance(edit, ListEdit)}
@@ -93,7 +87,7 @@ class StagedEdits:
             if anchor and alike and anchor.address not in lists:
                 lists[anchor.address] = items
                 edits.append(ListEdit(anchor.address, items))
-        return edits
+        return splice(self.evaluation.tree.read(file), file, edits)
 
     def _objections(
         self,

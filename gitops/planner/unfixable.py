@@ -45,10 +45,8 @@ def _may_share(evaluation: Evaluation, verdict: Verdict) -> bool:
     """Whether it leaks by an entry that an agent has too. This spares most leaks a probe."""
     if not verdict.coverage.leaks or verdict.workload.role is Role.AGENT:
         return False
-    files = evaluation.readings[evaluation.source_of(verdict)].inputs
-    neighbours = (
-        w for s in evaluation.readers(files) if s.slow for w in evaluation.readings[s].workloads
-    )
+    sources = evaluation.readers(evaluation.inputs_of(verdict))
+    neighbours = (w for s in sources if s.slow for w in evaluation.readings[s].workloads)
     entries = set(verdict.workload.declared)
     return any(w.role is Role.AGENT and entries.intersection(w.declared) for w in neighbours)
 
@@ -94,7 +92,7 @@ def _no_path(
         entries = [slot.entries[i.index] if isinstance(i, Keep) else i.value for i in change.items]
         place, snippet = slot.place, _as_values(slot, entries)
     else:
-        if workload.template in evaluation.readings[evaluation.source_of(verdict)].inputs:
+        if workload.template in evaluation.inputs_of(verdict):
             place = Place(str(workload.template))
         where = f" in {workload.template}" if workload.template else ""
         if verdict.needs:

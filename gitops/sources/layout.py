@@ -47,10 +47,9 @@ class Layout:
         """An object in any namespace, or None."""
         if kind not in self._by_kind:
             files = (file for file in self.entries if kind in self.text(file))
-            bodies = (
-                b for file in files for b in self.objects(file) or () if b.get("kind") == kind
-            )
-            self._by_kind[kind] = {string_at(body, "metadata", "name"): body for body in bodies}
+            bodies = (body for file in files for body in self.objects(file) or ())
+            fitting = (body for body in bodies if body.get("kind") == kind)
+            self._by_kind[kind] = {string_at(body, "metadata", "name"): body for body in fitting}
         return self._by_kind[kind].get(name) if name else None
 
     def is_own(self, url: str) -> bool:

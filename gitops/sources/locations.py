@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 from gitops.files.globs import meant, missing
 from gitops.files.tree import FileKind, Tree, join
@@ -14,7 +13,7 @@ from gitops.model.slots import Cause, ReadOnly
 from gitops.model.urls import identity, require_host
 from gitops.render.download import download
 from gitops.render.mirrors import Mirrors
-from gitops.render.renderer import RenderOptions
+from gitops.render.renderer import Renderer
 from gitops.repo.errors import GitError
 from gitops.repo.fetched import fetched
 from gitops.repo.repository import remote_urls
@@ -104,10 +103,10 @@ class Location:
 class Repositories:
     """The repositories and files that URLs stand for. Each is fetched once, even if that fails."""
 
-    def __init__(self, tree: Tree, options: RenderOptions, scratch: Path) -> None:
+    def __init__(self, tree: Tree, renderer: Renderer) -> None:
         self._root = tree.store.root
-        self._options = options
-        self._scratch = scratch
+        self._options = renderer.options
+        self._scratch = renderer.helm.scratch
         self._once = Once()
 
     def git(self, tree: Tree, url: str, ref: str, mirrors: Mirrors) -> Location:

@@ -127,10 +127,7 @@ class ApplicationRelease(DeclaredRelease):
         helm = (*self._at, "helm")
         forced = {at: obj.get(*at, "forceString") is True for at in obj.each(*helm, "parameters")}
         for at in sorted(forced, key=forced.__getitem__):
-            text, name = (
-                _with_environment(obj.text(*at, "value"), obj),
-                obj.required(*at, "name"),
-            )
+            text, name = (_with_environment(obj.text(*at, "value"), obj), obj.required(*at, "name"))
             stack.assign(name, text, obj.setter(*at), _PARAMETER, typed=not forced[at])
         for at in obj.each(*helm, "fileParameters"):
             path = obj.required(*at, "path")

@@ -51,9 +51,8 @@ class Discovery:
             problems += followed.problems
         made: dict[Hashable, Source] = {}
         for file in plain:
-            made[file, config.kube_version] = ManifestSource(
-                file, config.catalog, config.kube_version, self._memo
-            )
+            source = ManifestSource(file, config.catalog, config.kube_version, self._memo)
+            made[file, config.kube_version] = source
         for release in config.releases:
             identity = (release, config.kube_version, config.api_versions, config.mirrors)
             made[identity] = ListedRelease(release, config, self._renderer)
@@ -67,9 +66,7 @@ class Discovery:
         from gitops.sources.locations import Repositories
 
         tree, renderer = self._tree, self._renderer
-        self._repositories = self._repositories or Repositories(
-            tree, renderer.options, renderer.helm.scratch
-        )
+        self._repositories = self._repositories or Repositories(tree, renderer)
         return follow(tree, SourceContext(config, renderer, self._repositories), kinds)
 
     def _manifest_files(self, config: ClusterConfig, problems: list[Finding]) -> list[str]:

@@ -53,9 +53,8 @@ class HelmRelease(DeclaredRelease):
             _values_from(original, at, resolver, stack)
 
         namespace = obj.text("spec", "targetNamespace")
-        name = obj.text("spec", "releaseName") or "-".join(
-            filter(None, (namespace, obj.required("metadata", "name")))
-        )
+        prefix = f"{namespace}-" if namespace else ""
+        name = obj.text("spec", "releaseName") or prefix + obj.required("metadata", "name")
         target = self.context.target(_shortened(name), namespace or obj.namespace)
         files = tuple(tree.edits.get(file) for file in sorted(obj.files))
         patched = PostRenderer(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 from gitops.model.edits import INSIDE, Address, KeyPath, Step, ValueEdit, dig, dotted
@@ -13,7 +12,7 @@ from gitops.model.workloads import Workload
 from gitops.sources.helm.candidates import SWITCHES, Candidate, named_lists
 from gitops.sources.helm.output import RenderedChart
 from gitops.sources.helm.probe import ValueBinding
-from gitops.sources.helm.values import Layer, merged, walk, whole_list
+from gitops.sources.helm.values import Layer, stacked, walk, whole_list
 from gitops.sources.provenance.resources import NOT_YAML
 
 _NO_FILE = ReadOnly(
@@ -75,15 +74,13 @@ def written_lists(
 
     Of the chart's `defaults`, the outline is enough. `reads` says which top-level keys it knows.
     """
-    values = reduce(merged, (layer.values for layer in layers), defaults)
+    values = stacked(layers, defaults)
     for index, layer in enumerate(layers):
         for candidate in named_lists(layer.values, delimited):
             if not (entries := candidate.entries(layer.values)):
                 continue
-            slot = replace(
-                _slot(layer, candidate, entries, written=True), read_only=layer.read_only
-            )
-            slot = replace(slot, anchor=_anchor(layer, entries, reads))
+            slot = _slot(layer, candidate, entries, written=True)
+            slot = replace(slot, read_only=layer.read_only, anchor=_anchor(layer, entries, reads))
             setter = layers[_setter(layers, candidate.path) or index]
             if setter is not layer:
                 place = setter.document.place(setter.where(candidate.path))

@@ -1,15 +1,13 @@
 """Probes a release in rounds of ever wilder guesses. One round is enough for nearly every chart."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import reduce
-from typing import Any
 
 from gitops.model.workloads import Ref
 from gitops.render.chart import Chart
 from gitops.sources.helm.candidates import Candidate, likely, needs_scaffold, unlikely
 from gitops.sources.helm.output import RenderedChart
 from gitops.sources.helm.probe import Probe, ProbeResult, ValueBinding
-from gitops.sources.helm.values import Layer, effective, merged
+from gitops.sources.helm.values import Layer, defaults, merged, stacked
 
 Recall = Callable[[str, Callable[[], list[Candidate]]], list[Candidate]]
 
@@ -27,9 +25,8 @@ class ProbeRounds:
         recall: Recall,
     ) -> None:
         """Searching templates takes longer than a cached render, so `recall` keeps the guesses."""
-        self.values = effective(chart, layers)
-        self._chart = chart
-        self._own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
+        self._chart, self._own = chart, stacked(layers)
+        self.values = merged(defaults(chart), self._own)
         self._roles = {w.ref: w.role for w in plain.workloads if not w.hook}
         self._probe = Probe(self.values, plain, render)
         self._recall = recall
@@ -63,6 +60,4 @@ class ProbeRounds:
         def of_one_role(refs: frozenset[Ref]) -> bool:
             return len({self._roles[ref] for ref in refs if ref in self._roles}) <= 1
 
-        return set(wanted).difference(
-            *filter(of_one_role, (binding.reaches for binding in bindings))
-        )
+        return set(wanted).difference(*(b.reaches for b in bindings if of_one_role(b.reaches)))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from textwrap import shorten
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree, join
@@ -169,10 +169,8 @@ class HelmSource(ABC):
         text = self.renderer.helm.template(installation.chart, target, texts, validate=validate)
         manifests = manifests_in(text)
         if (after := installation.post_render) and not after.idle:
-            patched = after.apply(text)
-            manifests = (
-                Manifest(o.template, o.kind, json.dumps(o.body), o.document) for o in patched
-            )
+            made = after.apply(text)
+            manifests = (Manifest(o.template, o.kind, json.dumps(o.body), o.document) for o in made)
         delimited = self.catalog.entries.delimited_values
         keys = () if probe else written_keys(installation.layers, delimited)
         return read_output(manifests, self._collector(target), keys)
@@ -187,13 +185,8 @@ class HelmSource(ABC):
         delimited = self.catalog.entries.delimited_values
         if not written_keys(layers, delimited):
             return ()
-        below: dict[str, Any] = cached(
-            self.renderer.facts,
-            self.catalog,
-            [chart.digest],
-            dict,
-            lambda: outline(defaults(chart), delimited),
-        )
+        facts, key = self.renderer.facts, [chart.digest]
+        below = cached(facts, self.catalog, key, dict, lambda: outline(defaults(chart), delimited))
         return tuple(written_lists(below, layers, output, delimited, partial(may_read, chart)))
 
     def _reading(self, installation: Installation, output: RenderedChart) -> Reading:

@@ -4,7 +4,6 @@ import base64
 import binascii
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any, Final
 
 from gitops.files.tree import Tree
@@ -18,7 +17,7 @@ from gitops.sources import sops
 from gitops.sources.context import DOWNLOADED, SourceContext
 from gitops.sources.helm.assignments import assigned, steps_of
 from gitops.sources.helm.source import Installation
-from gitops.sources.helm.values import Layer, file_layers, merged, whole_list
+from gitops.sources.helm.values import Layer, file_layers, stacked, whole_list
 from gitops.sources.locations import Location
 from gitops.sources.provenance.resources import Origin, Resource, as_json
 from gitops.yamledit.documents import Unwritten
@@ -76,17 +75,14 @@ class ValuesStack:
                 raise InputError(said, replace(error.place, file=file.document.file)) from None
             raise InputError(f"in the values at {dotted(at)}: {said}", place) from None
         values = layers[0].values if layers else {}
-        origins = obj.origins_at(*at, INSIDE)
         # A string is replaced whole, so only the last origin that sets it counts.
-        origin = (
-            origins[-1] if origins[-1].document.has(origins[-1].path) else obj.setter(*at, INSIDE)
-        )
+        last = obj.origins_at(*at, INSIDE)[-1]
+        origin = last if last.document.has(last.path) else obj.setter(*at, INSIDE)
         read_only = origin.read_only or (layers[0].read_only if layers else None)
         if secret and origin.path:  # A file that a generator puts into one is plain text in git.
             read_only = read_only or _SECRET
-        self.layers.append(
-            Layer(origin.document, origin.path, values, as_json(values), read_only, secret=secret)
-        )
+        layer = Layer(origin.document, origin.path, values, as_json(values), read_only)
+        self.layers.append(replace(layer, secret=secret))
 
     def assign(
         self,
@@ -101,8 +97,8 @@ class ValuesStack:
         """One value, as `helm --set` or `--set-string` takes it."""
         with blaming(origin.place):
             path = steps_of(name)
-            below: dict[str, Any] = reduce(merged, (layer.values for layer in self.layers), {})
-            whole = assigned(below, path, text, typed=typed)
+        below = stacked(self.layers)
+        whole = assigned(below, path, text, typed=typed)
         top = whole_list(path) or path
         values = placed({}, top, dig(whole, top))
         # To change an entry of a list leaves the list itself with the layer that has it.
@@ -110,11 +106,8 @@ class ValuesStack:
         amends = top != path and isinstance(old, list) and len(old) == len(new)
         own = {} if amends else values
         mount = (*top, "") if amends else top
-        self.layers.append(
-            Layer(
-                origin.document, origin.path, own, as_json(values), read_only, mount, secret=secret
-            )
-        )
+        layer = Layer(origin.document, origin.path, own, as_json(values), read_only, mount)
+        self.layers.append(replace(layer, secret=secret))
 
     def _text(self, data: bytes, name: str, read_only: ReadOnly | None) -> None:
         for layer in file_layers(data, name, self._context.renderer.helm.version[0]):

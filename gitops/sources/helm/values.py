@@ -1,7 +1,7 @@
 """A release's values: the layers that set them, merged as Helm merges them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -86,9 +86,8 @@ def defaults(chart: Chart) -> dict[str, Any]:
     return merged(below, {k: v for k, v in chart.values.items() if v is not None or k not in below})
 
 
-def effective(chart: Chart, layers: Sequence[Layer]) -> dict[str, Any]:
-    own: dict[str, Any] = reduce(merged, (layer.values for layer in layers), {})
-    return merged(defaults(chart), own)
+def stacked(layers: Iterable[Layer], below: dict[str, Any] | None = None) -> dict[str, Any]:
+    return reduce(merged, (layer.values for layer in layers), below or {})
 
 
 def whole_list(path: KeyPath) -> KeyPath | None:

@@ -113,7 +113,7 @@ def _refuse_unknowns(obj: Resource) -> None:
     for key in ("installedTemplate", "setTemplate", "condition"):
         if obj.get(key) and not obj.get("helmfile", "printed"):
             message = f"{key} depends on helmfile's environment, which poolsync does not read."
-            raise InputError(f"{message} {USE_BUILD}", obj.place(key))
+            raise InputError(f"{message} {USE_BUILD.format('')}", obj.place(key))
     for key in _CHANGES_OUTPUT:
         if obj.get(key):
             raise InputError(

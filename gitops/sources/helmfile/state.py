@@ -16,7 +16,7 @@ from gitops.sources.locations import Location
 from gitops.sources.provenance.builds import Build, Contents
 from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 
-USE_BUILD = "Commit what `helmfile build` prints, and list that under manifests."
+USE_BUILD = "Commit what `helmfile build{}` prints, and list that under manifests."
 _PRINTED = ReadOnly(
     Cause.GENERATED,
     "The file is printed by `helmfile build`. Set the list where the helmfile has it.",
@@ -45,7 +45,7 @@ def _states(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
     except InputError as error:
         if not file.kind or b"{{" not in file.read():
             raise
-        message = f"this helmfile is a template, and poolsync runs none. {USE_BUILD}"
+        message = f"this helmfile is a template, and poolsync runs none. {USE_BUILD.format('')}"
         raise InputError(message, error.place) from None
     for document in (d for d in documents if isinstance(d.value, dict)):
         printed = "filepath" in document.value
@@ -130,8 +130,7 @@ def plain_text(obj: Resource, at: KeyPath) -> str:
     own = {"Name": obj.name, "Namespace": obj.namespace}
     text = _RELEASE_FIELD.sub(lambda found: own[found[1]], obj.text(*at))
     if "{{" in text or text.endswith(".gotmpl"):
-        way_out = (
-            USE_BUILD if "{{" in text else USE_BUILD.replace("build`", "build --embed-values`")
-        )
-        raise InputError(f"{text} is a template, and poolsync runs none. {way_out}", obj.place(*at))
+        flag = "" if "{{" in text else " --embed-values"
+        message = f"{text} is a template, and poolsync runs none. {USE_BUILD.format(flag)}"
+        raise InputError(message, obj.place(*at))
     return text

@@ -14,11 +14,7 @@ _MERGES = ("override", "merge", "replace")
 
 
 def installation_of(
-    context: SourceContext,
-    tree: Tree,
-    folder: Location,
-    obj: Resource,
-    at: KeyPath,
+    context: SourceContext, tree: Tree, folder: Location, obj: Resource, at: KeyPath
 ) -> Installation:
     name, version, repo = (
         obj.required(*at, "name"),

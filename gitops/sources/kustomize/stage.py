@@ -216,8 +216,8 @@ def _operations(operations: list[Any], patch: Origin) -> Iterator[Origin]:
         verb, pointer = dig(operation, ("op",)), str(dig(operation, ("path",)) or "")
         steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
         mount = tuple(int(step) if step.isdecimal() else step for step in steps)
-        read_only = patch.read_only or {"remove": _REMOVED, "move": _MOVED, "copy": _MOVED}.get(
-            verb
-        )
+        own = {"remove": _REMOVED, "move": _MOVED, "copy": _MOVED}.get(verb)
         if verb != "test":
-            yield Origin(patch.document, (*patch.path, index, "value"), mount, read_only)
+            yield Origin(
+                patch.document, (*patch.path, index, "value"), mount, patch.read_only or own
+            )

@@ -6,14 +6,13 @@ from hashlib import sha256
 
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree
-from gitops.model.edits import INSIDE
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unreadable
-from gitops.model.slots import Encoding, ReadOnly, Slot
+from gitops.model.slots import Slot
 from gitops.model.workloads import Ref
 from gitops.sources import sops
 from gitops.sources.memo import Memo
-from gitops.sources.podspec.workloads import WorkloadCollector, WorkloadSite
+from gitops.sources.podspec.workloads import WorkloadCollector
 from gitops.sources.source import Reading
 from gitops.yamledit.documents import Document, parse
 
@@ -43,20 +42,20 @@ class ManifestSource:
             return Reading(problems=tuple(unreadable(error))), ()
 
     def _parse(self, data: bytes) -> tuple[Reading, tuple[Slot, ...]]:
-        objects = WorkloadCollector(self.key, self.catalog, self.kube_version)
+        collector = WorkloadCollector(self.key, self.catalog, self.kube_version)
         problems: list[Finding] = []
         documents = parse(data, self.key)
         for document in documents:
             try:
                 _require_kind(document)
-                objects.add(document)
+                collector.add(document)
             except InputError as error:
                 problems += unreadable(error)
         read_only = sops.READ_ONLY if any(map(sops.is_encrypted, documents)) else None
-        slots = tuple(slot_of(site, read_only) for site in objects.sites)
+        slots = tuple(site.slot(read_only) for site in collector.sites)
         reading = Reading(
-            workloads=tuple(site.workload for site in objects.sites),
-            runtime_classes=tuple(objects.runtime_classes),
+            workloads=tuple(site.workload for site in collector.sites),
+            runtime_classes=tuple(collector.runtime_classes),
             lists=tuple(slot for slot in slots if slot.entries),
             problems=tuple(problems),
         )
@@ -68,20 +67,3 @@ def _require_kind(document: Document) -> None:
     body = document.value if isinstance(document.value, dict) else {}
     if {"apiVersion", "metadata", "spec"} <= body.keys() and not isinstance(body.get("kind"), str):
         raise InputError("this object has no kind. Give it one.", document.place(("kind",)))
-
-
-def slot_of(site: WorkloadSite, read_only: ReadOnly | None = None) -> Slot:
-    """The list of a workload whose document is a file of the tree."""
-    document, path = site.document, site.path
-    inner = (*path, INSIDE) if site.encoding is Encoding.YAML else path
-    return Slot(
-        address=document.address(path),
-        place=document.place(path),
-        label=str(path[-1]),
-        reaches=frozenset([site.workload.ref]),
-        entries=site.entries,
-        written=True,
-        marked=document.marked(inner),
-        encoding=site.encoding,
-        read_only=read_only,
-    )

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Final
 
 from gitops.catalog.catalog import Catalog
 from gitops.catalog.entries import Condition, OperatorList, key_path
-from gitops.model.edits import KeyPath, dotted
+from gitops.model.edits import INSIDE, KeyPath, dig, dotted
 from gitops.model.errors import InputError
 from gitops.model.selectors import OS_LABEL, Selector
-from gitops.model.slots import Encoding
+from gitops.model.slots import Encoding, ReadOnly, Slot
 from gitops.model.taints import as_text
 from gitops.model.validity import refusal
 from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
@@ -24,6 +24,7 @@ _POD_AT: dict[str, KeyPath] = {
     "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
     **dict.fromkeys(("DaemonSet", "Deployment", "Job", "ReplicationController"), _TEMPLATE),
 }
+HOOKS: Final = ("helm.sh/hook", "argocd.argoproj.io/hook")
 _CORE_GROUPS = ("", "apps", "batch", "extensions")
 
 
@@ -36,6 +37,21 @@ class WorkloadSite:
     path: KeyPath
     encoding: Encoding = Encoding.LIST
     entries: tuple[Any, ...] = ()
+
+    def slot(self, read_only: ReadOnly | None, *, written: bool = True) -> Slot:
+        """Its list, if its document is a file of the tree."""
+        inner = (*self.path, INSIDE) if self.encoding is Encoding.YAML else self.path
+        return Slot(
+            address=self.document.address(self.path),
+            place=self.document.place(self.path),
+            label=str(self.path[-1]) if self.path else "",
+            reaches=frozenset([self.workload.ref]),
+            entries=self.entries,
+            written=written,
+            marked=self.document.marked(inner) if written else frozenset(),
+            encoding=self.encoding,
+            read_only=read_only,
+        )
 
 
 @dataclass(slots=True)
@@ -141,18 +157,13 @@ def objects_in(document: Document, at: KeyPath = ()) -> Iterator[tuple[KeyPath, 
             yield at, body
 
 
-def _metadata(body: dict[str, Any], key: str) -> str:
-    metadata = body.get("metadata")
-    return as_text(metadata.get(key)) if isinstance(metadata, dict) else ""
+def _metadata(body: dict[str, Any], *keys: str) -> str:
+    return as_text(dig(body, ("metadata", *keys)))
 
 
 def _hooks(body: dict[str, Any]) -> list[str]:
-    metadata = body.get("metadata")
-    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
-    if not isinstance(annotations, dict):
-        return []
-    events = annotations.get("helm.sh/hook") or annotations.get("argocd.argoproj.io/hook")
-    return [event.strip() for event in as_text(events).split(",") if event.strip()]
+    events = next(filter(None, (_metadata(body, "annotations", key) for key in HOOKS)), "")
+    return [event.strip() for event in events.split(",") if event.strip()]
 
 
 def _is_test(body: dict[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE, KeyPath, placed
 from gitops.model.errors import InputError
-from gitops.model.findings import Finding, unreadable
+from gitops.model.findings import unreadable
 from gitops.model.slots import Encoding, Graft, Slot
 from gitops.model.workloads import Ref
 from gitops.sources.context import SourceContext
@@ -32,38 +32,30 @@ class BuildSource:
         self._config = context.config
 
     def read(self, tree: Tree) -> Reading:
-        problems: list[Finding] = []
-        traced, collector = self._traced(tree, problems)
+        traced, reading = self._traced(tree)
         suspended = self._build.owner.suspended if self._build.owner else None
-        return Reading(
-            workloads=tuple(replace(site.workload, suspended=suspended) for site, _ in traced),
-            runtime_classes=tuple(collector.runtime_classes),
-            lists=tuple(written_slots(traced)),
-            problems=tuple(problems),
-        )
+        workloads = tuple(replace(site.workload, suspended=suspended) for site, _ in traced)
+        return replace(reading, workloads=workloads, lists=tuple(written_slots(traced)))
 
     def slots(self, tree: Tree, wanted: Collection[Ref]) -> tuple[Slot, ...]:
-        traced, _ = self._traced(tree, [])
+        traced, _ = self._traced(tree)
         slots = joined(slot for site, obj in traced for slot in slots_of(site, obj))
         return with_grafts(slots, traced, wanted)
 
-    def _traced(
-        self, tree: Tree, problems: list[Finding]
-    ) -> tuple[list[Traced], WorkloadCollector]:
-        collector = WorkloadCollector(self.key, self._config.catalog, self._config.kube_version)
-        traced: list[Traced] = []
+    def _traced(self, tree: Tree) -> tuple[list[Traced], Reading]:
+        """The workloads, and a reading of all else."""
         try:
             contents = self._build.contents(tree)
         except InputError as error:
-            problems += unreadable(error)
-            return traced, collector
-        collector.namespace = contents.namespace
+            return [], Reading(problems=tuple(unreadable(error)))
+        config, traced, problems = self._config, [], []
+        found = WorkloadCollector(self.key, config.catalog, config.kube_version, contents.namespace)
         for obj in contents.objects:
             try:
-                traced += sites_of(obj, collector) if obj.chart is None else []
+                traced += sites_of(obj, found) if obj.chart is None else []
             except InputError as error:
                 problems += unreadable(error)
-        return traced, collector
+        return traced, Reading((), tuple(found.runtime_classes), problems=tuple(problems))
 
 
 def sites_of(obj: Resource, collector: WorkloadCollector) -> list[Traced]:
@@ -109,18 +101,8 @@ def with_grafts(
 
 
 def _slot(site: WorkloadSite, origin: Origin, entries: tuple[Any, ...], *, written: bool) -> Slot:
-    inner = (*origin.path, INSIDE) if site.encoding is Encoding.YAML else origin.path
-    return Slot(
-        address=origin.document.address(origin.path),
-        place=origin.place,
-        label=str(site.path[-1]),
-        reaches=frozenset([site.workload.ref]),
-        entries=entries,
-        written=written,
-        marked=origin.document.marked(inner) if written else frozenset(),
-        encoding=site.encoding,
-        read_only=origin.read_only,
-    )
+    there = replace(site, document=origin.document, path=origin.path, entries=entries)
+    return replace(there.slot(origin.read_only, written=written), label=str(site.path[-1]))
 
 
 def _graft(site: WorkloadSite, obj: Resource) -> Slot | None:
