@@ -71,6 +71,8 @@ class StagedEdits:
             bystanders = after.keys() - served - self._spilled
             spilled.update(m for m in bystanders if spill(self.evaluation.verdicts[m], after[m]))
             verdicts |= after
+        if unproved := [key for c in tried for key in c.covers | c.closes if key not in verdicts]:
+            return Trial(tried, f"{unproved[0][1]} was not read again, which is a bug")
         return Trial(tried, None, files, verdicts, frozenset(spilled))
 
     def _spliced(self, file: str, changes: Sequence[ListChange]) -> bytes:

@@ -39,7 +39,7 @@ class _Row:
     mention: bytes | None = None
     """A file is of this kind if it has these bytes and the kind of one of the deployers."""
     claims: Callable[[str, bytes], bool] = lambda _name, _data: False
-    """Or else if this says so, given the file's name and contents."""
+    """For a row without a mention: whether a file is of this kind, by its name and contents."""
 
 
 class SourceKind(Enum):
@@ -93,9 +93,9 @@ def kind_of_file(name: str, data: bytes) -> SourceKind | None:
     """Parses nothing, so it suits a scan of a whole repository."""
 
     def fits(row: _Row) -> bool:
-        if row.mention and row.mention in data:
-            return not _kinds(data).isdisjoint(kind for _, kind in row.deployers)
-        return row.claims(name, data)
+        if row.mention is None:
+            return row.claims(name, data)
+        return row.mention in data and not _kinds(data).isdisjoint(k for _, k in row.deployers)
 
     return next((kind for kind in SourceKind if fits(kind.value)), None)
 

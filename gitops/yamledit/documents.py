@@ -117,7 +117,8 @@ class Document:
                 root = held_root(compose_held(source, literal=self._literal))
             except InputError as error:
                 message = f"the text in {dotted(path) or 'this string'} is not YAML"
-                raise InputError(f"{message}: {error.message}", error.place) from None
+                place = error.place if isinstance(string, ScalarNode) else self.place(path)
+                raise InputError(f"{message}: {error.message}", place) from None
             self._held[string] = _Position(source, root, root.start)
         held = self._held[string]
         return None if held.node.value is None else held

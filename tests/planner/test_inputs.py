@@ -1,10 +1,11 @@
 """An edit is proved against each source that read its file, so no read may go unrecorded."""
 
 from gitops.files.root import open_tree
+from gitops.files.tree import Tree
 from gitops.model.findings import Code
 from gitops.planner import make_plan
 from gitops.sources.source import Reading, read_source
-from tests.support.builders import daemonset, pool, template
+from tests.support.builders import daemonset, db_pool, pool, template
 
 CHART = {"charts/app/Chart.yaml", "charts/app/values.yaml", "charts/app/templates/all.yaml"}
 
@@ -45,3 +46,31 @@ def test_a_terraform_module_that_holds_a_pool_is_an_input(fleet):
     fleet.write("modules/group/main.tf", 'resource "aws_eks_node_group" "a" {}\n')
 
     assert "modules/group/main.tf" in fleet.configure(pools=["infra/"]).plan().inputs
+
+
+def test_a_values_file_counts_though_the_next_one_is_outside_the_repository(fleet):
+    fleet.pools(pool(), db_pool()).chart(template()).release()
+    fleet.release(name="bad", chart="charts/app", values=["values/app.yaml", "../outside.yaml"])
+
+    plan = fleet.plan()
+
+    assert plan.edits == ()
+    assert any("bad reads the same file, and is unreadable" in f.message for f in plan.findings)
+
+
+def test_a_chart_that_cannot_be_loaded_holds_up_no_edit_of_a_file_that_lies_in_it(fleet):
+    values = "charts/app/values-prod.yaml"
+    fleet.pools(pool(), db_pool()).chart(template()).write(values, "").release(values=[values])
+    parts = [{"name": name, "repository": f"file://../{name}"} for name in ("app", "absent")]
+    fleet.chart(at="charts/umbrella", dependencies=parts).release(name="umbrella")
+
+    assert [edit.file for edit in fleet.plan().edits] == [values]
+
+
+def test_an_edit_is_refused_if_its_own_workload_was_not_read_again(fleet, monkeypatch):
+    fleet.pools(pool(), db_pool()).manifests(daemonset())
+    assert fleet.plan().edits
+
+    monkeypatch.setattr(Tree, "record", lambda *_: None)
+
+    assert fleet.plan().edits == ()

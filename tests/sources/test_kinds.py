@@ -33,3 +33,7 @@ def test_each_row_names_a_tool_and_each_tool_has_a_row():
 
     assert all(issubclass(tool, Tool) for tool in tools)
     assert {tool.__module__.split(".")[-2] for tool in tools} == folders
+
+
+def test_plain_manifests_come_last_since_they_would_claim_any_tools_objects():
+    assert list(SourceKind)[-1] is SourceKind.MANIFEST

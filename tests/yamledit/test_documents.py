@@ -8,7 +8,7 @@ from gitops.files import limits
 from gitops.model.edits import INSIDE, Address
 from gitops.model.errors import InputError, Place
 from gitops.yamledit import compose
-from gitops.yamledit.documents import parse, parse_text
+from gitops.yamledit.documents import Unwritten, parse, parse_text
 
 
 def document(text, **options):
@@ -210,3 +210,13 @@ def test_alias_expansion_is_refused():
 
 def test_a_huge_file_is_refused():
     assert "larger than 64 MiB" in refusal(b" " * (limits.MAX_FILE_BYTES + 1)).message
+
+
+def test_plain_data_reads_like_a_document_and_blames_the_place_of_each_part():
+    value = {"good": ["a: 1"], "bad": "[oops"}
+    document = Unwritten(Place("f", 1), value, lambda path: Place("f", 10 * len(path)))
+
+    assert document.get(("good", 0, INSIDE, "a")) == 1
+    with pytest.raises(InputError) as raised:
+        document.get(("bad", INSIDE))
+    assert raised.value.place == Place("f", 10)

@@ -27,8 +27,6 @@ class ListedRelease(HelmSource):
 
     def installation(self, tree: Tree) -> Installation:
         files = [_resolved(tree, listed) for listed in self._release.values]
-        # If the chart cannot be had, no edit of these files can be proved for this release.
-        tree.record(files)
         chart = self._chart_in(tree)
         layers: list[Layer] = []
         for file, listed in zip(files, self._release.values, strict=True):
@@ -51,4 +49,7 @@ class ListedRelease(HelmSource):
 
 def _resolved(tree: Tree, listed: ListedPath) -> str:
     with blaming(listed.place):
-        return tree.resolve(listed.path.replace("\\", "/"))
+        file = tree.resolve(listed.path.replace("\\", "/"))
+    # If the release fails before it reads the file, no edit of the file can be proved for it.
+    tree.record([file])
+    return file

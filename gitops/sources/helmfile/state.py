@@ -66,13 +66,14 @@ def _releases(file: Location, above: tuple[str, ...]) -> Iterator[Resource]:
         for at in state.each("repositories")
     }
     for state in states:
-        folder = _folder(file, printed := state.text("filepath"))
+        printed = state.text("filepath")
         for at in state.each("releases"):
             fields, origins = _inheriting(states, state, at, ())
             fields = {"kubeVersion": state.get("kubeVersion")} | fields
             fields["apiVersions"] = fields.get("apiVersions") or state.get("apiVersions")
             fields["namespace"] = state.get("namespace") or fields.get("namespace")
             metadata = {key: fields.get(key) for key in ("name", "namespace")}
+            folder = _folder(file, printed)
             about = {"folder": folder, "repositories": repositories, "printed": bool(printed)}
             body = fields | _TYPE | {"metadata": metadata, "helmfile": about}
             if fields.get("installed") is not False:

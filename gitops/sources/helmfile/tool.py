@@ -9,6 +9,8 @@ from gitops.sources.layout import Layout, strings_under
 from gitops.sources.provenance.builds import Build, ResourceRef
 from gitops.sources.tool import Deployed, Tool
 
+_PATH_KEYS = ("bases", "helmfiles", "path", "chart", "values", "secrets", "transformers")
+
 
 class HelmfileTool(Tool):
     """helmfile. Its file is read as one object for each release."""
@@ -21,4 +23,4 @@ class HelmfileTool(Tool):
 
     @staticmethod
     def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:
-        return strings_under(("bases", "helmfiles", "path", "chart", "values", "secrets"), body)
+        return strings_under(_PATH_KEYS, body)

@@ -108,5 +108,5 @@ def _scanned(folder: Location, above: tuple[str, ...]) -> Iterator[Location]:
 
 def _holds_objects(file: Location) -> bool:
     """Flux fails on other YAML unless it is told to ignore it, so a working fleet does."""
-    objects = resources_in(file.documents(), None)
+    objects = resources_in(file.documents(), None, file.files)
     return any(obj.name and obj.group != "poolsync.dev" for obj in objects)

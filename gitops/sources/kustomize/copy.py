@@ -226,8 +226,8 @@ class Stager:
         if "\n" in (text := obj.required(*at)):
             holder = obj.setter(*at)
             inside = (replace(holder, path=(*holder.path, INSIDE)),)
-            found = resources_in(parse(text.encode(errors="replace"), holder.document.file), None)
-            return [Resource(config.body, inside, obj.files) for config in found]
+            documents = parse(text.encode(errors="replace"), holder.document.file)
+            return [replace(c, origins=inside) for c in resources_in(documents, None, obj.files)]
         if not is_download(text) and (folder := self._locate(level, text)).kind is FileKind.FOLDER:
             inner = Stager(self._context, self._tree, {})
             root, kustomize = inner._folder(level, folder), self._context.renderer.kustomize

@@ -175,7 +175,7 @@ class Resource:
 
 
 def resources_in(
-    documents: tuple[Document, ...], read_only: ReadOnly | None, files: frozenset[str] = frozenset()
+    documents: tuple[Document, ...], read_only: ReadOnly | None, files: frozenset[str]
 ) -> Iterator[Resource]:
     """The objects of a file, as they are written."""
     read_only = why_read_only(documents, read_only)

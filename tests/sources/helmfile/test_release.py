@@ -81,3 +81,9 @@ def test_set_overrides_values(fleet):
 )
 def test_what_needs_helmfile_itself_is_unreadable(fleet, fields, said):
     assert said in complaint(fleet.write(FILE, {"releases": [release(**fields)]}))
+
+
+def test_a_printed_state_without_releases_may_come_from_outside_the_repository(fleet):
+    shared = {"filepath": "../../../shared/repositories.yaml", "repositories": []}
+    fleet.write(FILE, shared, {"releases": [release()]})
+    assert edited(fleet) == ["deploy/values/app.yaml"]
