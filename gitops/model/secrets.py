@@ -14,7 +14,7 @@ _SECRET_NAME = re.compile(
 _SETTING = re.compile(r"""^[\s-]*([-\w.]+)[ \t]*[:= ][ \t]*["']?([^"'\n]*[^"'\s])""", re.MULTILINE)
 """A line of the YAML, INI or similar text that a string may hold."""
 _USER_INFO = re.compile(
-    r"(?<=://)(?!git@[^\s/@]*(?:[\s/]|$))(?:[^\s/]+|[^\s/:\[]+:(?!\d+\b)[^\s@]{,256})@"
+    r"(?<=://)(?!git@[^\s/@]*(?:[\s/]|$))(?:[^\s/]+|[^\s/:\[]+:(?!\d+\b|\$\{)[^\s@]{,256})@"
 )
 """People leave @ and / in passwords. A port is no password, and SSH's usual user is no secret."""
 _PARAMETER = re.compile(r"(?i)([?&][\w-]*(?:token|password|secret|key|sig\w*)=)[^\s&'\"]+")

@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
 
-_URL = re.compile(
-    r"[a-z][a-z+]*://(?:[^/?#\\]*@)?(?P<host>[-\w.]+|\[[\w:]+\])(?P<port>:\d+)?(?P<path>/.*)?", re.I
-)
+_HOST = r"(?P<host>[-\w.]+|\[[\w:.]+\])(?P<port>:\d*)?"
+_URL = re.compile(rf"(?i)[a-z][a-z+]*://(?:[^/?#\\]*@)?{_HOST}(?P<path>[/?#].*)?")
 _SCP = re.compile(r"(?:[-\w.]+@)?(?P<host>[-\w.]+)(?P<port>):(?!//)(?P<path>.*)")
 
 
