@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from gitops.catalog.fields import AnyCase, FileFormat, Key, Many, ScalarText, Word
+from gitops.catalog.fields import AnyCase, AsText, FileFormat, Key, Many, Word
 from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.rules import Scope
 from gitops.model.slots import Encoding
@@ -43,7 +43,7 @@ class RunTimeLabel(FileFormat):
 
     keys: Many[Word] = Field(description="Globs.")
     vendor: AnyCase[Word] | None = Field(None, description="Only pools of this vendor get them.")
-    value: ScalarText | None = Field(None, description="Without it, the value is not known.")
+    value: AsText | None = Field(None, description="Without it, the value is not known.")
     always: bool | None = Field(
         None, description="Whether every node has them. The default is yes if there is a value."
     )
@@ -77,7 +77,7 @@ class Entry(FileFormat):
 
     key: str = ""
     operator: str = "Equal"
-    value: ScalarText = ""
+    value: AsText = ""
     effect: str = ""
 
     @property
@@ -89,8 +89,8 @@ class Condition(FileFormat):
     """A test of one field of an operator's resource."""
 
     path: FieldPath
-    one_of: Many[ScalarText] | None = Field(None, description="Without it, the field must be set.")
-    default: ScalarText = Field("", description="What a missing field means.")
+    one_of: Many[AsText] | None = Field(None, description="Without it, the field must be set.")
+    default: AsText = Field("", description="What a missing field means.")
 
 
 class OperatorList(TraitFields):
@@ -106,9 +106,7 @@ class OperatorList(TraitFields):
     appended_from: FieldPath | None = Field(None, description="The same, from another field.")
     node_selector: Many[FieldPath] = Field((), description="The first of these that is set counts.")
     node_affinity: Many[FieldPath] = Field((), description="The first of these that is set counts.")
-    selects: dict[str, ScalarText] = Field(
-        {}, description="Labels that the operator always selects."
-    )
+    selects: dict[str, AsText] = Field({}, description="Labels that the operator always selects.")
     makes: Many[Word] | None = Field(
         None, description="Globs for the names of the workloads that get it. The default is all."
     )

@@ -68,10 +68,10 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
 
 AnyCase = Annotated[T, BeforeValidator(_folded)]
 Word = Annotated[str, Field(min_length=1)]
-ScalarText = Annotated[
+AsText = Annotated[
     str, BeforeValidator(_scalar_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
 ]
 """Text, which need not be quoted where it looks like a number or a boolean."""
 
 Key = Annotated[str, _free_of(key_problem)]
-Value = Annotated[ScalarText, _free_of(value_problem)]
+Value = Annotated[AsText, _free_of(value_problem)]

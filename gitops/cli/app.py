@@ -16,7 +16,7 @@ from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
 from gitops.model.errors import PoolsyncError
 from gitops.model.secrets import scrubbed
-from gitops.planner.refusal import refusal
+from gitops.planner.plan import refused_plan
 from gitops.report.data import as_json
 from gitops.report.terminal import TerminalPage
 
@@ -115,7 +115,7 @@ def _worded(error: Exception) -> PoolsyncError:
 
 def _give_up(error: PoolsyncError, arguments: Sequence[str]) -> int:
     if _WANTS_JSON.search("\0".join(arguments)):
-        sys.stdout.write(as_json(refusal(error)))
+        sys.stdout.write(as_json(refused_plan(error)))
     page = TerminalPage()
     for one in error.each():
         for line in scrubbed(str(one)).splitlines():

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from gitops.catalog.entries import Extension
-from gitops.catalog.fields import FileFormat, Key, Many, ScalarText, Word
+from gitops.catalog.fields import AsText, FileFormat, Key, Many, Word
 from gitops.config.pool_format import ApiVersion, Price
 from gitops.model.errors import suggest
 from gitops.model.rules import NamedPools, RunOn, Scope
@@ -15,8 +15,8 @@ from gitops.model.rules import NamedPools, RunOn, Scope
 class PoolChoice(FileFormat):
     """The pools that a rule's `runOn` picks, by name or by label."""
 
-    pools: Many[ScalarText] = Field((), description="Names, as globs.")
-    labels: dict[Key, ScalarText] = {}
+    pools: Many[AsText] = Field((), description="Names, as globs.")
+    labels: dict[Key, AsText] = {}
 
     @model_validator(mode="after")
     def _names_some(self) -> Self:
@@ -48,9 +48,10 @@ class MatchFields(FileFormat):
     """The workloads that a rule is for, as globs, all of which must match."""
 
     kind: Word = "*"
-    namespace: ScalarText = "*"
-    name: ScalarText = "*"
-    release: ScalarText | None = None
+    namespace: AsText = "*"
+    name: AsText = "*"
+    release: AsText | None = None
+    component: AsText = "*"
 
 
 class RuleFields(FileFormat):
@@ -70,11 +71,11 @@ class RuleFields(FileFormat):
 class ReleaseFields(FileFormat):
     """A Helm release: a chart, and the files of values that it is installed with."""
 
-    name: Annotated[ScalarText, Field(min_length=1)]
-    namespace: ScalarText = "default"
+    name: Annotated[AsText, Field(min_length=1)]
+    namespace: AsText = "default"
     chart: Word = Field(description="A folder, a .tgz, an oci:// reference, or a name in `repo`.")
     repo: Word | None = Field(None, description="The URL of a chart repository.")
-    version: ScalarText | None = None
+    version: AsText | None = None
     values: Many[Word] = Field((), description="Files, in the order of `helm -f`.")
 
     @model_validator(mode="after")
@@ -87,7 +88,7 @@ class ReleaseFields(FileFormat):
 class Settings(FileFormat):
     """The keys of `poolsync.yaml` that may stand at the top level and in a cluster."""
 
-    kube_version: Annotated[ScalarText, AfterValidator(_kube_version)] | None = Field(
+    kube_version: Annotated[AsText, AfterValidator(_kube_version)] | None = Field(
         None, description="Handed to Helm."
     )
     api_versions: Many[Word] = Field((), description="Handed to Helm.")
@@ -110,7 +111,7 @@ class Settings(FileFormat):
     mirrors: dict[Word, Word] = Field(
         {}, description="Local folders or archives, by the chart or git URL that each stands for."
     )
-    variables: dict[Word, ScalarText] = Field(
+    variables: dict[Word, AsText] = Field(
         {}, description="Values for the `${placeholders}` that git does not define."
     )
     destinations: Many[Word] = Field(
@@ -127,7 +128,7 @@ class ClusterFields(Settings):
     Its lists add to the top-level ones, its rules come first, and its scalars override.
     """
 
-    name: Annotated[ScalarText, Field(min_length=1)]
+    name: Annotated[AsText, Field(min_length=1)]
 
 
 class ConfigFile(Settings):

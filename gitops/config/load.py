@@ -106,8 +106,8 @@ def _releases(level: _Level, document: Document) -> Iterator[Release]:
 def _rules(level: _Level, document: Document) -> Iterator[Rule]:
     settings, above = level
     for index, rule in enumerate(settings.rules):
-        match = Match(rule.match.kind, rule.match.namespace, rule.match.name, rule.match.release)
         place = document.place((*above, "rules", index))
+        match = Match(**dict(rule.match))
         yield Rule(match, rule.run_on, rule.clears, rule.reason, rule.restart, place)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from gitops.catalog.fields import AnyCase, FileFormat, Key, Many, ScalarText, Value, Word
+from gitops.catalog.fields import AnyCase, AsText, FileFormat, Key, Many, Value, Word
 from gitops.model.errors import InputError, suggest
 from gitops.model.resources import MILLI, quantity
 from gitops.model.taints import EFFECTS, Taint, as_text, read_effect
@@ -76,7 +76,7 @@ class GpuFields(FileFormat):
     """The accelerators of each node."""
 
     vendor: AnyCase[Word] = Field(description="nvidia, amd, aws, google, habana or intel.")
-    model: ScalarText | None = None
+    model: AsText | None = None
     count: Annotated[int, Field(ge=1)] | None = Field(None, description="Per node.")
     opens: Many[Key] = Field((), description="Further taint keys that a GPU request opens.")
 
@@ -145,10 +145,8 @@ class PoolSpec(FileFormat):
 class PoolMetadata(FileFormat):
     """The pool's name and annotations."""
 
-    name: Annotated[ScalarText, Field(pattern=r"^[^\s,\x00-\x1f\x7f]+$", max_length=253)]
-    annotations: dict[str, ScalarText] = Field(
-        {}, description="Yours: poolsync does not read them."
-    )
+    name: Annotated[AsText, Field(pattern=r"^[^\s,\x00-\x1f\x7f]+$", max_length=253)]
+    annotations: dict[str, AsText] = Field({}, description="Yours: poolsync does not read them.")
 
 
 class PoolFile(FileFormat):

@@ -1,18 +1,19 @@
 """All that judging one workload needs to know about its cluster."""
 
+import glob
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from gitops.catalog.catalog import Catalog, built_in
+from gitops.catalog.catalog import Catalog, built_in, matches
 from gitops.model.coverage import Coverage, Exemption, Policy
 from gitops.model.grouping import grouped
 from gitops.model.placement import AddedToleration, Pod, PoolIndex, PoolNames
 from gitops.model.pools import Pool
-from gitops.model.rules import NamedPools, Rule, Scope
+from gitops.model.rules import Match, NamedPools, Rule, Scope
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL
 from gitops.model.taints import EXISTS, NO_SCHEDULE, Taint, Toleration
-from gitops.model.workloads import Role, RuntimeClass, Workload
+from gitops.model.workloads import Ref, Role, RuntimeClass, Workload
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +89,21 @@ class ClusterContext:
         run_on = (rule and rule.run_on) or workload.traits.run_on or usual
         return Policy(run_on, (*workload.traits.clears, *(rule.clears if rule else ())), rule)
 
+    def match_for(self, ref: Ref) -> Match:
+        """It leaves out a resource's other lists, lest a service follow an agent onto a pool."""
+        match = Match.exactly(ref.kind, ref.namespace, ref.name)
+        operators = (o for o in self.catalog.entries.operators if o.kind == ref.kind)
+        known = {one.component for o in operators if matches(ref.name, [o.name]) for one in o.lists}
+        alone = (known or {""}) == {ref.component}
+        return match if alone else replace(match, component=glob.escape(ref.component))
+
     def place_for_rule(self, hidden: Rule | None) -> str:
         """Where a new rule must go to win over `hidden`. Empty if anywhere will do."""
         before = f"before the one at {hidden.place}" if hidden else ""
         if self.name is None:
             return before
         # At the top level it would count in the other clusters, whose pools are others.
-        return f"first in the rules of cluster {self.name}{before and f', so that it is {before}'}"
+        return f"first in the rules of its cluster{before and f', so that it is {before}'}"
 
     def pod(self, workload: Workload) -> Pod:
         classes = (c for c in self.runtime_classes if c.name == workload.runtime_class)

@@ -7,7 +7,7 @@ from gitops.derive.context import ClusterContext
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
-from gitops.model.rules import Match, NamedPools, Rule, Scope
+from gitops.model.rules import NamedPools, Rule, Scope
 from gitops.model.taints import Taint
 from gitops.model.workloads import Ref, Workload
 
@@ -93,7 +93,7 @@ class Verdict:
         """
         ref, hidden = self.workload.ref, self.coverage.policy.rule
         run_on = NamedPools.exactly(*pools) if pools else Scope.IGNORE
-        rule = Rule(Match.exactly(ref.kind, ref.namespace, ref.name), run_on).before(hidden)
+        rule = Rule(self.context.match_for(ref), run_on).before(hidden)
         where = self.context.place_for_rule(hidden)
         message = f"{finding.message}. Put this rule {where}" if where else finding.message
         return replace(finding, message=f"{message}:", snippet=rule.snippet())

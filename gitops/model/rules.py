@@ -62,6 +62,8 @@ class Match:
     namespace: str = "*"
     name: str = "*"
     release: str | None = None
+    component: str = "*"
+    """Which list of a resource that has several. Its main list has the empty name."""
 
     @classmethod
     def exactly(cls, kind: str, namespace: str, name: str) -> Self:

@@ -98,14 +98,13 @@ class Workload:
         return (*(self.declared or self.when_empty), *self.appended)
 
     def matches(self, match: Match) -> bool:
+        own, release = self.release, match.release
         return (
             fnmatchcase(self.ref.name, match.name)
             and fnmatchcase(self.ref.kind.lower(), match.kind.lower())
             and fnmatchcase(self.ref.namespace, match.namespace)
-            and (
-                match.release is None
-                or (self.release is not None and fnmatchcase(self.release, match.release))
-            )
+            and fnmatchcase(self.ref.component, match.component)
+            and (release is None or (own is not None and fnmatchcase(own, release)))
         )
 
 

@@ -10,7 +10,7 @@ from gitops.config.settings import ClusterConfig, Config
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.files.tree import Tree
 from gitops.inventory.read import Inventory, read_inventory
-from gitops.model.errors import InputError, Place, suggest
+from gitops.model.errors import InputError, Place, PoolsyncError, suggest
 from gitops.model.findings import Code, Finding, in_order, unreadable
 from gitops.model.plan import Change, ClusterPlan, Edit, Plan
 from gitops.planner.changes import describe
@@ -36,7 +36,7 @@ def _make_plan(tree: Tree, options: Options) -> Plan:
         config = load_config(tree)
         chosen_clusters(config, options.cluster)
     except InputError as error:
-        return Plan.refused(unreadable(error), tree.prefix)
+        return refused_plan(error, tree.prefix)
     with open_renderer(options.render) as renderer:
         has_charts = any(cluster.releases for cluster in config.clusters)
         with renderer.helm.version_asked_meanwhile() if has_charts else nullcontext():
@@ -49,6 +49,11 @@ def _make_plan(tree: Tree, options: Options) -> Plan:
         clusters = [ClusterInputs(c, inventory, discovery.of(c)) for c, inventory in inventories]
         plan = _Planning(Evaluation(tree, clusters, options.progress), options).plan()
     return replace(plan, lacks_program=renderer.helm.missed or renderer.kustomize.missed)
+
+
+def refused_plan(error: PoolsyncError, prefix: str = "") -> Plan:
+    """What is reported for a failure that leaves nothing to judge."""
+    return Plan.refused(unreadable(error), prefix)
 
 
 def chosen_clusters(config: Config, name: str | None) -> list[ClusterConfig]:

@@ -11,6 +11,7 @@ from gitops.live.step import LiveStep, live_cluster
 from gitops.model.owners import PatchMode
 from gitops.model.rules import Match, NamedPools, Rule, Scope
 from tests.support.builders import daemonset, db_pool, deployment, exists, gpu_pool, pool
+from tests.support.deployers import thing
 from tests.support.snapshots import against, codes, patches, snapshot
 
 INGRESS = "ingress-nginx-controller"
@@ -28,8 +29,8 @@ def two_clusters(top="", prod=""):
 def paste(fleet, finding):
     lines = fleet.read("poolsync.yaml").splitlines(keepends=True)
     text, item = finding.snippet, finding.snippet.removeprefix("rules:\n")
-    if cluster := re.search(r"first in the rules of cluster (\w+)", finding.message):
-        at = lines.index(f"  - name: {cluster[1]}\n") + 2
+    if "first in the rules of its cluster" in finding.message:
+        at = lines.index(f"  - name: {finding.cluster}\n") + 2
         if lines[at : at + 1] == ["    rules:\n"]:
             at, text = at + 1, item
         text = indent(text, "    ")
@@ -94,6 +95,13 @@ def test_each_cluster_gets_a_rule_of_its_own(fleet):
     paste(fleet, in_prod)
 
     assert settle(fleet) == in_test
+
+
+def test_clusters_that_need_the_same_rule_are_told_once(fleet):
+    fleet.pools(pool(), db_pool()).manifests(daemonset(INGRESS))
+    fleet.write("test/pools.yaml", pool(), db_pool()).write("poolsync.yaml", two_clusters())
+
+    assert fleet.run("check").out.count("runOn:") == 1
 
 
 def test_many_pools_are_all_listed_within_the_terminal(fleet):
@@ -168,6 +176,14 @@ def test_a_tenants_daemonset_stays_where_it_is(fleet, pools):
 
     plan = against(fleet, live)
     assert (plan.findings, patches(plan)) == ((), {})
+
+
+def test_a_rule_for_one_list_of_a_resource_leaves_its_other_lists_alone(fleet):
+    spec = {"mode": "daemonset", "tolerations": [GPU], "targetAllocator": {"enabled": True}}
+    collector = thing("opentelemetry.io/v1beta1", "OpenTelemetryCollector", "otel", spec=spec)
+    fleet.pools(pool(), gpu_pool(), ARM).manifests(collector)
+
+    assert yaml.safe_load(settle(fleet).snippet)["rules"][0]["match"]["component"] == ""
 
 
 def test_allowing_a_patch_opens_no_pool_that_is_undecided(fleet):
