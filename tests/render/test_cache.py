@@ -2,14 +2,18 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import gitops
+from gitops.catalog.catalog import built_in
 from gitops.render.cache import Cache, fingerprint
 from gitops.render.renderer import RenderOptions
+from gitops.sources.helm import cache as helm_cache
 from tests.support.builders import db_pool, exists, pool, template
 
 INPUTS = (
@@ -127,6 +131,20 @@ def test_a_change_to_the_code_that_reads_a_render_renders_again(fleet, renders, 
     with (code / module).open("a") as file:
         file.write("CHANGED = True\n")
     assert cost() == 3
+
+
+def test_threads_that_arrive_together_read_the_code_once():
+    together = threading.Barrier(4)
+
+    def arrive(_):
+        together.wait()
+        return helm_cache.cached(Cache(None, 0), built_in(), [], str, lambda: "made")
+
+    helm_cache._code.cache_clear()
+    with ThreadPoolExecutor(together.parties) as threads:
+        assert set(threads.map(arrive, range(together.parties))) == {"made"}
+
+    assert helm_cache._code.cache_info().misses == 1
 
 
 def test_no_cache_writes_nothing_and_the_cache_holds_no_secret(fleet):

@@ -3,6 +3,7 @@
 Only plain facts are stored, as JSON: never a manifest, a value or Helm's own words.
 """
 
+import threading
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -15,14 +16,18 @@ from gitops.catalog.catalog import Catalog
 from gitops.render.cache import Cache, fingerprint
 
 T = TypeVar("T")
+# `functools.cache` lets each thread that arrives before the first answer work it out again.
+_FIRST_USE = threading.Lock()
 
 
 def cached(
     store: Cache, catalog: Catalog, inputs: Iterable[object], kind: type[T], make: Callable[[], T]
 ) -> T:
     """`inputs` must be all that `make` depends on, besides the catalogue and poolsync itself."""
-    key = fingerprint([_code(), catalog.as_json, kind.__name__, *inputs])
-    codec: TypeAdapter[T] = _codec(kind)  # type: ignore[arg-type]
+    with _FIRST_USE:
+        code = _code()
+        codec: TypeAdapter[T] = _codec(kind)  # type: ignore[arg-type]
+    key = fingerprint([code, catalog.as_json, kind.__name__, *inputs])
     if (stored := store.get(key)) is not None:
         return codec.validate_json(stored)
     made = make()
