@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -14,6 +15,7 @@ from gitops.catalog.catalog import built_in
 from gitops.render.cache import Cache, fingerprint
 from gitops.render.renderer import RenderOptions
 from gitops.sources.helm import cache as helm_cache
+from gitops.sources.memo import Once
 from tests.support.builders import db_pool, exists, pool, template
 
 INPUTS = (
@@ -133,18 +135,20 @@ def test_a_change_to_the_code_that_reads_a_render_renders_again(fleet, renders, 
     assert cost() == 3
 
 
-def test_threads_that_arrive_together_read_the_code_once():
+def test_threads_that_arrive_together_read_the_code_once(monkeypatch):
     together = threading.Barrier(4)
+    read_code = Mock(wraps=helm_cache._code)
+    monkeypatch.setattr(helm_cache, "_code", read_code)
+    monkeypatch.setattr(helm_cache, "_once", Once())
 
     def arrive(_):
         together.wait()
         return helm_cache.cached(Cache(None, 0), built_in(), [], str, lambda: "made")
 
-    helm_cache._code.cache_clear()
     with ThreadPoolExecutor(together.parties) as threads:
         assert set(threads.map(arrive, range(together.parties))) == {"made"}
 
-    assert helm_cache._code.cache_info().misses == 1
+    assert read_code.call_count == 1
 
 
 def test_no_cache_writes_nothing_and_the_cache_holds_no_secret(fleet):
