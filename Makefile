@@ -21,7 +21,7 @@ lowest: setup $(LOWEST)/installed ## Run the tests with each dependency at its l
 
 bench: venv ## Time poolsync against plain Helm; ARGS="--charts DIR" takes real charts
 	@$(VENV)/python tools/install.py helm
-	$(VENV)/python benchmarks/fleet.py $(ARGS)
+	$(VENV)/python -m benchmarks.fleet $(ARGS)
 
 lint: venv ## Check style, types and the import contracts
 	$(VENV)/ruff check .

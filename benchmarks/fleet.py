@@ -7,24 +7,18 @@ a release: `chart/` or `chart.tgz`, and `values.yaml`.
 import argparse
 import compileall
 import itertools
-import json
-import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
 
 import gitops
+from benchmarks.harness import POOLS, Fleet, Run, middle, row, workload
 
-KUBE_VERSION = "1.34"
-POOLS = 200
 HELM_RELEASE = """\
 resource "helm_release" "this" {
   name      = "rel"
@@ -40,143 +34,6 @@ for path in pathlib.Path().glob("*/*.yaml"):
     list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
 print(time.perf_counter() - start)
 """
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    mebibytes: float
-    renders: int
-    output: str
-
-
-class Fleet:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.releases: list[dict[str, object]] = []
-        self.log = root / "renders"
-        # It counts the renders, at the price of a shell for each.
-        self.write(
-            "helm", f'#!/bin/sh\necho "$1" >> {self.log}\nexec {shutil.which("helm")} "$@"\n'
-        )
-        (root / "helm").chmod(0o755)
-
-    def write(self, name: str, text: str) -> None:
-        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / name).write_text(text)
-
-    def add_pools(self, count: int) -> None:
-        """One in ten is plain, one in ten has GPUs, and each of the rest is one team's."""
-        self.add_pool("general")
-        for n in range(1, count):
-            if n % 10 == 1:
-                taints = ["nvidia.com/gpu=present:NoSchedule"]
-                self.add_pool(f"gpu-{n}", taints=taints, gpu={"vendor": "nvidia"})
-            else:
-                taints = [f"team=t{n}:NoSchedule"] * bool(n % 10)
-                self.add_pool(f"team-{n}", taints=taints, labels={"team": f"t{n}"})
-
-    def add_pool(self, name: str, **spec: object) -> None:
-        pool = {"apiVersion": "poolsync.dev/v1", "kind": "Pool", "metadata": {"name": name}}
-        self.write(f"pools/{name}.yaml", yaml.safe_dump(pool | {"spec": {"arch": "amd64", **spec}}))
-
-    def add_workloads(self, count: int) -> None:
-        """One in five is an agent. Each of the others selects one team's pool, or none."""
-        for n in range(count):
-            team = f"t{n % 90 // 10 * 10 + 2}"
-            agent = {
-                "tolerations": [
-                    {"key": k, "operator": "Exists"} for k in ("team", "nvidia.com/gpu")
-                ]
-            }
-            tenant = {
-                "nodeSelector": {"team": team},
-                "tolerations": [{"key": "team", "value": team}],
-            }
-            kind, pod = ("Deployment", tenant if n % 2 else {}) if n % 5 else ("DaemonSet", agent)
-            self.write(f"manifests/w{n}.yaml", yaml.safe_dump(workload(kind, f"w{n}", pod)))
-
-    def add_releases(self, count: int, charts: list[Path]) -> None:
-        for n, source in zip(range(count), itertools.cycle(charts)):
-            (chart,) = source.glob("chart*")
-            copy = self.root / "charts" / source.name / chart.name
-            if not copy.exists():
-                copy.parent.mkdir(parents=True)
-                (shutil.copytree if chart.is_dir() else shutil.copy)(chart, copy)
-            self.write(f"values/{n}.yaml", (source / "values.yaml").read_text())
-            chart_path = str(copy.relative_to(self.root))
-            self.releases.append(
-                {
-                    "name": "rel",
-                    "namespace": f"n{n}",
-                    "chart": chart_path,
-                    "values": [f"values/{n}.yaml"],
-                }
-            )
-
-    def floor(self) -> float:
-        start = time.perf_counter()
-        for n, release in enumerate(self.releases):
-            flags = [
-                f"--namespace=n{n}",
-                f"--values=values/{n}.yaml",
-                f"--kube-version={KUBE_VERSION}",
-            ]
-            command = ["helm", "template", "rel", str(release["chart"]), *flags]
-            subprocess.run(command, cwd=self.root, check=True, capture_output=True)
-        return time.perf_counter() - start
-
-    def commit(self) -> str:
-        def git(*arguments: str) -> str:
-            someone = ["-c", "user.name=bench", "-c", "user.email=bench@example.com"]
-            command = ["git", *someone, "-c", "commit.gpgsign=false", *arguments]
-            return subprocess.check_output(command, cwd=self.root, text=True).strip()
-
-        git("-c", "init.defaultBranch=main", "init", "--quiet")
-        git("add", "--force", "poolsync.yaml", "pools", "charts", "values")
-        git("commit", "--quiet", "--no-verify", "--message=Change the fleet")
-        return git("rev-parse", "HEAD")
-
-    def run(self, *arguments: str, cold: bool = False, stdin: str = "") -> Run:
-        manifests = ["manifests/"] * (self.root / "manifests").exists()
-        config = {"kubeVersion": KUBE_VERSION, "pools": ["pools/"], "manifests": manifests}
-        self.write("poolsync.yaml", json.dumps(config | {"releases": self.releases}))
-        self.log.write_text("")
-        if cold:
-            shutil.rmtree(self.root / "cache", ignore_errors=True)
-        env = os.environ | {"POOLSYNC_CACHE_DIR": "cache", "POOLSYNC_HELM": "./helm"}
-        start = time.perf_counter()
-        pipe = subprocess.PIPE
-        process = subprocess.Popen(
-            ["poolsync", *arguments], cwd=self.root, env=env, stdin=pipe, stdout=pipe, text=True
-        )
-        with process.stdin:
-            process.stdin.write(stdin)
-        output = process.stdout.read()
-        # The peak is that of the largest process, which may be one of Helm's.
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if os.waitstatus_to_exitcode(status) not in (0, 1):
-            sys.exit(f"poolsync {' '.join(arguments)} could not judge the fleet:\n{output}")
-        mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return Run(seconds, mebibytes, self.log.read_text().count("template"), output)
-
-
-def workload(kind: str, name: str, pod: dict[str, object]) -> dict[str, object]:
-    labels = {"app": name}
-    container = {
-        "name": "main",
-        "image": f"example.com/{name}:1",
-        "ports": [{"name": "http", "containerPort": 8080}],
-        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
-    }
-    template = {"metadata": {"labels": labels}, "spec": {**pod, "containers": [container]}}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": kind,
-        "metadata": {"name": name},
-        "spec": {"selector": {"matchLabels": dict(labels)}, "template": template},
-    }
 
 
 def generated_charts(folder: Path) -> list[Path]:
@@ -196,14 +53,6 @@ def generated_charts(folder: Path) -> list[Path]:
             text = text.replace("LIST", f"{{{{ toJson .Values.{name}.tolerations }}}}")
             charts.write(f"c{n}/chart/templates/{name}.yaml", text)
     return sorted(folder.glob("c*"))
-
-
-def middle(runs: Sequence[Run]) -> Run:
-    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
-
-
-def row(work: str, run: Run, ratio: str, most: str) -> None:
-    print(f"| {work} | {run.seconds:.2f} s | {run.renders} | {ratio} | {most} |", flush=True)
 
 
 def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
@@ -239,7 +88,7 @@ def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
     return cold
 
 
-def plain_workloads(scratch: Path, repeats: int) -> None:
+def plain_workloads(scratch: Path, given: argparse.Namespace) -> None:
     def fleet_of(pools: int, workloads: int) -> Fleet:
         fleet = Fleet(scratch / f"plain-{pools}-{workloads}")
         fleet.add_pools(pools)
@@ -252,7 +101,7 @@ def plain_workloads(scratch: Path, repeats: int) -> None:
 
     fleets = [fleet_of(*size) for size in ((1000, 1000), (1, 1), (100, 1000), (1000, 100))]
     # They are short, so they take turns and more of them: a busy moment then slows all alike.
-    rounds = [one_round() for _ in range(3 * repeats)]
+    rounds = [one_round() for _ in range(3 * given.repeats)]
     parse, large, start_up, *tenths = map(middle, zip(*rounds, strict=True))
     row("Start-up: `check` of one workload on one pool", start_up, "", "")
     parses = (large.seconds - start_up.seconds) / parse.seconds
@@ -296,24 +145,35 @@ def terraform_modules(scratch: Path, charts: list[Path], repeats: int) -> None:
         row(f"The same of {10 * len(charts)}", large, ratio, "12 times")
 
 
+def helm_releases(scratch: Path, given: argparse.Namespace) -> None:
+    real = given.charts and sorted(path for path in given.charts.iterdir() if path.is_dir())
+    charts = real or generated_charts(scratch / "generated")
+    cold = against_the_floor(Fleet(scratch / "fleet"), charts, given.repeats)
+    if not given.quick:
+        many_releases(Fleet(scratch / "large"), charts, cold)
+        terraform_modules(scratch, charts, given.repeats)
+
+
+# Each prints its rows, from a scratch folder and the command's options.
+PARTS = {
+    "helm": helm_releases,
+    "manifests": plain_workloads,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--charts", type=Path, metavar="DIR", help="default: generated ones")
     parser.add_argument("--repeats", type=int, default=3, help="the median is shown")
-    parser.add_argument("--quick", action="store_true", help="leave out ten times the releases")
+    parser.add_argument("--quick", action="store_true", help="leave out the largest fleets")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     given = parser.parse_args()
     # pip does this, but not for an editable install, and PYTHONDONTWRITEBYTECODE would leave it so.
     compileall.compile_dir(Path(gitops.__file__).parent, quiet=1)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        real = given.charts and sorted(path for path in given.charts.iterdir() if path.is_dir())
-        charts = real or generated_charts(scratch / "generated")
-        print("| Work | Time | Renders | Ratio | Target |\n|---|---|---|---|---|")
-        cold = against_the_floor(Fleet(scratch / "fleet"), charts, given.repeats)
-        plain_workloads(scratch, given.repeats)
-        if not given.quick:
-            many_releases(Fleet(scratch / "large"), charts, cold)
-            terraform_modules(scratch, charts, given.repeats)
+    print("| Work | Time | Renders | Ratio | Target |\n|---|---|---|---|---|")
+    for part in given.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[part](Path(scratch), given)
 
 
 if __name__ == "__main__":
