@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from gitops.files.interrupts import uninterrupted
 from gitops.files.tree import Tree
 from gitops.model.errors import EditError, Place
 from gitops.model.plan import Edit, Plan
@@ -15,7 +16,7 @@ from gitops.model.plan import Edit, Plan
 def write_edits(plan: Plan, tree: Tree) -> None:
     """Raises EditError, with nothing written, if a file has changed since the tree read it."""
     paths = {edit: Path(os.path.normpath(tree.folder / edit.file)) for edit in plan.edits}
-    with _exclusively(tree.folder), contextlib.ExitStack() as cleanup:
+    with _exclusively(tree.folder), uninterrupted(), contextlib.ExitStack() as cleanup:
         for edit, path in paths.items():
             cleanup.callback(_discard_temporary, path)
             with _blaming(edit):

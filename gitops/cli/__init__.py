@@ -2,10 +2,14 @@
 
 import atexit
 import gc
+import signal
 from typing import NoReturn
 
 
 def main() -> NoReturn:
+    # Before and after the command there is nothing to clear up, so Ctrl-C just ends the process.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Importing and planning make many objects and few cycles. At its default pace the collector
     # takes a quarter of a run, and frees next to nothing.
     gc.set_threshold(100_000)

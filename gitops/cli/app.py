@@ -14,6 +14,7 @@ import typer
 from gitops import __version__
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
+from gitops.files.interrupts import unwinding_on_signals
 from gitops.model.errors import PoolsyncError
 from gitops.model.secrets import scrubbed
 from gitops.planner.plan import refused_plan
@@ -75,9 +76,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Unwinding removes the scratch folder, which holds copies of values.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    with unwinding_on_signals():
+        sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -90,6 +90,8 @@ def run(arguments: Sequence[str]) -> int:
     except PoolsyncError as error:
         return _give_up(error, arguments)
     except Exception as error:
+        if isinstance(error.__cause__, SystemExit):  # A signal came while a class was being made.
+            raise error.__cause__ from None
         return _give_up(_worded(error), arguments)
     return code if isinstance(code, int) else 0
 

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from gitops.files.interrupts import uninterrupted
 from gitops.model.wording import listed
 from gitops.repo.commits import history, is_ours, replay
 from gitops.repo.errors import GitError
@@ -102,6 +103,7 @@ class Checkout:
             )
         return touched
 
+    @uninterrupted()
     def move(self, commit: str) -> None:
         """The files go first and the branch last, so the next run can finish a stopped one."""
         if commit == self.head:
