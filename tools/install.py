@@ -45,6 +45,7 @@ TOOLSETS = {
         ],
         linked("tofu"),
     ),
+    "gitea": Toolset(["gitea==1.25.5"], linked("gitea")),
     "actionlint": Toolset(["actionlint==1.7.12"], linked("actionlint")),
     "openssh": Toolset(["openssh==10.2p1"], linked("ssh", "ssh-keygen"), only_if_missing=True),
     "gnupg": Toolset(["gnupg==2.5.18"], linked("gpg", "gpgconf"), only_if_missing=True),

@@ -81,9 +81,9 @@ class ControlPlane:
         self.kubeconfig = self.directory / "kubeconfig"
         self.certificate = self.directory / "apiserver.crt"
         self.token = secrets.token_hex(16)
-        self._port = _reserve_port()
+        self._port = reserve_port()
         self.url = f"https://{LOOPBACK}:{self._port}"
-        self._etcd_url = f"http://{LOOPBACK}:{_reserve_port()}"
+        self._etcd_url = f"http://{LOOPBACK}:{reserve_port()}"
         self._admission_plugins = ["MutatingAdmissionPolicy", *admission_plugins]
         self._scheduling = scheduling
         self._server_flags = [*server_flags]
@@ -217,7 +217,7 @@ class ControlPlane:
         self.kubeconfig.write_text(json.dumps(kubeconfig))
 
     def _start_etcd(self) -> None:
-        peer_url = f"http://{LOOPBACK}:{_reserve_port()}"
+        peer_url = f"http://{LOOPBACK}:{reserve_port()}"
         self._start(
             "etcd",
             "--data-dir=etcd",
@@ -297,7 +297,7 @@ class ControlPlane:
         process.wait()
 
 
-def _reserve_port() -> int:
+def reserve_port() -> int:
     """A free port, left in TIME_WAIT: a server can bind it, but no parallel test is handed it."""
     with socket.create_server((LOOPBACK, 0)) as listener:
         address = listener.getsockname()
