@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from platformdirs import user_cache_path
 
 from gitops import __version__
+from gitops.files.interrupts import uninterrupted
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.render.cache import Cache, fingerprint
@@ -94,9 +95,11 @@ class Renderer:
 
 @contextmanager
 def open_renderer(options: RenderOptions) -> Iterator[Renderer]:
-    with tempfile.TemporaryDirectory(prefix="poolsync-") as scratch:
-        renderer = Renderer(options, Path(scratch))
-        try:
-            yield renderer
-        finally:
-            renderer.facts.trim()
+    scratch = tempfile.TemporaryDirectory(prefix="poolsync-")
+    renderer = Renderer(options, Path(scratch.name))
+    try:
+        yield renderer
+    finally:
+        with uninterrupted():
+            scratch.cleanup()
+        renderer.facts.trim()
