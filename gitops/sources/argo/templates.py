@@ -8,10 +8,9 @@ from typing import Any, Final
 from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.taints import as_text
-from gitops.render.chart import Chart
-from gitops.render.helm import Helm, HelmError, Target
+from gitops.render.helm import Helm, HelmError
+from gitops.render.templates import FILE, evaluated, expression
 from gitops.sources.provenance.placeholders import over_strings
-from gitops.sources.provenance.resources import as_json
 
 Parameters = dict[str, Any]
 
@@ -29,17 +28,6 @@ _NOT_IN_NAME, _LONGEST_NAME, _LONGEST_SLUG = "[^-a-z0-9.]", 253, 50
 _NORMALIZED = (
     f'regexReplaceAll "{_NOT_IN_NAME}" (lower .) "-" | trunc {_LONGEST_NAME} | trimAll "-."'
 )
-# Helm has the same Go templates and Sprig functions, and like Argo CD no access to the machine.
-# It would drop "<no value>" from what `tpl` gives, so each text is a file to include.
-_EVALUATOR = {
-    "Chart.yaml": "{apiVersion: v2, name: template, version: 1.0.0}",
-    "templates/filled.yaml": (
-        "{{- $filled := list }}{{- $given := fromJson .Values.parameters }}"
-        "{{- range until (int .Values.count) }}"
-        '{{- $filled = append $filled (include (printf "template/templates/_%d" .) $given) }}'
-        "{{- end }}\nfilled: {{ toJson $filled }}\n"
-    ),
-}
 
 
 class Templates:
@@ -60,29 +48,26 @@ class Templates:
         return over_strings(node, texts.__getitem__)
 
     def _evaluated(self, texts: list[str], parameters: Parameters) -> list[str]:
-        files = dict(_EVALUATOR)
+        helpers = {}
 
         def included(call: re.Match[str]) -> str:
             if not call[1]:
                 return call[0]
-            name = f"templates/_{'-'.join(call[1].split())}"
-            files[name] = _function(*call.groups())
-            return f'include "template/{name}"'
+            name = "-".join(call[1].split())
+            helpers[name] = _function(*call.groups())
+            return f'include "{FILE}{name}"'
 
         def for_helm(action: re.Match[str]) -> str:
             return _CALL.sub(included, _CHAIN.sub(_forgiving, action[0]))
 
-        for index, text in enumerate(texts):
-            files[f"templates/_{index}"] = _ACTION.sub(for_helm, text)
-        chart = Chart({name: text.encode(errors="replace") for name, text in files.items()}, "")
-        values = as_json({"count": len(texts), "parameters": json.dumps(parameters)})
+        texts = [_ACTION.sub(for_helm, text) for text in texts]
+        data = f"fromJson {expression(json.dumps(parameters))}"
         try:
-            printed = self._helm.template(chart, Target("template", "default"), [values])
+            return evaluated(self._helm, texts, data, helpers)
         except HelmError as error:
             cause = error.message.rpartition(": ")[2].strip().rstrip(".")
             message = f"its template cannot be filled in: {cause}. Mend it, or do without that."
             raise InputError(message) from None
-        return list(json.loads(printed.partition("\nfilled: ")[2]))
 
 
 def _forgiving(chain: re.Match[str]) -> str:
