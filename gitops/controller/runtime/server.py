@@ -19,7 +19,7 @@ from prometheus_client.exposition import choose_encoder
 from gitops.cluster.errors import ClusterError
 from gitops.controller.runtime.matrix_pages import MatrixPages
 from gitops.controller.runtime.metrics import Metrics
-from gitops.controller.runtime.webhook import MOST_BYTES, is_authentic
+from gitops.controller.runtime.webhook import MOST_BYTES, MOST_SKEW_SECONDS, is_authentic
 from gitops.model.errors import InputError
 from gitops.model.plan import Plan
 
@@ -176,9 +176,12 @@ class _Handler(BaseHTTPRequestHandler):
             return HTTPStatus.LENGTH_REQUIRED, "Send a Content-Length."
         if int(length) > MOST_BYTES:
             return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"At most {MOST_BYTES} bytes are read."
-        # One answer for all three, so that it gives no name away.
+        # One answer for every cause, so that it gives no name away.
         if not is_authentic(self.headers, self._body(int(length)), controller.webhook_secret(name)):
-            return HTTPStatus.UNAUTHORIZED, "No such PoolSync, no webhookSecret, or not that one."
+            return HTTPStatus.UNAUTHORIZED, (
+                "No such PoolSync, no webhookSecret, or not that one; or a signed time that is "
+                f"over {MOST_SKEW_SECONDS} s from this clock."
+            )
         try:
             controller.request_fetch(name)
         except ClusterError:

@@ -1,9 +1,12 @@
+import base64
 import hashlib
 import hmac
 import socket
+import subprocess
 import threading
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +18,8 @@ from gitops.controller.runtime.webhook import MOST_BYTES
 from gitops.controller.settings import listen_address
 from gitops.model.errors import InputError
 from tests.support.builders import pool
+
+SIGNING_KEY = bytes(range(224, 256))
 
 
 class Controller:
@@ -28,7 +33,8 @@ class Controller:
         return "secrets are not listed yet"
 
     def webhook_secret(self, name):
-        return {"fleet": "shared\n", "cut-off": "shared"}.get(name, "")
+        signing_token = f"whsec_{base64.b64encode(SIGNING_KEY).decode()}\n"
+        return {"fleet": "shared\n", "cut-off": "shared", "signed": signing_token}.get(name, "")
 
     def request_fetch(self, name):
         if name == "cut-off":
@@ -65,6 +71,29 @@ def test_either_forge_is_accepted_up_to_the_limit(server):
     assert ask(server, "/webhook/fleet", largest, signature(largest)) == 202
     assert ask(server, "/webhook/fleet", b"{}", {"X-Gitlab-Token": "shared"}) == 202
     assert server.controller.fetched == ["fleet", "fleet"]
+
+
+def test_gitlabs_signature_holds_for_one_body_and_five_minutes(server, monkeypatch):
+    now = 1_800_000_000
+    monkeypatch.setattr("gitops.controller.runtime.webhook.time", SimpleNamespace(time=lambda: now))
+
+    def signed(at=now, key=SIGNING_KEY):
+        command = f"openssl dgst -sha256 -binary -mac HMAC -macopt hexkey:{key.hex()}".split()
+        digest = subprocess.check_output(command, input=f"delivery-1.{at}.{{}}".encode())
+        signature = f"v1,{base64.b64encode(digest).decode()}"
+        return {"webhook-id": "delivery-1", "webhook-timestamp": at, "webhook-signature": signature}
+
+    def status(headers, body=b"{}", name="signed"):
+        return ask(server, f"/webhook/{name}", body, headers)
+
+    both = " ".join(signed(key=key)["webhook-signature"] for key in (b"retired", SIGNING_KEY))
+    good = [signed(), signed(now - 300), signed(now + 300), signed() | {"webhook-signature": both}]
+    assert [status(headers) for headers in good] == [202] * 4
+    bad = [signed(at) for at in (now - 301, now + 301, "", "nan", "9" * 5000)]
+    bad += [signed(now - 900) | {"webhook-timestamp": now}, signed() | {"webhook-id": "another"}]
+    assert {status(headers) for headers in [*bad, signed(key=b"wrong")]} == {401}
+    assert (status(signed(), b"{ }"), status(signed(key=b"\0"), name="no-secret")) == (401, 401)
+    assert server.controller.fetched == ["signed"] * 4
 
 
 @pytest.mark.parametrize(
