@@ -193,6 +193,9 @@ def keep_request(
     if not pushed.pending:
         forge.close_request(branch.name, base.name)
     elif pushed.commit:
-        plan = pushed.plan
-        request = forge.keep_request(branch.name, base.name, subject(plan), describe(plan))
+        text = subject(pushed.plan), describe(pushed.plan)
+        request = forge.keep_request(branch.name, base.name, *text, create=request is None)
+        if request is None:
+            # It may have been merged while we planned, and Gitea would open an empty one.
+            return keep_request(target, branch, base, forge, describe)
     return replace(pushed, request=request)

@@ -1,6 +1,7 @@
 """`diff --comment`: one comment on the current request, or the job summary where none can be."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,9 +27,14 @@ def keep_comment(where: FleetFlags, plan: Plan, comparison: Comparison | None) -
         # A fork's token may only read, and that must not fail its pull request.
         if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
             raise
+        report, place = f"{markdown(plan, comparison)}\n", "in the job summary"
+        if (job := CiEnvironment(os.environ).job) and job.kind == "gitea":
+            # Its runner takes a summary, and Gitea never shows it.
+            sys.stderr.write(report)
+            place = "above"
         with Path(summary).open("a", encoding="utf-8") as file:
-            file.write(f"{markdown(plan, comparison)}\n")
-        say(f"The report is in the job summary, and not in a comment: {error}")
+            file.write(report)
+        say(f"The report is {place}, and not in a comment: {error}")
 
 
 def _on_request(where: FleetFlags, plan: Plan, comparison: Comparison | None) -> str:

@@ -35,7 +35,7 @@ class FleetLocation:
 
 @dataclass(frozen=True, slots=True)
 class ForgeHints:
-    """`spec.git.forge`: what the URL alone does not tell about GitHub or GitLab."""
+    """`spec.git.forge`: what the URL alone does not tell about the forge."""
 
     kind: str | None = None
     api_url: str | None = None

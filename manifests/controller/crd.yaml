@@ -91,7 +91,7 @@ spec:
                       description: For pull requests, where the URL does not give the forge away.
                       type: object
                       properties:
-                        kind: {type: string, enum: [github, gitlab]}
+                        kind: {type: string, enum: [github, gitlab, gitea, forgejo]}
                         apiUrl: {type: string, maxLength: 2048, pattern: '^https?://[^@\s]+$'}
                         project:
                           description: As in owner/name.

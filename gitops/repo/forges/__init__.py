@@ -1,1 +1,1 @@
-"""Pull requests and comments on GitHub and GitLab."""
+"""Pull requests and comments on GitHub, GitLab, Gitea and Forgejo."""

@@ -1,4 +1,4 @@
-"""What the two forges' REST APIs share: a bearer token, Link paging, rate limits, JSON errors."""
+"""What the forges' REST APIs share: a bearer token, Link paging, rate limits, JSON errors."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -114,7 +114,7 @@ class Api:
             return ForgeBusyError(what, "Try again later.")
         if status == 401:
             return ForgeDeniedError(what, "The token is wrong or has expired.", status=status)
-        # Both forges answer 404 for a private repository that the token may not see.
+        # Forges answer 404 for a private repository that the token may not see.
         if status in (403, 404):
             return ForgeDeniedError(what, f"Check that the token has {self.needs}.", status=status)
         return ForgeError(what, status=status)

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from gitops.repo.errors import ForgeDeniedError, ForgeError
-from gitops.repo.forges.connect import ForgeLocation, checked_kind, connect
+from gitops.repo.forges.connect import FORGES, ForgeLocation, checked_kind, connect
 from gitops.repo.forges.forge import Forge
-
-_TOKENS = {"github": ("GITHUB_TOKEN", "GH_TOKEN"), "gitlab": ("GITLAB_TOKEN",)}
 
 
 @dataclass(frozen=True, slots=True)
 class CiJob:
-    """A job of GitHub Actions or GitLab CI."""
+    """A job of GitLab CI, or of the Actions of GitHub, Gitea or Forgejo."""
 
     kind: str
     api_url: str
@@ -42,9 +40,13 @@ class CiEnvironment:
             pushed = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
             host = urlsplit(get("GITHUB_SERVER_URL", "")).hostname
             number = int(pull[1]) if pull else None
-            return CiJob("github", api_url, host, get("GITHUB_REPOSITORY"), pushed, number)
+            # The runners of Gitea and Forgejo set GitHub's variables.
+            kind = "gitea" if api_url.rstrip("/").endswith(FORGES["gitea"].api_path) else "github"
+            return CiJob(kind, api_url, host, get("GITHUB_REPOSITORY"), pushed, number)
         if api_url := get("CI_API_V4_URL"):
-            iid = get("CI_MERGE_REQUEST_IID", "")
+            # A branch pipeline knows its requests only as a list, such as `group/name!4,...`.
+            project, _, iid = get("CI_OPEN_MERGE_REQUESTS", "").partition(",")[0].rpartition("!")
+            iid = get("CI_MERGE_REQUEST_IID", iid)
             return CiJob(
                 "gitlab",
                 api_url,
@@ -52,7 +54,7 @@ class CiEnvironment:
                 get("CI_PROJECT_PATH"),
                 get("CI_COMMIT_BRANCH"),
                 int(iid) if iid.isdecimal() else None,
-                get("CI_MERGE_REQUEST_PROJECT_PATH"),
+                get("CI_MERGE_REQUEST_PROJECT_PATH", project),
             )
         return None
 
@@ -66,7 +68,10 @@ class CiEnvironment:
         kind = checked_kind(
             self.env.get("POOLSYNC_FORGE") or (job.kind if job else ForgeLocation.at(url).kind)
         )
-        names = ("POOLSYNC_FORGE_TOKEN", *_TOKENS[kind])
+        names = ("POOLSYNC_FORGE_TOKEN", *FORGES[kind].tokens)
+        if job and job.kind == "gitea":
+            # Only there is it Gitea's token. Elsewhere it is one that Gitea must not see.
+            names += ("GITHUB_TOKEN",)
         if not (token := next(filter(None, map(self.env.get, names)), None)):
             raise ForgeDeniedError(
                 "there is no token for the forge.", f"Set {names[1]} or {names[0]}."

@@ -8,16 +8,23 @@ from urllib.parse import urlsplit
 from gitops.model.errors import suggest
 from gitops.model.secrets import login_in
 from gitops.repo.errors import ForgeDeniedError, ForgeError
-from gitops.repo.forges import github, gitlab
 from gitops.repo.forges.api import Api
 from gitops.repo.forges.forge import Forge
+from gitops.repo.forges.gitea import Gitea
+from gitops.repo.forges.github import GitHub
+from gitops.repo.forges.gitlab import GitLab
 from gitops.repo.scrub import scrub
 
-KINDS = ("github", "gitlab")
+FORGES: dict[str, type[Forge]] = {
+    "github": GitHub,
+    "gitlab": GitLab,
+    "gitea": Gitea,
+    "forgejo": Gitea,
+}
 
 _URL = re.compile(r"(\w[\w+]*)://(?:.*@)?(\[[^]]+\]|[^/:]+)(:\d+)?/(.+)")
 _SCP = re.compile(r"()(?:[^/]*@)?([^/:]+)():(?!//)(.+)")
-# Both forges serve SSH on port 443 under another name.
+# These serve SSH on port 443 under another name.
 _SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 
 
@@ -34,7 +41,7 @@ class ForgeLocation:
         if not (found := _URL.fullmatch(url) or _SCP.fullmatch(url)):
             raise ForgeError(
                 f"the remote {scrub(url, login_in(url))} is not on a forge.",
-                "Requests and comments need a remote on GitHub or GitLab.",
+                "Requests and comments need a remote on GitHub, GitLab, Gitea or Forgejo.",
             )
         scheme, host, port, path = found.groups("")
         host = _SSH_HOSTS.get(host.lower(), host.lower())
@@ -46,14 +53,9 @@ class ForgeLocation:
         """The forge, where the host's name gives it away."""
         if self.host.endswith(".ghe.com"):
             return "github"
-        return next((kind for kind in KINDS if kind in re.split(r"[.-]", self.host)), None)
-
-    def api_url(self, kind: str) -> str:
-        if kind == "gitlab":
-            return f"{self.site}/api/v4"
-        if self.host == "github.com" or self.host.endswith(".ghe.com"):
-            return f"https://api.{self.host}"
-        return f"{self.site}/api/v3"
+        if self.host == "codeberg.org":
+            return "forgejo"
+        return next((kind for kind in FORGES if kind in re.split(r"[.-]", self.host)), None)
 
 
 def connect(
@@ -67,33 +69,38 @@ def connect(
     insecure: bool = False,
 ) -> Forge:
     """The forge of the repository at a git URL. `insecure` allows plain HTTP beyond loopback."""
-    kind = checked_kind(kind or ForgeLocation.at(url).kind)
-    api_url = (api_url or ForgeLocation.at(url).api_url(kind)).rstrip("/")
+    forge = FORGES[checked_kind(kind or ForgeLocation.at(url).kind)]
+    if not (api_url and project):
+        location = ForgeLocation.at(url)
+        usual_url, path = forge.locate(location.site, location.path)
+        api_url = api_url or usual_url
+        # A forge may be installed below a path, which is then no part of the project's.
+        below = urlsplit(api_url).path.rstrip("/").removesuffix(forge.api_path).strip("/")
+        project = project or (path.removeprefix(f"{below}/") if path.count("/") > 1 else path)
     parts = urlsplit(api_url)
     if parts.scheme != "https" and not (
         parts.scheme == "http" and (insecure or _is_loopback(parts.hostname or ""))
     ):
-        raise ForgeError(f"a token is sent only over HTTPS, and the API is at {scrub(api_url)}.")
+        raise ForgeError(
+            f"a token is sent only over HTTPS, and the API is at {scrub(api_url)}.",
+            "Name its HTTPS address (POOLSYNC_FORGE_API for the command, spec.git.forge.apiUrl "
+            "for the controller).",
+        )
     if not re.fullmatch(r"[!-~]+", token := token.strip()):
         raise ForgeDeniedError("the token is empty, or holds a space or a character that none has.")
-    if kind == "github":
-        api = Api(api_url, token, github.NEEDS, github.HEADERS, ca_file=ca_file)
-        return github.GitHub(api, project or ForgeLocation.at(url).path)
-    # GitLab may be installed below a path, which is then no part of the project's.
-    below = parts.path.removesuffix("/api/v4").strip("/")
-    project = project or ForgeLocation.at(url).path.removeprefix(f"{below}/")
-    return gitlab.GitLab(Api(api_url, token, gitlab.NEEDS, ca_file=ca_file), project)
+    api = Api(api_url.rstrip("/"), token, forge.needs, forge.headers, ca_file=ca_file)
+    return forge(api, project)
 
 
 def checked_kind(kind: str | None) -> str:
     if kind is None:
         raise ForgeError(
             "the remote's host does not say which forge it is.",
-            "Name it: github or gitlab (POOLSYNC_FORGE for the command, "
+            "Name it: github, gitlab, gitea or forgejo (POOLSYNC_FORGE for the command, "
             "spec.git.forge.kind for the controller).",
         )
-    if kind.lower() not in KINDS:
-        raise ForgeError(f'"{kind}" is not a forge that poolsync knows.', suggest(kind, KINDS))
+    if kind.lower() not in FORGES:
+        raise ForgeError(f'"{kind}" is not a forge that poolsync knows.', suggest(kind, FORGES))
     return kind.lower()
 
 

@@ -6,7 +6,7 @@ POST: an answer that got lost cannot lead to a second request or comment.
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Final, TypeVar
 from urllib.parse import quote
@@ -35,7 +35,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Forge(ABC):
-    """One project on GitHub or GitLab, with its requests and their comments."""
+    """One project on a forge, with its requests and their comments."""
 
     api: Api
     project: str
@@ -43,6 +43,12 @@ class Forge(ABC):
     patience: float = 90.0
     """The longest wait for a rate limit to end. A longer one is raised, for the caller to plan."""
 
+    api_path: ClassVar[str]
+    tokens: ClassVar[tuple[str, ...]]
+    """The variables in which its users keep a token."""
+    needs: ClassVar[str]
+    """The rights that a token must have."""
+    headers: ClassVar[Mapping[str, str]] = {}
     most_bytes: ClassVar[int]
     requests_path: ClassVar[str]
     comments_path: ClassVar[str]
@@ -54,6 +60,11 @@ class Forge(ABC):
     closing: ClassVar[Mapping[str, str]]
     """The edit that closes a request."""
 
+    @classmethod
+    def locate(cls, site: str, path: str) -> tuple[str, str]:
+        """The API's URL and the project, for the repository at a path of a web site."""
+        return site + cls.api_path, path
+
     @property
     def room(self) -> int:
         """How many bytes of text a comment or a description may be given."""
@@ -61,22 +72,33 @@ class Forge(ABC):
 
     def find_request(self, branch: str, base: str | None = None) -> Request | None:
         """The open request from a branch of this project, so never one from a fork."""
-        return self._patiently(lambda: self._find(branch, base))
+        return next(iter(self._patiently(lambda: self._found(branch, base))), None)
 
-    def keep_request(self, branch: str, base: str, title: str, body: str) -> Request:
-        """Opens the request, or brings the open one up to date."""
+    def keep_request(
+        self, branch: str, base: str, title: str, body: str, *, create: bool = True
+    ) -> Request | None:
+        """Opens the request, or brings the open one up to date. Returns it, if there is one now."""
         title, body = title[:_MOST_TITLE], self._fitted(body)
         text = {"title": title, self.request_fields[-1]: body}
         path, between = self._path(self.requests_path), self._between(branch, base)
 
-        def keep() -> Request:
-            if (request := self._find(branch, base)) is None:
-                try:
-                    return self._request(self.api.call("POST", path, between | text))
-                except ForgeError as error:
-                    # Another run may have opened it since we looked.
-                    if error.status not in (409, 422) or not (request := self._find(branch, base)):
-                        raise
+        def open_one() -> list[Request]:
+            """Another run may open one too. GitHub and GitLab refuse the second; Gitea may not."""
+            try:
+                made = self._request(self.api.call("POST", path, between | text))
+            except ForgeError as error:
+                if error.status in (409, 422) and (found := self._found(branch, base)):
+                    return found
+                raise
+            return self._found(branch, base) or [made]
+
+        def keep() -> Request | None:
+            if not (found := self._found(branch, base)) and not create:
+                return None
+            request, *doubles = found or open_one()
+            for double in doubles:
+                with contextlib.suppress(ForgeError):  # The other run may be tidying up too.
+                    self._edit(double, self.closing)
             if request.title == title and _same(request.body, body):
                 return request
             return self._request(self._edit(request, text))
@@ -111,6 +133,10 @@ class Forge(ABC):
             return True
 
         return self._patiently(keep)
+
+    def _found(self, branch: str, base: str | None) -> list[Request]:
+        """The oldest first, so that two runs agree on which one to keep."""
+        return sorted(map(self._request, self._open(branch, base)), key=lambda one: one.number)
 
     def _edit(self, request: Request, fields: Mapping[str, str]) -> Any:
         path = f"{self._path(self.requests_path)}/{request.number}"
@@ -150,7 +176,8 @@ class Forge(ABC):
             ) from error
 
     @abstractmethod
-    def _find(self, branch: str, base: str | None) -> Request | None: ...
+    def _open(self, branch: str, base: str | None) -> Iterator[Any]:
+        """The open requests from a branch of this project, as the API gives them."""
 
     @abstractmethod
     def _between(self, branch: str, base: str) -> dict[str, object]:

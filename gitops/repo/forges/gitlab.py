@@ -1,15 +1,17 @@
 """GitLab's REST API, on gitlab.com and self-managed."""
 
-from typing import ClassVar, Final
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
-from gitops.repo.forges.forge import Forge, Request
-
-NEEDS: Final = "the `api` scope and the Developer role in the project; a CI job's own token has not"
+from gitops.repo.forges.forge import Forge
 
 
 class GitLab(Forge):
     """A project on GitLab."""
 
+    api_path = "/api/v4"
+    tokens = ("GITLAB_TOKEN",)
+    needs = "the `api` scope and the Developer role in the project; a CI job's own token has not"
     most_bytes = 1_000_000
     requests_path = "/projects/{id}/merge_requests"
     comments_path = "/projects/{id}/merge_requests/{number}/notes"
@@ -21,12 +23,11 @@ class GitLab(Forge):
     def _between(self, branch: str, base: str) -> dict[str, object]:
         return {"source_branch": branch, "target_branch": base, "remove_source_branch": True}
 
-    def _find(self, branch: str, base: str | None) -> Request | None:
+    def _open(self, branch: str, base: str | None) -> Iterator[Any]:
         query = {"source_branch": branch, **({"target_branch": base} if base else {})}
         for merge in self.api.pages(self._path(self.requests_path), state="opened", **query):
             if merge["source_project_id"] == merge["target_project_id"]:
-                return self._request(merge)
-        return None
+                yield merge
 
     def _own_comments(self, number: int) -> dict[int, str]:
         account = self.api.call("GET", "/user")["id"]
