@@ -14,10 +14,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import yaml
-
 import gitops
-from benchmarks.harness import POOLS, Fleet, Run, middle, row, workload
+from benchmarks.growth import growth
+from benchmarks.harness import POOLS, Fleet, Run, generated_charts, middle, row
 
 HELM_RELEASE = """\
 resource "helm_release" "this" {
@@ -34,25 +33,6 @@ for path in pathlib.Path().glob("*/*.yaml"):
     list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
 print(time.perf_counter() - start)
 """
-
-
-def generated_charts(folder: Path) -> list[Path]:
-    """Thirty charts, each with an agent, a service and a hundred other objects."""
-    charts = Fleet(folder)
-    settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c{{ . }} } }"
-    filler = "{{ range until 100 }}\n---\n" + settings + "\n{{ end }}"
-    for n in range(30):
-        charts.write(f"c{n}/values.yaml", "")
-        charts.write(f"c{n}/chart/Chart.yaml", f"apiVersion: v2\nname: c{n}\nversion: 1.0.0\n")
-        charts.write(
-            f"c{n}/chart/values.yaml", "agent: {tolerations: []}\nweb: {tolerations: []}\n"
-        )
-        charts.write(f"c{n}/chart/templates/filler.yaml", filler)
-        for kind, name in (("DaemonSet", "agent"), ("Deployment", "web")):
-            text = yaml.safe_dump(workload(kind, name, {"tolerations": "LIST"}))
-            text = text.replace("LIST", f"{{{{ toJson .Values.{name}.tolerations }}}}")
-            charts.write(f"c{n}/chart/templates/{name}.yaml", text)
-    return sorted(folder.glob("c*"))
 
 
 def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
@@ -78,13 +58,13 @@ def against_the_floor(fleet: Fleet, charts: list[Path], repeats: int) -> Run:
         row(work, run, f"{run.seconds / floor:.2f} F", f"{most} F" if most else "")
         return run
 
-    cold = measure("`check`, cold, in sync", 1.3, lambda: fleet.run("check", cold=True))
-    measure("`check` again", 0.2, lambda: fleet.run("check"))
-    measure("`check` after a pool that needs no edit", 0.2, after_a_plain_pool)
+    cold = measure("`check`, cold, in sync", 1.1, lambda: fleet.run("check", cold=True))
+    measure("`check` again", 0.15, lambda: fleet.run("check"))
+    measure("`check` after a pool that needs no edit", 0.15, after_a_plain_pool)
     commits = [fleet.commit()]
     measure("The hook, on a push of such a pool", None, push_of_a_plain_pool)
     fleet.add_pool("new", taints=["new:NoSchedule"])
-    measure("`diff`, cold, after a new taint", 2.5, lambda: fleet.run("diff", cold=True))
+    measure("`diff`, cold, after a new taint", 1.9, lambda: fleet.run("diff", cold=True))
     return cold
 
 
@@ -158,6 +138,7 @@ def helm_releases(scratch: Path, given: argparse.Namespace) -> None:
 PARTS = {
     "helm": helm_releases,
     "manifests": plain_workloads,
+    "growth": growth,
 }
 
 

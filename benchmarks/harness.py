@@ -53,9 +53,10 @@ class Fleet:
                 taints = [f"team=t{n}:NoSchedule"] * bool(n % 10)
                 self.add_pool(f"team-{n}", taints=taints, labels={"team": f"t{n}"})
 
-    def add_pool(self, name: str, **spec: object) -> None:
+    def add_pool(self, name: str, folder: str = "pools", **spec: object) -> None:
         pool = {"apiVersion": "poolsync.dev/v1", "kind": "Pool", "metadata": {"name": name}}
-        self.write(f"pools/{name}.yaml", yaml.safe_dump(pool | {"spec": {"arch": "amd64", **spec}}))
+        text = yaml.safe_dump(pool | {"spec": {"arch": "amd64", **spec}})
+        self.write(f"{folder}/{name}.yaml", text)
 
     def add_workloads(self, count: int) -> None:
         """One in five is an agent. Each of the others selects one team's pool, or none."""
@@ -154,6 +155,25 @@ def workload(kind: str, name: str, pod: dict[str, object]) -> dict[str, object]:
         "metadata": {"name": name},
         "spec": {"selector": {"matchLabels": dict(labels)}, "template": template},
     }
+
+
+def generated_charts(folder: Path) -> list[Path]:
+    """Thirty charts, each with an agent, a service and a hundred other objects."""
+    charts = Fleet(folder)
+    settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c{{ . }} } }"
+    filler = "{{ range until 100 }}\n---\n" + settings + "\n{{ end }}"
+    for n in range(30):
+        charts.write(f"c{n}/values.yaml", "")
+        charts.write(f"c{n}/chart/Chart.yaml", f"apiVersion: v2\nname: c{n}\nversion: 1.0.0\n")
+        charts.write(
+            f"c{n}/chart/values.yaml", "agent: {tolerations: []}\nweb: {tolerations: []}\n"
+        )
+        charts.write(f"c{n}/chart/templates/filler.yaml", filler)
+        for kind, name in (("DaemonSet", "agent"), ("Deployment", "web")):
+            text = yaml.safe_dump(workload(kind, name, {"tolerations": "LIST"}))
+            text = text.replace("LIST", f"{{{{ toJson .Values.{name}.tolerations }}}}")
+            charts.write(f"c{n}/chart/templates/{name}.yaml", text)
+    return sorted(folder.glob("c*"))
 
 
 def middle(runs: Sequence[Run]) -> Run:

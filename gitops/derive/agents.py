@@ -9,7 +9,7 @@ from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.rules import NamedPools, Scope
 from gitops.model.selectors import ARCH_LABEL
-from gitops.model.taints import first_match
+from gitops.model.taints import first_match, first_matches
 from gitops.model.wording import listed, pools_named
 
 
@@ -107,8 +107,9 @@ def _for_other_values(verdict: Verdict, pools: PoolNames) -> PoolNames:
 
 def _gap(verdict: Verdict, gaps: PoolNames, refused: PoolNames) -> Finding:
     entries, needs = verdict.coverage.pod.tolerations, sorted(verdict.missing(gaps))
-    timed = [taint for taint in needs if first_match(entries, taint)]
-    absent = [taint for taint in needs if taint not in timed]
+    matched = first_matches(entries, needs)
+    timed = [taint for taint in needs if taint in matched]
+    absent = [taint for taint in needs if taint not in matched]
     causes = [f"does not tolerate {listed(absent, 3)}"] if absent else []
     if timed:
         causes.append(

@@ -8,10 +8,11 @@ from gitops.derive.narrowing import culprits, replacements
 from gitops.derive.spelling import ProposedList, in_order
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.edits import Add, Keep, Splice
+from gitops.model.grouping import grouped
 from gitops.model.placement import PoolNames
 from gitops.model.selectors import Term
 from gitops.model.slots import Slot
-from gitops.model.taints import Taint, Toleration
+from gitops.model.taints import Taint, Toleration, matching
 from gitops.model.workloads import Role
 
 
@@ -59,9 +60,7 @@ def list_changes(
     `reached` are all the workloads that get their list from the slot.
     """
     leaking = [verdict for verdict in wanting if verdict.narrows]
-    # An agent's coverage wins over a service's leak.
-    shared = slot.reaches_unseen or any(verdict.workload.role is Role.AGENT for verdict in reached)
-    proposed = ProposedList(reached, () if shared else culprits(slot.tolerations, leaking))
+    proposed = ProposedList(reached, removable(slot, leaking, reached))
     in_place = replacements(proposed) if proposed.removed else []
     lacking = [verdict for verdict in wanting if verdict.needs]
     if not lacking and not proposed.removed:
@@ -80,6 +79,14 @@ def list_changes(
             covers=frozenset(verdict.key for verdict in lacking),
             closes=frozenset(verdict.key for verdict in leaking if proposed.removed),
         )
+
+
+def removable(
+    slot: Slot, leaking: Sequence[Verdict], reached: Sequence[Verdict]
+) -> tuple[Toleration, ...]:
+    """The entries that cause these leaks. An agent's coverage wins over a service's leak."""
+    shared = slot.reaches_unseen or any(verdict.workload.role is Role.AGENT for verdict in reached)
+    return () if shared else culprits(slot.tolerations, leaking)
 
 
 def pinned(slot: Slot) -> ListChange:
@@ -130,14 +137,10 @@ def _lean_first(
     lacking: Sequence[Verdict],
 ) -> Iterator[list[Toleration]]:
     """An entry that is carried over for one workload may be just what another lacks."""
-    unmet = {
-        taint
-        for verdict in lacking
-        for taint in verdict.needs
-        if not verdict.coverage.passes(unmarked, taint)
-    }
+    unmet = {taint for v in lacking for taint in v.coverage.unmet(unmarked, v.needs)}
     best = next(spellings)
-    if (lean := [entry for entry in best if any(map(entry.tolerates, unmet))]) != best:
+    useful = {entry for entry, _ in matching(best, unmet)}
+    if (lean := [entry for entry in best if entry in useful]) != best:
         yield lean
     yield best
     yield from spellings
@@ -169,9 +172,10 @@ def _arranged(
     old = slot.tolerations
     needs = {taint for verdict in lacking for taint in verdict.needs}
     timed = [(index, entry) for index, entry in enumerate(old) if entry.seconds is not None]
+    meets = grouped(matching(added, needs))
     before: dict[int, list[Add]] = defaultdict(list)
     for entry in in_order(added):
-        rivals = (i for i, t in timed if any(t.tolerates(n) and entry.tolerates(n) for n in needs))
+        rivals = (i for i, t in timed if any(map(t.tolerates, meets[entry])))
         before[next(rivals, len(old))].append(Add(entry.manifest(), marked=True))
     first_removed = next((index for index, entry in enumerate(old) if entry in removed), None)
 

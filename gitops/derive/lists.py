@@ -10,7 +10,7 @@ from gitops.model.findings import Code, Finding, Severity
 from gitops.model.placement import PoolNames
 from gitops.model.rules import Scope
 from gitops.model.slots import Slot
-from gitops.model.taints import Taint, Toleration
+from gitops.model.taints import Taint, Toleration, matching
 from gitops.model.wording import listed, pools_named
 from gitops.model.workloads import Role
 
@@ -25,8 +25,8 @@ def needed_by(verdict: Verdict, slot: Slot) -> frozenset[int]:
     keys = {entries[index].key for index in slot.marked}
     pools = verdict.context.index.among(coverage.reach.admitted)
     taints = {t for pool in pools for t in coverage.taints_met_on(pool) if t.key in keys}
-    unmet = [taint for taint in taints if not coverage.passes(own, taint)]
-    return frozenset(index for index in slot.marked if any(map(entries[index].tolerates, unmet)))
+    needed = {entry for entry, _ in matching(entries, coverage.unmet(own, taints))}
+    return frozenset(index for index in slot.marked if entries[index] in needed)
 
 
 def stale(slot: Slot, indexes: Iterable[int], holders: Sequence[Verdict]) -> Iterator[Finding]:

@@ -50,7 +50,8 @@ def spill(before: Verdict, after: Verdict) -> PoolNames:
 
 def _harms(before: Verdict, after: Verdict, removed: Collection[Toleration]) -> Iterator[str]:
     old, new = before.workload, after.workload
-    gained = (entry for entry in new.tolerations if entry not in old.tolerations)
+    had = set(old.tolerations)
+    gained = [entry for entry in new.tolerations if entry not in had]
     if refusal := whitelist_refusal(after.coverage.pod, gained):
         yield f"would have its pods refused, since {refusal}"
     if len(new.refusals) > len(old.refusals):
@@ -63,8 +64,8 @@ def _harms(before: Verdict, after: Verdict, removed: Collection[Toleration]) -> 
         yield f"would lose {pools_named(lost)}"
     if doubtful := after.coverage.reach.perhaps - before.coverage.reach.perhaps - before.sheds:
         yield f"would depend on admission for {pools_named(doubtful)}"
-    removed = as_rendered(removed, old.declared)
-    if dropped := [e for e in old.tolerations if e not in new.tolerations and e not in removed]:
+    explained = {*new.tolerations, *as_rendered(removed, old.declared)}
+    if dropped := [entry for entry in old.tolerations if entry not in explained]:
         yield f"would lose the entry {listed(dropped, 3)}"
-    if any(entry.keyless and entry not in old.tolerations for entry in new.tolerations):
+    if any(entry.keyless for entry in gained):
         yield "would gain a keyless entry"

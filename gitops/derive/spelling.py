@@ -31,13 +31,18 @@ class ProposedList:
     def widened(self, forms: Mapping[Toleration, Toleration]) -> list[Toleration]:
         """Each narrow entry in the wider form that it maps to, unless that opens a further pool."""
         unavoidable = self.unintended(forms)
-        if self.unintended(forms.values()) <= unavoidable:
-            return in_order(forms.values())
-        chosen = {narrow: narrow for narrow in in_order(forms)}
-        for narrow in list(chosen):
-            wider = chosen | {narrow: forms[narrow]}
-            if self.unintended(wider.values()) <= unavoidable:
-                chosen = wider
+        chosen = {narrow: narrow for narrow in forms}
+
+        def widen(some: Sequence[Toleration]) -> None:
+            """All at once where that does no harm, as is usual, and else half by half."""
+            wider = {narrow: forms[narrow] for narrow in some}
+            if self.unintended((chosen | wider).values()) <= unavoidable:
+                chosen.update(wider)
+            elif len(some) > 1:
+                widen(some[: len(some) // 2])
+                widen(some[len(some) // 2 :])
+
+        widen(in_order(forms))
         return in_order(chosen.values())
 
 
@@ -62,4 +67,5 @@ def without(entries: Iterable[Toleration], removed: Iterable[Toleration]) -> lis
 def as_rendered(written: Iterable[Toleration], rendered: Sequence[Toleration]) -> list[Toleration]:
     """What a template made of these entries. It may drop or add any field but the key."""
     by_key = {entry.key: entry for entry in rendered if entry.key}
-    return [entry if entry in rendered else by_key.get(entry.key, entry) for entry in written]
+    intact = set(rendered)
+    return [entry if entry in intact else by_key.get(entry.key, entry) for entry in written]

@@ -129,8 +129,8 @@ class Verdict:
         pod = coverage.pod
 
         def unmet(entries: Sequence[Toleration], among: Iterable[str]) -> frozenset[Taint]:
-            taints = {taint for name in among for taint in coverage.taints_met_on(pools[name])}
-            return frozenset(taint for taint in taints if not coverage.passes(entries, taint))
+            taints = (taint for name in among for taint in coverage.taints_met_on(pools[name]))
+            return coverage.unmet(entries, taints)
 
         if not pod.mutations:
             return unmet(pod.tolerations, names)

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from gitops.model.placement import Pod, PoolNames, Reach
 from gitops.model.pools import Pool
 from gitops.model.rules import Rule, RunOn
-from gitops.model.taints import Taint, Toleration, endures, first_match
+from gitops.model.taints import Taint, Toleration, endures, first_matches
 from gitops.model.workloads import LoadBalancer, Role, Workload
 
 
@@ -124,8 +124,11 @@ class Coverage:
         virtual = self.exempt_as(Exemption.VIRTUAL)
         return self.workload.replicas == 0 or not (self.reached or virtual & self.reach.equipped)
 
-    def passes(self, entries: Iterable[Toleration], taint: Taint) -> bool:
-        return endures(entries, taint) if self._must_stay else bool(first_match(entries, taint))
+    def unmet(self, entries: Iterable[Toleration], taints: Iterable[Taint]) -> frozenset[Taint]:
+        """The taints that would keep it off if it had these entries."""
+        every = frozenset(taints)
+        first = first_matches(entries, every)
+        return every.difference(t for t in first if not self._must_stay or endures([first[t]], t))
 
     def taints_met_on(self, pool: Pool) -> tuple[Taint, ...]:
         """Startup taints block only the workload that a new node waits for."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 from typing import Any, Final
 
 from gitops.model.edits import INSIDE, Address, KeyPath, ValueEdit
@@ -105,7 +106,7 @@ class Anchor:
     aliases: frozenset[Address]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Slot:
     """A place in a file where a pod's tolerations or selectors are, or could be, written."""
 
@@ -148,7 +149,7 @@ class Slot:
             return (self,)
         return self, replace(self, address=address, marked=frozenset(), detour=True)
 
-    @property
+    @cached_property
     def tolerations(self) -> tuple[Toleration, ...]:
         return self.encoding.read(self.entries) if self.field is PodField.TOLERATIONS else ()
 

@@ -1,11 +1,12 @@
 """Taints, tolerations, and the rule by which Kubernetes matches them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, Self
 
 from gitops.model.errors import InputError, suggest
+from gitops.model.grouping import grouped
 
 NO_SCHEDULE: Final = "NoSchedule"
 PREFER_NO_SCHEDULE: Final = "PreferNoSchedule"
@@ -162,6 +163,25 @@ def as_text(value: object) -> str:
 
 def first_match(entries: Iterable[Toleration], taint: Taint) -> Toleration | None:
     return next((entry for entry in entries if entry.tolerates(taint)), None)
+
+
+def matching(
+    entries: Iterable[Toleration], taints: Iterable[Taint]
+) -> Iterator[tuple[Toleration, Taint]]:
+    """Each entry, in order, with each taint that it tolerates. Both may come in thousands."""
+    every = list(taints)
+    by_key = grouped((taint.key, taint) for taint in every)
+    for entry in entries:
+        for taint in by_key.get(entry.key, ()) if entry.key else every:
+            if entry.tolerates(taint):
+                yield entry, taint
+
+
+def first_matches(
+    entries: Iterable[Toleration], taints: Iterable[Taint]
+) -> dict[Taint, Toleration]:
+    """The `first_match` of each taint that has one."""
+    return {taint: entry for entry, taint in reversed(list(matching(entries, taints)))}
 
 
 def endures(entries: Iterable[Toleration], taint: Taint) -> bool:

@@ -4,14 +4,15 @@ Nearly always the first choice is right, so all first choices are tried at once:
 each release. If that fails the jobs are halved, until the one at fault can try its other choices.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-from gitops.derive.list_changes import ListChange, list_changes, pinned
+from gitops.derive.list_changes import ListChange, list_changes, pinned, removable
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.coverage import Misplacement
 from gitops.model.edits import Address
+from gitops.model.grouping import grouped
 from gitops.model.slots import PodField, Slot
 from gitops.planner.evaluation import Evaluation
 from gitops.planner.slot_index import SlotIndex
@@ -46,16 +47,17 @@ class EditSearch:
         return self._staged
 
     def _jobs(self, wanting: Sequence[Verdict]) -> list[_Job]:
-        groups: dict[Address, list[Verdict]] = defaultdict(list)
-        firsts: dict[Address, ListChange] = {}
-        for verdict in wanting:
-            if best := next(self._choices([verdict]), None):
-                groups[best.slot.address].append(verdict)
-                firsts.setdefault(best.slot.address, best)
-        return [
-            _Job(tuple(group), next(self._changes(firsts[address].slot, group), firsts[address]))
-            for address, group in groups.items()
-        ]
+        """A list is worked out once for each slot, however many clusters share it."""
+        chosen = ((slot, verdict) for verdict in wanting if (slot := self._first_choice(verdict)))
+        jobs = []
+        for pairs in grouped((slot.address, (slot, v)) for slot, v in chosen).values():
+            slots, group = zip(*pairs, strict=True)
+            changes = chain(self._changes(slots[0], group), self._changes(slots[0], group[:1]))
+            jobs.append(_Job(group, next(changes)))
+        return jobs
+
+    def _first_choice(self, verdict: Verdict) -> Slot | None:
+        return next((s for s in self._writable([verdict]) if self._has_change(s, verdict)), None)
 
     def _settle(self, jobs: Sequence[_Job]) -> None:
         jobs = [job for job in jobs if job.first.slot.address not in self._taken]
@@ -127,6 +129,13 @@ class EditSearch:
     def _changes(self, slot: Slot, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
         shared_slot = self._index.at(slot)
         return list_changes(shared_slot.slot, wanting, shared_slot.reached)
+
+    def _has_change(self, slot: Slot, verdict: Verdict) -> bool:
+        """Any list can gain an entry, but not each can lose one."""
+        if verdict.needs:
+            return True
+        shared_slot = self._index.at(slot)
+        return bool(removable(shared_slot.slot, [verdict], shared_slot.reached))
 
     def _accept(self, trial: Trial) -> bool:
         self._staged.accept(trial)

@@ -1,8 +1,10 @@
 """Slots as the planner must see them: one address, with everybody whom it reaches anywhere."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 from gitops.derive.verdict import Verdict
+from gitops.model.edits import Address
 from gitops.model.grouping import grouped
 from gitops.model.slots import PodField, Slot
 from gitops.planner.evaluation import Evaluation
@@ -25,6 +27,7 @@ class SlotIndex:
         self.field = field
         self._evaluation = evaluation
         self._index: dict[Source, dict[object, list[Slot]]] = {}
+        self._seen_at = cache(self._views)
 
     def to(self, verdict: Verdict) -> list[Slot]:
         """The slots of one workload: first that which disturbs the fewest others."""
@@ -49,14 +52,21 @@ class SlotIndex:
 
     def at(self, slot: Slot) -> SharedSlot:
         """The same place, seen from every release and cluster that reads its file."""
-        entries, reached, unseen = list(slot.entries), [], False
-        for source in self._evaluation.readers([slot.address.file]):
-            for twin in self._of(source)[slot.address]:
-                reached += self._evaluation.verdicts_on(source, twin.reaches)
-                unseen |= twin.reaches_unseen
-                if not slot.written and twin.encoding is slot.encoding:
-                    entries += [entry for entry in twin.entries if entry not in entries]
-        return SharedSlot(replace(slot, entries=tuple(entries)), tuple(reached), unseen)
+        twins, reached = self._seen_at(slot.address)
+        entries = list(slot.entries)
+        for twin in twins:
+            if not slot.written and twin.encoding is slot.encoding:
+                entries += [entry for entry in twin.entries if entry not in entries]
+        whole = replace(slot, entries=tuple(entries)) if len(entries) > len(slot.entries) else slot
+        return SharedSlot(whole, reached, any(twin.reaches_unseen for twin in twins))
+
+    def _views(self, address: Address) -> tuple[list[Slot], tuple[Verdict, ...]]:
+        """Each source's slot at an address, and the workloads that they reach."""
+        evaluation = self._evaluation
+        readers = evaluation.readers([address.file])
+        views = [(source, twin) for source in readers for twin in self._of(source)[address]]
+        reached = (v for s, twin in views for v in evaluation.verdicts_on(s, twin.reaches))
+        return [twin for _, twin in views], tuple(reached)
 
     def _of(self, source: Source) -> dict[object, list[Slot]]:
         if source not in self._index:

@@ -156,6 +156,6 @@ def _taint(coverage: Coverage, pool: Pool, taint: Taint) -> Reason:
                 return Reason(None, f"{name} is not tolerated, but {one.by} may add an entry")
         return Reason(False, f"{name} is not tolerated")
     if not endures([entry], taint):
-        allows = None if coverage.passes([entry], taint) else False
+        allows = False if coverage.unmet([entry], [taint]) else None
         return Reason(allows, f"{name} first matches {entry}, after which the pod is evicted")
     return Reason(True, f"{name} is tolerated by {entry}")

@@ -96,3 +96,6 @@ class _SelectorSearch(EditSearch):
             self._unseen |= {verdict.key: why for verdict in wanting}
         elif change := selector_change(slot, wanting, self._needs):
             yield change
+
+    def _has_change(self, slot: Slot, verdict: Verdict) -> bool:
+        return any(self._changes(slot, [verdict]))

@@ -167,10 +167,8 @@ def written_lists(
                 yield replace(slot, replaced_by=place, unused=_unused(slot, output))
                 continue
             off = _switched_off(values, candidate.path)
-            literal = [entry for entry in slot.tolerations if "{{" not in entry.key]
-            holders = [
-                w for w in output.workloads if literal and all(_holds(w, e) for e in literal)
-            ]
+            literal = {entry.key for entry in slot.tolerations if "{{" not in entry.key}
+            holders = [w for w in output.workloads if literal and literal <= _keys_held([w])]
             yield replace(
                 slot,
                 reaches=frozenset(workload.ref for workload in holders),
@@ -223,16 +221,17 @@ def _slot(layer: Layer, candidate: Candidate, entries: Sequence[Any], *, written
     )
 
 
-def _holds(workload: Workload, entry: Toleration) -> bool:
-    """By key alone, because a template may drop or add the other fields."""
-    return any(held.key == entry.key for held in workload.tolerations)
+def _keys_held(workloads: Sequence[Workload]) -> set[str]:
+    """An entry is known by its key alone, because a template may drop or add the other fields."""
+    return {entry.key for workload in workloads for entry in workload.tolerations}
 
 
 def _unused(slot: Slot, output: RenderedChart) -> frozenset[int]:
+    held = _keys_held(output.workloads)
     return frozenset(
         index
         for index, entry in enumerate(slot.tolerations)
-        if not any(_holds(workload, entry) for workload in output.workloads)
+        if entry.key not in held
         and _heard_as(entry) not in output.keys_elsewhere
         and "{{" not in entry.key
     )

@@ -1,0 +1,48 @@
+"""The work of a plan grows in step with the fleet. It is counted in calls, and never timed."""
+
+import cProfile
+
+import pytest
+
+from tests.support.builders import daemonset, deployment, exists, pool
+from tests.support.fleet import Fleet
+
+
+def many_clusters(fleet, count):
+    for n in range(count):
+        fleet.write(f"pools/{n}.yaml", pool(), pool("spot", taints=["spot=true:NoSchedule"]))
+    clusters = [{"name": f"c{n}", "pools": [f"pools/{n}.yaml"]} for n in range(count)]
+    fleet.configure(pools=[], clusters=clusters)
+    return [exists("spot", "NoSchedule")]
+
+
+def many_keys(fleet, count):
+    keys = [f"team-{n:03}" for n in range(4 * count)]
+    fleet.pools(pool(), *(pool(key, taints=[f"{key}=true:NoSchedule"]) for key in keys))
+    return [exists(key, "NoSchedule") for key in keys]
+
+
+def many_keys_and_one_that_must_stay_narrow(fleet, count):
+    *wide, last = many_keys(fleet, count)
+    closed = pool("closed", taints=[f"{last['key']}=other:NoSchedule"])
+    rule = {"match": {"name": "agent"}, "runOn": {"pools": ["general", "team-*"]}}
+    fleet.write("pools/closed.yaml", closed).configure(rules=[rule])
+    return [*wide, last | {"operator": "Equal", "value": "true"}]
+
+
+@pytest.mark.parametrize(
+    "grow", [many_clusters, many_keys, many_keys_and_one_that_must_stay_narrow]
+)
+def test_twice_the_growth_takes_about_twice_the_further_calls(tmp_path, grow):
+    calls = {}
+    for count in (1, 10, 20, 40):  # The first run pays for what is loaded once.
+        fleet = Fleet(tmp_path / str(count)).manifests(daemonset("agent"), deployment("web"))
+        expected = grow(fleet, count)
+
+        with cProfile.Profile() as profile:
+            result = fleet.run("sync")
+
+        assert result.code == 0, result.said
+        assert fleet.tolerations() == {"agent": expected, "web": []}
+        calls[count] = sum(entry.callcount for entry in profile.getstats())
+    assert calls[40] - calls[20] < 2.2 * (calls[20] - calls[10])
