@@ -32,6 +32,9 @@ class DiffFormat(StrEnum):
 
 
 Report = Annotated[ReportFormat, OUTPUT]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", help="List each finding and edit, not each cause once.")
+]
 
 
 def diff(
@@ -43,6 +46,7 @@ def diff(
     ] = False,
     base_ref: BaseRef = None,
     comment: CommentOption = False,
+    verbose: Verbose = False,
 ) -> int:
     """Show the findings, the edits that sync would write, and what they restart."""
     plan, comparison = compared(planning, base_ref, prune)
@@ -55,9 +59,9 @@ def diff(
         sys.stdout.buffer.write(patch(plan))
         say_findings(plan, *NOT_JUDGED)
     elif output is not DiffFormat.TEXT:
-        sys.stdout.write(judged_report(output, plan, comparison))
+        sys.stdout.write(judged_report(output, plan, comparison, verbose))
     else:
-        with page_on() as page:
+        with page_on(verbose=verbose) as page:
             if comparison:
                 how = {"edits": True, "prune": prune, "committed": is_committed(planning, plan)}
                 change_text(page, plan, comparison, planning.repeated, **how)
@@ -71,13 +75,14 @@ def check(
     output: Report = ReportFormat.TEXT,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     base_ref: BaseRef = None,
+    verbose: Verbose = False,
 ) -> int:
     """Exit 1 if there are errors: the gate for hooks and CI."""
     plan, comparison = compared(planning, base_ref)
     if output is not ReportFormat.TEXT:
-        sys.stdout.write(judged_report(output, plan, comparison))
+        sys.stdout.write(judged_report(output, plan, comparison, verbose))
     else:
-        with page_on() as page:
+        with page_on(verbose=verbose) as page:
             if comparison:
                 committed = is_committed(planning, plan)
                 change_text(page, plan, comparison, planning.repeated, committed=committed)
@@ -93,6 +98,7 @@ def sync(
     output: Report = ReportFormat.TEXT,
     prune: Prune = False,
     rollout_timeout: RolloutTimeout = 300.0,
+    verbose: Verbose = False,
 ) -> int:
     """Write or commit the edits; with --live, patch DaemonSets too. Exit 1 if errors remain."""
     planning.refuse_audit()
@@ -109,11 +115,11 @@ def sync(
     plan = planning.patched(plan, rollout_timeout)
     if output is not ReportFormat.TEXT:
         more = {"git": outcome.data()} if outcome else {}
-        sys.stdout.write(synced_report(output, plan, **more))
+        sys.stdout.write(synced_report(output, plan, verbose, **more))
         if outcome:
             say(str(outcome))
     else:
-        with page_on() as page:
+        with page_on(verbose=verbose) as page:
             sync_text(page, plan, planning.repeated, prune, str(outcome or ""))
     refused = plan.live is not None and plan.live.refused
     return exit_code(plan, failed=refused or any(finding.is_error for finding in plan.remaining))

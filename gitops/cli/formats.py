@@ -24,10 +24,10 @@ class ReportFormat(StrEnum):
     SARIF = "sarif"
 
 
-def judged_report(output: str, plan: Plan, comparison: Comparison | None) -> str:
+def judged_report(output: str, plan: Plan, comparison: Comparison | None, verbose: bool) -> str:
     """Of the files as they stand."""
     if output == ReportFormat.MARKDOWN:
-        return markdown(plan, comparison)
+        return markdown(plan, comparison, verbose=verbose)
     if output == ReportFormat.SARIF:
         return sarif([*plan.findings, *plan.accepted], plan.in_repository, comparison)
     if output == ReportFormat.GITHUB and comparison:
@@ -43,10 +43,10 @@ def judged_report(output: str, plan: Plan, comparison: Comparison | None) -> str
     return as_json(plan, base=base)
 
 
-def synced_report(output: str, plan: Plan, **more: Any) -> str:
+def synced_report(output: str, plan: Plan, verbose: bool, **more: Any) -> str:
     """Of the files once the edits are made."""
     if output == ReportFormat.MARKDOWN:
-        return edits_markdown(plan)
+        return edits_markdown(plan, verbose=verbose)
     if output == ReportFormat.SARIF:
         return sarif([*plan.remaining, *plan.accepted], plan.in_repository)
     if output == ReportFormat.GITHUB:

@@ -18,11 +18,11 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 @contextmanager
-def page_on(stream: TextIO | None = None) -> Iterator[TerminalPage]:
+def page_on(stream: TextIO | None = None, *, verbose: bool = False) -> Iterator[TerminalPage]:
     """A page that is printed at the end of the block."""
     stream = stream or sys.stdout
     width = shutil.get_terminal_size().columns if stream.isatty() else 80
-    page = TerminalPage(max(40, min(width, _WIDEST)))
+    page = TerminalPage(max(40, min(width, _WIDEST)), verbose)
     yield page
     if _in_colour(stream):
         from rich.console import Console

@@ -17,16 +17,31 @@ class Place:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
+@dataclass(frozen=True, slots=True)
+class SharedCause:
+    """How to tell an error once for all the releases that it strikes."""
+
+    message: str
+    """The cause and the way out, without what follows."""
+    what: str
+    """The chart, release or repository that this error is about."""
+    host: str | None = None
+    """Where that should have come from, if the fault lies there."""
+
+
 class PoolsyncError(Exception):
     """Something could not be judged or done. It is shown without a traceback, and exits 2."""
 
     inputs: frozenset[str] = frozenset()
     """The files of what failed, where they are not among those that its source has read."""
 
-    def __init__(self, message: str, place: Place | None = None) -> None:
+    def __init__(
+        self, message: str, place: Place | None = None, shared: SharedCause | None = None
+    ) -> None:
         super().__init__(f"{place}: {message}" if place else message)
         self.message = message
         self.place = place
+        self.shared = shared
 
     def each(self) -> Sequence["PoolsyncError"]:
         return [self]
@@ -39,7 +54,7 @@ class InputError(PoolsyncError):
         """The same error, blamed on `place` unless it has one already."""
         if self.place:
             return self
-        placed = InputError(self.message, place)
+        placed = InputError(self.message, place, self.shared)
         placed.inputs = self.inputs
         return placed
 

@@ -4,10 +4,11 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Final
 
 from gitops.model.edits import Address
-from gitops.model.errors import Place, PoolsyncError
+from gitops.model.errors import Place, PoolsyncError, SharedCause
 from gitops.model.owners import Owner
 from gitops.model.rules import Match, Rule
 from gitops.model.taints import Taint
@@ -121,6 +122,10 @@ class Finding:
     """The item of `accept` that covers it."""
     others: tuple[Ref, ...] = field(default=(), compare=False, repr=False)
     """The further objects that it stands for, since they share its cause with `workload`."""
+    shared: SharedCause | None = field(default=None, compare=False, repr=False)
+    """For `unreadable`: what it has in common with the same failure of other sources."""
+    rule: Rule | None = field(default=None, compare=False, repr=False)
+    """The rule for this one workload that `snippet` spells."""
 
     @property
     def objects(self) -> tuple[Ref, ...]:
@@ -140,10 +145,8 @@ class Finding:
 
 
 def unreadable(error: PoolsyncError) -> list[Finding]:
-    return [
-        Finding(Code.UNREADABLE, Severity.ERROR, e.message, place=e.place, inputs=error.inputs)
-        for e in error.each()
-    ]
+    finding = partial(Finding, Code.UNREADABLE, Severity.ERROR, inputs=error.inputs)
+    return [finding(one.message, place=one.place, shared=one.shared) for one in error.each()]
 
 
 def unjudged(

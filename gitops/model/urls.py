@@ -4,12 +4,16 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from gitops.model.errors import InputError
+from gitops.model.errors import InputError, SharedCause
 from gitops.model.secrets import scrubbed
 
 _HOST = r"(?P<host>[-\w.]+|\[[\w:.]+\])(?P<port>:\d*)?"
 _URL = re.compile(rf"(?i)[a-z][a-z+]*://(?:[^/?#\\]*@)?{_HOST}(?P<path>[/?#].*)?")
 _SCP = re.compile(r"(?:[-\w.]+@)?(?P<host>[-\w.]+)(?P<port>):(?!//)(?P<path>.*)")
+_NOT_ALLOWED = (
+    "--chart-host does not allow the hosts that these would come from. Add --chart-host for each "
+    "host, or name local copies under mirrors."
+)
 
 
 def identity(url: str) -> str:
@@ -19,10 +23,12 @@ def identity(url: str) -> str:
     return text.lower().rstrip("/").removesuffix(".git")
 
 
-def require_host(url: str, allowed: Sequence[str], opening: str | None = None) -> None:
+def require_host(
+    url: str, allowed: Sequence[str], opening: str | None = None, name: str | None = None
+) -> None:
     """Refuses a URL whose host matches no glob of --chart-host. With no globs, any host will do.
 
-    `opening` is what the refusal says before the host's name.
+    `opening` is what the refusal says before the host's name, and `name` is what the URL is for.
     """
     found = _URL.fullmatch(url) or _SCP.fullmatch(url)
     if not found:
@@ -33,5 +39,6 @@ def require_host(url: str, allowed: Sequence[str], opening: str | None = None) -
     if allowed and not any(fnmatchcase(name, glob.lower()) for name in names for glob in allowed):
         raise InputError(
             f"{opening or f'{scrubbed(url)} is on'} {host}, which --chart-host does not allow. "
-            f"Add --chart-host {host}, or name a local copy under mirrors."
+            f"Add --chart-host {host}, or name a local copy under mirrors.",
+            shared=SharedCause(_NOT_ALLOWED, name or scrubbed(url), host),
         )

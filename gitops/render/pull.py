@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Final
 from urllib.parse import urljoin, urlsplit
 
-from gitops.model.errors import InputError
+from gitops.model.errors import InputError, SharedCause
 from gitops.model.secrets import scrubbed, secrets_in
 from gitops.model.urls import require_host
 from gitops.render.cache import Cache, fingerprint
@@ -28,6 +28,11 @@ _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][-+.\w]+)?")
 _RANGE_LIFETIME_SECONDS = 3600
 _PATIENCE = 4
 _REGISTRY_SECONDS = 30
+_UNREACHABLE = re.compile(
+    r"no such host|connection refused|network is unreachable|server misbehaving|i/o timeout"
+    r"|Temporary failure in name resolution|certificate signed by unknown authority"
+    r"|the registry could not be reached|index\.yaml could not be read"
+)
 _NETWORK_SETTINGS = re.compile(r"(?i)(https?|no)_proxy|SSL_CERT_(FILE|DIR)|(AWS|AZURE|CLOUDSDK)_.*")
 
 
@@ -107,7 +112,7 @@ class Puller:
         if parts.scheme not in ("http", "https", "oci") or not parts.hostname:
             raise InputError(f"chart {remote} needs an https:// or oci:// repository.")
         if self._hosts:
-            require_host(url, self._hosts, f"chart {remote} would come from")
+            require_host(url, self._hosts, f"chart {remote} would come from", remote.name)
 
     def _archive(self, remote: ChartRef) -> bytes:
         # What a range of versions means may change, so its key does too.
@@ -130,7 +135,8 @@ class Puller:
                 raise InputError(
                     f"chart {remote} could not be pulled: {said.rstrip('.')}. Check its name and "
                     "version, and that the repository can be reached, or name a local copy under "
-                    "mirrors."
+                    "mirrors.",
+                    shared=_shared_by_host(remote, said),
                 ) from None
             return next(Path(folder, "out").iterdir()).read_bytes()
 
@@ -167,6 +173,21 @@ class Puller:
             # An index may send Helm to another host for the archive.
             for address in _addresses(index, remote):
                 self._check_address(address, remote)
+
+
+def _shared_by_host(remote: ChartRef, said: str) -> SharedCause | None:
+    """If the failure is not this chart's, but that of any chart from its host."""
+    if not (found := _UNREACHABLE.search(said)):
+        return None
+    message = (
+        f"These charts could not be pulled: {found[0]}. Check that their hosts can be reached, or "
+        "name local copies under mirrors."
+    )
+    repository = urlsplit(remote.repository)
+    host = repository.netloc.rpartition("@")[2]
+    # A host may serve many repositories, each with an index of its own.
+    where = host if repository.scheme == "oci" else host + repository.path.rstrip("/")
+    return SharedCause(message, remote.name, where)
 
 
 def _by_digest(remote: ChartRef) -> ChartRef:

@@ -18,7 +18,7 @@ from gitops.report.text import (
     verdict_style,
 )
 
-_MOST_LINES = 20
+_MOST_LINES = 10
 
 
 def change_text(
@@ -79,7 +79,8 @@ def _list(page: TerminalPage, title: str, lines: Iterable[str]) -> None:
     if not (items := list(lines)):
         return
     page.heading(title)
-    for item in items[:_MOST_LINES]:
+    most = len(items) if page.verbose else _MOST_LINES
+    for item in items[:most]:
         page.paragraph(item, indent=2, label="- ")
-    if rest := items[_MOST_LINES:]:
-        page.paragraph(f"and {len(rest):,} more, which -o json lists", indent=4)
+    if rest := items[most:]:
+        page.paragraph(f"and {len(rest):,} more, which --verbose lists", indent=4)

@@ -19,8 +19,10 @@ COMMAND: Final = "cyan"
 class TerminalPage:
     """A report for a terminal, built up line by line and then printed whole."""
 
-    def __init__(self, width: int = 80) -> None:
+    def __init__(self, width: int = 80, verbose: bool = False) -> None:
+        """With `verbose`, what has one cause is not gathered, and no list of them is cut short."""
         self.width = width
+        self.verbose = verbose
         self.lines: list[list[tuple[str, str]]] = []
 
     def line(self, *spans: Span, indent: int = 0) -> None:

@@ -1,14 +1,22 @@
 """Findings and edits for people, ending with the next command to run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import groupby
 
 from gitops.cost.holding import holding
 from gitops.model.findings import Code, Finding, tally
+from gitops.model.grouping import grouped
 from gitops.model.plan import Change, Edit, Outcome, Plan
-from gitops.model.wording import counted, in_cluster, listed, pools_named
+from gitops.model.wording import counted, listed, pools_named
 from gitops.report import accepting, live
+from gitops.report.causes import (
+    FEW,
+    HOW_TO_SEE_ALL,
+    FindingGroup,
+    across_clusters,
+    alike_edits,
+    by_cause,
+    in_clusters,
+)
 from gitops.report.patch import shown_hunks
 from gitops.report.terminal import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Span, TerminalPage
 
@@ -39,8 +47,8 @@ def diff_text(page: TerminalPage, plan: Plan, options: str, prune: bool) -> None
 def sync_text(page: TerminalPage, plan: Plan, options: str, prune: bool, committed: str) -> None:
     """`committed` says where the edits went, if they were not just written."""
     live.cluster_text(page, plan)
-    for edit in plan.edits:
-        _edit(page, edit, "Edited" if committed else "Wrote")
+    for edits in alike_edits(plan.edits, page.verbose):
+        _edit(page, edits, "Edited" if committed else "Wrote")
     live.patches_text(page, plan)
     findings_text(page, plan.remaining)
     how_to_accept(page, plan, plan.remaining)
@@ -53,22 +61,21 @@ def sync_text(page: TerminalPage, plan: Plan, options: str, prune: bool, committ
 
 
 def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
-    """Grouped by workload. What holds in several clusters alike is said once."""
-    clusters: dict[Finding, list[str]] = {}
-    for finding in findings:
-        shared = clusters.setdefault(replace(finding, cluster=None), [])
-        shared += [finding.cluster] if finding.cluster else []
-    for (ref, owner, names), group in groupby(
-        clusters, lambda f: (f.workload, f.owner, clusters[f])
-    ):
+    """Each cause once, under the workloads that it strikes."""
+    groups = by_cause(findings, page.verbose)
+    struck = grouped(((g.workloads, g.clusters, g.told.owner), g) for g in groups)
+    for (_, clusters, owner), its_groups in struck.items():
         page.gap()
-        if ref:
-            page.paragraph(f"{ref}{in_cluster(listed(names))}", STRONG)
+        if subject := its_groups[0].subject():
+            page.paragraph(f"{subject}{in_clusters(clusters)}", STRONG)
             live.owner_text(page, owner)
-        elif names:
-            page.paragraph(f"In cluster{'s' * (len(names) > 1)} {listed(names)}", STRONG)
-        for _, alike in groupby(group, lambda f: replace(f, place=None)):
-            _finding(page, *alike, indent=2 if ref or names else 0)
+        elif clusters:
+            page.paragraph(f"In cluster{'s' * (len(clusters) > 1)} {listed(clusters)}", STRONG)
+        for group in its_groups:
+            _finding(page, group, indent=2 if subject or clusters else 0)
+    if any(group.is_abridged for group in groups):
+        page.gap()
+        page.paragraph(HOW_TO_SEE_ALL, QUIET)
 
 
 def how_to_accept(page: TerminalPage, plan: Plan, findings: Iterable[Finding]) -> None:
@@ -82,9 +89,9 @@ def how_to_accept(page: TerminalPage, plan: Plan, findings: Iterable[Finding]) -
 
 def edits_text(page: TerminalPage, plan: Plan) -> None:
     """Each edit with its diff, and the findings that they would cause."""
-    for edit in plan.edits:
-        _edit(page, edit)
-        for line in shown_hunks(edit):
+    for edits in alike_edits(plan.edits, page.verbose):
+        _edit(page, edits)
+        for line in shown_hunks(edits[0]):
             for part in line.rstrip("\r\n").split("\n"):
                 page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
     if caused := _caused(plan):
@@ -92,18 +99,21 @@ def edits_text(page: TerminalPage, plan: Plan) -> None:
         findings_text(page, caused)
 
 
-def _edit(page: TerminalPage, edit: Edit, verb: str = "Edit") -> None:
+def _edit(page: TerminalPage, edits: Sequence[Edit], verb: str = "Edit") -> None:
+    """`edits` make the same changes."""
     page.gap()
-    page.line((f"{verb} {edit.file}", STRONG))
-    for change in edit.changes:
-        page.paragraph(f"{change.label}: {_entries(change)}", indent=2)
-        outcomes = sorted(change.outcomes, key=lambda outcome: not outcome.holds)
-        for outcome in outcomes[:_MOST_OUTCOMES]:
-            page.paragraph(_outcome(outcome), indent=4)
-        if rest := change.outcomes[_MOST_OUTCOMES:]:
-            page.paragraph(f"It changes {counted(len(rest), 'more workload')}.", indent=4)
-        if change.caveat:
-            page.paragraph(change.caveat, indent=4)
+    page.line((f"{verb} {edits[0].file}", STRONG))
+    if others := [edit.file for edit in edits[1:]]:
+        files = f"{counted(len(others), 'more file')} in the same way: {listed(others, FEW)}"
+        page.paragraph(f"And {files}. --verbose shows each.", STRONG, indent=2)
+    for same in zip(*(edit.changes for edit in edits), strict=True):
+        page.paragraph(f"{same[0].label}: {_entries(same[0])}", indent=2)
+        outcomes = sorted((o for one in same for o in one.outcomes), key=lambda o: not o.holds)
+        lines = [_outcome(*one) for one in across_clusters(outcomes, verbose=page.verbose)]
+        if not page.verbose and (rest := lines[_MOST_OUTCOMES:]):
+            lines[_MOST_OUTCOMES:] = [f"It changes {counted(len(rest), 'more workload')}."]
+        for line in (*lines, *dict.fromkeys(one.caveat for one in same if one.caveat)):
+            page.paragraph(line, indent=4)
 
 
 def verdict_style(findings: Sequence[Finding]) -> str:
@@ -114,12 +124,13 @@ def next_step(page: TerminalPage, command: str, does: str) -> None:
     page.line(("Next: ", STRONG), (command, COMMAND), (f"  # {does}", QUIET))
 
 
-def _finding(page: TerminalPage, finding: Finding, *alike: Finding, indent: int) -> None:
-    """`alike` differ only in their place, as a missing Helm does for each release."""
+def _finding(page: TerminalPage, group: FindingGroup, indent: int) -> None:
+    finding = group.told
     style = BAD if finding.is_error else DOUBTFUL
     word, style = ("accepted", QUIET) if finding.acceptance else (finding.severity, style)
     head: list[Span] = [(f"{word} {finding.code}", style)]
     head += [(", fixable", GOOD)] if finding.fixable else []
+    head.append((group.times, ""))
     place = str(finding.place or "")
     if indent + sum(len(span[0]) for span in head) + 2 + len(place) <= page.width:
         page.line(*head, "  ", (place, QUIET), indent=indent)
@@ -129,10 +140,10 @@ def _finding(page: TerminalPage, finding: Finding, *alike: Finding, indent: int)
     page.paragraph(finding.message, indent=indent + 2)
     for line in (finding.snippet or "").splitlines():
         page.line((line, COMMAND), indent=indent + 4)
-    if reason := accepting.why_accepted(finding):
-        page.paragraph(reason, indent=indent + 2)
-    if places := [str(other.place) for other in alike if other.place]:
-        page.paragraph(f"The same at {', '.join(places)}.", QUIET, indent=indent + 2)
+    for remark in filter(None, (group.rule_note(), accepting.why_accepted(finding))):
+        page.paragraph(remark, indent=indent + 2)
+    for row in group.rows():
+        page.paragraph(row, QUIET, indent=indent + 2, label="* ")
 
 
 def _entries(change: Change) -> str:
@@ -145,10 +156,9 @@ def _entries(change: Change) -> str:
     return f"{listed(parts) or 'stops inheriting'}."
 
 
-def _outcome(outcome: Outcome) -> str:
+def _outcome(outcome: Outcome, where: str) -> str:
     effects = [f"gains {pools_named(outcome.gains)}"] if outcome.gains else []
     effects += [f"leaves {pools_named(outcome.loses)}"] if outcome.loses else []
-    where = in_cluster(outcome.cluster)
     then = "at its next run" if outcome.hook else "and restarts"
     then += "" if outcome.pods is None else f" {counted(outcome.pods, 'pod')}"
     then += f" once {outcome.suspended} is resumed" if outcome.suspended else ""
@@ -181,7 +191,8 @@ def _edits_forecast(plan: Plan) -> str:
     effects = [f"fix {counted(fixed, 'error')}"] if fixed else []
     effects.append(f"restart {live.edits_restart(plan)}")
     prices = [
-        f"{o.workload}{in_cluster(o.cluster)} then {holding(o)}." for o in plan.priced_outcomes
+        f"{o.workload}{where} then {holding(o)}."
+        for o, where in across_clusters(plan.priced_outcomes)
     ]
     if rest := prices[_MOST_PRICES:]:
         prices[_MOST_PRICES:] = [f"So can {counted(len(rest), 'more service')}."]

@@ -187,8 +187,8 @@ def test_one_cause_in_several_places_is_explained_once(fleet):
 
     first, second, third = (f"{found['file']}:{found['line']}" for found in findings)
     assert said.count("is not installed") == 1
-    assert said.startswith(f"error unreadable {first} ")
-    assert f"The same at {second}, {third}. 3 errors" in said
+    assert said.startswith("error unreadable, 3 times ")
+    assert f"* {first} * {second} * {third} 3 errors" in said
 
 
 @pytest.mark.parametrize(

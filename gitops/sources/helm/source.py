@@ -13,7 +13,7 @@ from typing import TypeVar
 from gitops.catalog.catalog import Catalog
 from gitops.catalog.unknown import KindSchema, Learned
 from gitops.files.tree import Tree, join
-from gitops.model.errors import InputError, Place
+from gitops.model.errors import InputError, Place, SharedCause
 from gitops.model.findings import unreadable
 from gitops.model.needs.related import Malformed, Related
 from gitops.model.secrets import scrubbed, secrets_in
@@ -318,8 +318,11 @@ class HelmSource(ABC):
             if (file := template_file(installation.chart, template))
         )
         way_out = "Mend the chart or its values, or set kubeVersion and apiVersions if it asks."
-        message = f"{self.key} does not render: {said.rstrip('.')}. {way_out}"
-        return InputError(message, next(places, None))
+        why = f"not render: {said.rstrip('.')}. {way_out}"
+        shared = SharedCause(
+            f"These releases of chart {installation.chart.name} do {why}", self.key
+        )
+        return InputError(f"{self.key} does {why}", next(places, None), shared)
 
 
 def template_file(chart: Chart, template: str) -> str | None:

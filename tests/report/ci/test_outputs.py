@@ -74,7 +74,7 @@ def test_the_repositorys_words_stay_text_in_markdown(text, render):
 
 @pytest.mark.parametrize("limit", [MOST_BYTES, 3000])
 def test_a_long_report_is_cut_between_items_and_says_so(limit):
-    report = markdown(*plan_named("é" * 20, count=1500), limit)
+    report = markdown(*plan_named("é" * 20, count=1500), limit, verbose=True)
     assert limit * 0.6 < len(report.encode()) <= limit
     assert report.startswith("### ❌ poolsync: 1,500 new errors")
     assert report.count("<details>") == report.count("\n</details>\n") == 5
