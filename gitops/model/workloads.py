@@ -106,6 +106,8 @@ class Workload:
     role: Role
     declared: tuple[Toleration, ...] = ()
     """The list as rendered."""
+    states_list: bool = field(default=False, compare=False, repr=False)
+    """Whether it has the key, even with no entry under it."""
     when_empty: tuple[Toleration, ...] = ()
     """What its operator uses in place of an empty list."""
     appended: tuple[Toleration, ...] = ()

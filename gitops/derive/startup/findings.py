@@ -107,13 +107,16 @@ def _turned_off(
 
 def _undeclared(controller: InstalledController, pools: list[Pool]) -> Finding:
     taint = Taint(controller.key, "", NO_SCHEDULE)
+    has_list = any(pool.startup_taints for pool in pools)
+    how = "Add it to the startupTaints there" if has_list else "Declare it there"
     message = (
         f"{controller.ref} taints each new node with {taint} until its agent is ready. On "
         f"{pools_named(pool.name for pool in pools)}, Karpenter does not know that the taint will "
-        "go, and starts more nodes for the same pods. Declare it there. As after any change to a "
+        f"go, and starts more nodes for the same pods. {how}. As after any change to a "
         "pool's template, Karpenter will replace the nodes:"
     )
-    snippet = f"startupTaints:\n  - {{key: {taint.key}, effect: {taint.effect}}}"
+    item = f"- {{key: {taint.key}, effect: {taint.effect}}}"
+    snippet = item if has_list else f"startupTaints:\n  {item}"
     return replace(_about(taint, pools, message), snippet=snippet)
 
 

@@ -51,7 +51,10 @@ def _with_remedy(pair: LivePair, finding: Finding) -> Finding:
     """No edit reaches what is not in git, so its owner is told what to write, and where."""
     source = pair.owner.source
     if finding.code is Code.GAP and pair.verdict.needs and not finding.snippet:
-        message = f"{finding.message} Add this to {source}:"
+        # Git does not show whether its entries are a default, which any list would replace.
+        has_list = pair.verdict.workload.declared
+        how = "Make this, with its present entries, the list in" if has_list else "Add this to"
+        message = f"{finding.message} {how} {source}:"
         return replace(finding, message=message, snippet=_entries(pair.verdict))
     if finding.code is Code.LEAK and finding.is_error and pair.verdict.narrows:
         message = f"{finding.message} Replace it with the taints that it needs, in {source}."
@@ -192,6 +195,7 @@ def _entries(verdict: Verdict) -> str:
     def spelled(field: str, value: object) -> str:
         return f"{field}: {json.dumps(value) if field == 'value' else value}"
 
-    entries = (entry.manifest().items() for entry in usual_entries(verdict))
+    whole = (*usual_entries(verdict), *verdict.workload.declared)
+    entries = (entry.manifest().items() for entry in whole)
     lines = (f"  - {{{', '.join(spelled(*field) for field in entry)}}}\n" for entry in entries)
     return "tolerations:\n" + "".join(lines)

@@ -10,7 +10,7 @@ from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.coverage import Misfit
 from gitops.model.edits import placed
 from gitops.model.findings import Code, Finding
-from gitops.model.slots import PodField
+from gitops.model.slots import REQUIRED_TERMS, PodField
 from gitops.model.wording import listed
 from gitops.planner.evaluation import Evaluation
 from gitops.yamledit.emit import dump
@@ -54,14 +54,22 @@ class SelectorAdvice:
 
 
 def _snippet(need: SelectorNeed, verdict: Verdict) -> tuple[str, Any]:
-    """Where it goes, and what. A whole affinity would replace the terms that it has."""
+    """Where it goes, and what. A key that it has already is not given a second time."""
     if need.joins:
         lists = {one.key: list(values) for one, values in need.joins}
         return f"its list of {listed(lists)}", lists if len(lists) > 1 else lists.popitem()[1]
+    selector = verdict.workload.selector
     if need.is_for_linux:
-        return "its pod", {"nodeSelector": {LINUX.key: LINUX.values[0]}}
+        linux = {LINUX.key: LINUX.values[0]}
+        return (
+            ("its nodeSelector", linux)
+            if selector.required
+            else ("its pod", {"nodeSelector": linux})
+        )
     expressions = [refusal.manifest() for refusal in need.refusals]
-    if verdict.workload.selector.terms:
+    if selector.terms:
         return "the matchExpressions of every term of its required node affinity", expressions
     terms = [{"matchExpressions": expressions}]
+    if verdict.workload.other_affinity:
+        return "the affinity that it has, under nodeAffinity", placed({}, REQUIRED_TERMS, terms)
     return "its pod", placed({}, ("affinity", *PodField.AFFINITY.inner), terms)

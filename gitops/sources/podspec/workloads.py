@@ -191,12 +191,13 @@ class WorkloadCollector:
         entries = entries if isinstance(entries, list) else []
         ordinal = self._seen[workload.ref]
         self._seen[workload.ref] += 1
-        stated = selectors.as_pod(document)
+        stated, holder = selectors.as_pod(document), document.get(path[:-1])
         unset = (name for name in ("nodeSelector", "affinity") if name not in stated)
         workload = replace(
             workload,
             ref=replace(workload.ref, ordinal=ordinal) if ordinal else workload.ref,
             declared=encoding.read(entries),
+            states_list=isinstance(holder, dict) and path[-1] in holder,
             refusals=refusals,
             other_affinity=other_affinity(stated),
             left_to_operator=tuple(unset) if operated else (),
