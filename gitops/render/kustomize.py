@@ -30,7 +30,21 @@ class Kustomize:
         self._scratch = scratch
         self._timeout = timeout
         self._built: dict[str, str] = {}
+        self._asking = threading.Lock()
+        self._version: tuple[object, ...] = ()
         self._processes = threading.BoundedSemaphore(os.cpu_count() or 2)
+
+    @property
+    def version(self) -> tuple[object, ...]:
+        """Its size counts too, since one that is built from source may not know its number."""
+        with self._asking:
+            if not self._version:
+                program, verb = self._command
+                asking = [program, "version", *["--client"] * (verb != "build")]
+                env = bare_environment() | {"KUBECONFIG": str(self._scratch / "none")}
+                said = run(asking, folder=self._scratch, env=env, timeout=self._timeout)
+                self._version = said.stdout, Path(program).stat().st_size
+            return self._version
 
     def build(self, files: Mapping[str, bytes], root: str) -> str:
         key = fingerprint([root, *(part for file in sorted(files.items()) for part in file)])

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Final
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ from gitops.render.kustomize import Kustomize
 from gitops.render.local import chart_at, refuse_outside_schemas
 from gitops.render.mirrors import Mirrors
 from gitops.render.pull import ChartRef, Puller
+from gitops.yamledit.documents import parse
 
 MAX_FACT_BYTES: Final = 64 * 2**20
 
@@ -55,6 +57,8 @@ class Renderer:
         self.helm = Helm(options.helm, scratch, options.timeout)
         self._puller = Puller(self.helm, options.cache / "charts", options.chart_hosts)
         self.facts = Cache(options.cache / "facts" if options.remember else None, MAX_FACT_BYTES)
+        self.parse = cache(parse)
+        """For the files of builds, many of which share a base or a component."""
         self._charts: dict[Hashable, Chart] = {}
         self._reading = threading.Lock()
 

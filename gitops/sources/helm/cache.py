@@ -4,6 +4,7 @@ Only plain facts are stored, as JSON: never a manifest, a value or Helm's own wo
 """
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,7 +23,7 @@ def cached(
     store: Cache, catalog: Catalog, inputs: Iterable[object], kind: type[T], make: Callable[[], T]
 ) -> T:
     """`inputs` must be all that `make` depends on, besides the catalogue and poolsync itself."""
-    key = fingerprint([_once("code", _code), catalog.as_json, kind.__name__, *inputs])
+    key = fingerprint([code_digest(), catalog.as_json, kind.__name__, *inputs])
     codec = _once(kind, lambda: TypeAdapter(kind))  # type: ignore[arg-type]
     if (stored := store.get(key)) is not None:
         return codec.validate_json(stored)
@@ -38,7 +39,8 @@ def cached(
     return made
 
 
-def _code() -> str:
+@cache
+def code_digest() -> str:
     """All of it: an install from git has the last release's version, and may read otherwise."""
     package = Path(gitops.__file__).parent
     files = sorted([*package.rglob("*.py"), *package.glob("catalog/data/*.yaml")])

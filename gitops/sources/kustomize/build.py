@@ -50,7 +50,7 @@ def build(
         root = fields.read(file, strict=not spec.rewritten) if file else _generated(folder)
         staged = stager.kustomization(folder, root, overlay)
     place = root.place() if file or not overlay else overlay.owner.place()
-    built = stager.stage.build(context.renderer.kustomize, staged, place)
+    built = stager.stage.build(staged, place)
 
     owners = [root.setter("patches")] if file else []
     if overlay:
@@ -75,7 +75,7 @@ def post_rendered(
     """What Helm printed, after the patches of the post-renderers in the list at `at`."""
     stager = Stager(context, tree, {})
     staged = stager.output(text, f"the output of {owner}", owner, renderers := owner.each(*at))
-    built = stager.stage.build(context.renderer.kustomize, staged, owner.place(*at))
+    built = stager.stage.build(staged, owner.place(*at))
     if renderers and owner.get(*renderers[-1], "kustomize") is not None:
         return _patchable(built, owner.setter(*renderers[-1], "kustomize", "patches"))
     return _patchable(built, owner.setter(*at), wrapper=("kustomize", "patches", 0))

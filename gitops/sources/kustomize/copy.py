@@ -15,7 +15,7 @@ from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.charts import installation_of
 from gitops.sources.kustomize.generators import generator
 from gitops.sources.kustomize.remote import is_download, remote_base
-from gitops.sources.kustomize.stage import Stage
+from gitops.sources.kustomize.stage import Stage, StagedFile
 from gitops.sources.locations import Location
 from gitops.sources.provenance.resources import Resource, as_json, resources_in
 from gitops.yamledit.documents import parse
@@ -56,7 +56,7 @@ class Stager:
 
     def __init__(self, context: SourceContext, tree: Tree, rendered: Mapping[int, str]) -> None:
         """`rendered` gives the output of some charts, by their number, in place of Helm."""
-        self.stage = Stage()
+        self.stage = Stage(context.renderer)
         self.charts: list[tuple[Place, Installation]] = []
         self.entangled = False
         """Whether fields are copied between objects, so that any may depend on any file."""
@@ -98,7 +98,7 @@ class Stager:
         if obj.get("openapi", "path"):
             out["openapi"] = {"path": self._verbatim(level, obj, ("openapi", "path"))}
         self.entangled |= bool(obj.get("vars"))
-        self.stage.files[f"{level.staged}/kustomization.yaml"] = as_json(out)
+        self.stage.files[f"{level.staged}/kustomization.yaml"] = StagedFile.of(out)
         return level.staged
 
     def output(self, text: str, name: str, owner: Resource, renderers: list[KeyPath]) -> str:
@@ -115,7 +115,7 @@ class Stager:
         ]
         images = [image for at in renderers for image in owner.sequence(*at, "kustomize", "images")]
         out = {"resources": [staged], "patches": patches, "images": images}
-        self.stage.files[f"{level.staged}/kustomization.yaml"] = as_json(out)
+        self.stage.files[f"{level.staged}/kustomization.yaml"] = StagedFile.of(out)
         return level.staged
 
     def _locate(self, level: _Level, reference: str) -> Location:
@@ -138,8 +138,7 @@ class Stager:
             if where and where.kind is FileKind.FOLDER:
                 return f"../{self._folder(level, where)}"
             data, file = self._read(level, reference)
-            data = self.stage.manifests(data, file)
-            return self.stage.file(level.staged, str(file), data)
+            return self.stage.file(level.staged, str(file), self.stage.manifests(data, file))
 
     def _folder(self, level: _Level, folder: Location) -> str:
         if not (file := fields.file_in(folder)):
@@ -158,7 +157,7 @@ class Stager:
     def _generator(self, level: _Level, obj: Resource, at: KeyPath, key: str) -> dict[str, Any]:
         def stage_file(reference: str) -> tuple[bytes, Location, str]:
             data, file = self._read(level, reference)
-            return data, file, self.stage.file(level.staged, str(file), data)
+            return data, file, self.stage.file(level.staged, str(file), StagedFile(data))
 
         with obj.blaming(*at):
             return generator(self.stage, obj, at, stage_file, secret=key.lower().startswith("sec"))
@@ -166,7 +165,7 @@ class Stager:
     def _verbatim(self, level: _Level, obj: Resource, at: KeyPath) -> str:
         with obj.blaming(*at):
             data, file = self._read(level, obj.required(*at))
-        return self.stage.file(level.staged, str(file), data)
+        return self.stage.file(level.staged, str(file), StagedFile(data))
 
     def _patch(self, level: _Level, obj: Resource, at: KeyPath) -> dict[str, Any]:
         with obj.blaming(*at):
@@ -189,8 +188,8 @@ class Stager:
 
     def _patch_file(self, level: _Level, reference: str) -> str:
         data, file = self._read(level, reference)
-        data = self.stage.patch(data, str(file), file.read_only, file.files)
-        return self.stage.file(level.staged, str(file), data)
+        patch = self.stage.patch(data, str(file), file.read_only, file.files)
+        return self.stage.file(level.staged, str(file), patch)
 
     def _inline_patch(self, level: _Level, obj: Resource, at: KeyPath) -> str:
         holder, name = obj.setter(*at), f"the patch at {obj.place(*at)}"
@@ -198,8 +197,8 @@ class Stager:
         if isinstance(text, str):
             holder = replace(holder, path=(*holder.path, INSIDE))
         data = text.encode(errors="replace") if isinstance(text, str) else as_json(text)
-        data = self.stage.patch(data, name, holder.read_only, obj.files, holder)
-        return self.stage.file(level.staged, name, data)
+        patch = self.stage.patch(data, name, holder.read_only, obj.files, holder)
+        return self.stage.file(level.staged, name, patch)
 
     def _replacements(self, level: _Level, obj: Resource) -> list[dict[str, Any]]:
         staged = []
@@ -219,7 +218,7 @@ class Stager:
                     if (body := self._built_in(level, config)) is not None:
                         head = fields.picked(config.body, "apiVersion", "kind", "metadata")
                         name = str(config.place())
-                        yield self.stage.file(level.staged, name, as_json(head | body))
+                        yield self.stage.file(level.staged, name, StagedFile.of(head | body))
 
     def _configs(self, level: _Level, obj: Resource, at: KeyPath) -> list[Resource]:
         if "\n" in (text := obj.required(*at)):
@@ -229,8 +228,8 @@ class Stager:
             return [replace(c, origins=inside) for c in resources_in(documents, None, obj.files)]
         if not is_download(text) and (folder := self._locate(level, text)).kind is FileKind.FOLDER:
             inner = Stager(self._context, self._tree, {})
-            root, kustomize = inner._folder(level, folder), self._context.renderer.kustomize
-            return [config for config, _ in inner.stage.build(kustomize, root, obj.place(*at))]
+            root = inner._folder(level, folder)
+            return [config for config, _ in inner.stage.build(root, obj.place(*at))]
         data, file = self._read(level, text)
         return list(resources_in(parse(data, str(file)), file.read_only, file.files))
 

@@ -1,8 +1,9 @@
 """Stages a generator of ConfigMaps or Secrets, so that each key leads back to its file."""
 
+import base64
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from gitops.model.edits import INSIDE, KeyPath
 from gitops.model.errors import InputError
 from gitops.model.slots import Cause, ReadOnly
 from gitops.sources.kustomize import fields
-from gitops.sources.kustomize.stage import Stage
+from gitops.sources.kustomize.stage import MARK, Stage
 from gitops.sources.locations import Location
 from gitops.sources.provenance.resources import Origin, Resource, why_read_only
 from gitops.yamledit.documents import parse
@@ -37,6 +38,8 @@ def generator(
         key, _, value = literal.partition("=")
         origins.append(replace(own, mount=("data", key), merges=False))
         stage.secrets += [value] if secret and value else []
+        stage.generated += _printed(value.encode(errors="replace"), secret)
+        stage.generated += _printed(value[1:-1].encode(errors="replace"), secret)  # If in quotes.
 
     files = []
     for entry in map(str, given.sequence("files")):
@@ -44,6 +47,7 @@ def generator(
         key = key or posixpath.basename(path)
         data, file, staged = stage_file(path)
         files.append(f"{key}={staged}")
+        stage.generated += _printed(data, secret)
         read |= file.files
         if re.search(r"\.ya?ml\b|values", f"{key} {path}"):
             origins += _held(data, file, key)
@@ -54,13 +58,23 @@ def generator(
         envs.append(staged)
         read |= file.files
         stage.secrets += data.decode(errors="replace").split() if secret else []
+        for name, _, text in (line.lstrip().partition(b"=") for line in data.splitlines()):
+            stage.generated += (name.decode(errors="replace"), *_printed(text, secret))
 
     options = fields.known(
         given, ("options",), ("labels", "annotations", "disableNameSuffixHash", "immutable")
     )
     annotations = given.mapping("options", "annotations")
-    options["annotations"] = annotations | {stage.tag(tuple(origins), frozenset(read)): "x"}
+    options["annotations"] = annotations | {stage.tag(tuple(origins), frozenset(read)): MARK}
     return fields.picked(given.body, *_PLAIN) | {"files": files, "envs": envs, "options": options}
+
+
+def _printed(value: bytes, secret: bool) -> Iterator[str]:
+    """A value as kustomize prints it: as text, or in lines of base64."""
+    yield (text := value.decode(errors="replace"))
+    if secret or "\N{REPLACEMENT CHARACTER}" in text:
+        lines = re.findall(".{1,70}", base64.b64encode(value).decode())
+        yield "\n".join(lines) + "\n" * (len(lines) > 1)
 
 
 def _held(data: bytes, file: Location, key: str) -> list[Origin]:

@@ -5,7 +5,8 @@ So the program itself says which patch met which object, and none of its matchin
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from textwrap import shorten
 from typing import Any
@@ -14,12 +15,14 @@ from gitops.model.edits import Add, Keep, KeyPath, ListEdit, Splice, ValueEdit, 
 from gitops.model.errors import InputError, Place
 from gitops.model.secrets import scrubbed, secrets_in
 from gitops.model.slots import Cause, ReadOnly
-from gitops.render.kustomize import Kustomize, KustomizeError
+from gitops.render.kustomize import KustomizeError
+from gitops.render.renderer import Renderer
 from gitops.sources.helm.output import SEPARATOR, manifests_in
+from gitops.sources.kustomize.cache import Objects, cached_objects
 from gitops.sources.locations import Location
 from gitops.sources.podspec.workloads import objects_in
-from gitops.sources.provenance.resources import Origin, Resource, why_read_only
-from gitops.yamledit.documents import Document, Unwritten, parse, parse_text
+from gitops.sources.provenance.resources import Origin, Resource, as_json, why_read_only
+from gitops.yamledit.documents import Unwritten, parse_text
 from gitops.yamledit.emit import dump
 from gitops.yamledit.splice import SpliceError, splice
 
@@ -27,7 +30,8 @@ _RENDERED = ReadOnly(
     Cause.IN_CHART, "The list is in a chart's template, which poolsync does not write."
 )
 
-_TAG = "poolsync-part-"
+_TAG, MARK = "poolsync-part-", "x"
+"""The start of a tag's key, and its value."""
 _KIND = re.compile(r"^kind: *(\w+)", re.MULTILINE)
 _STAGED = re.compile(r"(?:\.\./)?(?:folder-\d+/)?((?:file|folder)-\d+)")
 _CONTEXT = re.compile(
@@ -55,24 +59,53 @@ class Contribution:
     """Whether it applies after any patch that could be added."""
 
 
+@dataclass(frozen=True, slots=True)
+class StagedFile:
+    """A file for kustomize. Its tags are written into it only if the build has to run."""
+
+    data: bytes
+    values: Sequence[Any] = ()
+    """The data that it holds, which the objects of the build are made of."""
+    name: str = ""
+    tags: Sequence[Splice] = ()
+
+    @classmethod
+    def of(cls, value: dict[str, Any]) -> "StagedFile":
+        return cls(as_json(value), [value])
+
+    def tagged(self) -> bytes:
+        """Splicing keeps each scalar as it was typed, which kustomize may read in its own way."""
+        try:
+            return splice(self.data, self.name, self.tags)
+        except SpliceError:
+            plain = "---\n".join(map(dump, self.values)).encode()
+        try:
+            return splice(plain, "", self.tags)
+        except SpliceError as error:
+            raise InputError(error.cause, Place(self.name)) from None
+
+
 @dataclass(slots=True)
 class Stage:
     """The tagged files that kustomize is given."""
 
-    files: dict[str, bytes] = field(default_factory=dict)
+    renderer: Renderer
+    files: dict[str, StagedFile] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     """What the user calls each staged file and folder."""
     contributions: list[Contribution] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
+    generated: list[str] = field(default_factory=list)
+    """The values that generators put into ConfigMaps and Secrets."""
     closing: bool = False
 
     def folder(self, name: str) -> str:
         self.names[staged := f"folder-{len(self.names)}"] = name
         return staged
 
-    def file(self, folder: str, name: str, data: bytes) -> str:
+    def file(self, folder: str, name: str, file: StagedFile) -> str:
         self.names[staged := f"file-{len(self.names)}"] = name
-        self.files[f"{folder}/{staged}"] = data
+        self.files[f"{folder}/{staged}"] = file
         return staged
 
     def tag(
@@ -81,20 +114,19 @@ class Stage:
         self.contributions.append(Contribution(origins, files, chart, self.closing))
         return f"{_TAG}{len(self.contributions) - 1}"
 
-    def manifests(self, data: bytes, file: Location) -> bytes:
+    def manifests(self, data: bytes, file: Location) -> StagedFile:
         if set(_KIND.findall(data.decode(errors="replace"))) == {_DEFINITION}:
-            return data
-        documents = parse(data, name := str(file))
+            return StagedFile(data)
+        documents = self.renderer.parse(data, name := str(file))
         read_only = why_read_only(documents, file.read_only)
         edits: list[Splice] = []
         for document in documents:
-            self.secrets += secrets_in(document.value)
             for path, body in objects_in(document):
                 tag = self.tag((Origin(document, path, read_only=read_only),), file.files)
-                edits.append(ValueEdit(document.address((*path, *_tag_holder(body), tag)), "x"))
-        return _tagged(data, name, documents, edits)
+                edits.append(ValueEdit(document.address((*path, *_tag_holder(body), tag)), MARK))
+        return StagedFile(data, [document.value for document in documents], name, edits)
 
-    def rendered(self, text: str, name: str, chart: int) -> bytes:
+    def rendered(self, text: str, name: str, chart: int) -> StagedFile:
         """What Helm printed. The tag's value keeps the name of each object's template."""
         nowhere = Unwritten(Place(name))
         tag = self.tag((Origin(nowhere, read_only=_RENDERED),), frozenset(), chart)
@@ -105,7 +137,10 @@ class Stage:
             else:
                 bodies = (body for d in parse_text(chunk, template) for _, body in objects_in(d))
                 chunks += [dump({tag: template, **body}) for body in bodies]
-        return "---\n".join(chunks).encode(errors="replace")
+        data, values = (text := "---\n".join(chunks)).encode(errors="replace"), []
+        with suppress(InputError):  # kustomize says what is wrong with it.
+            values = _objects_of(text, name)
+        return StagedFile(data, values)
 
     def patch(
         self,
@@ -114,10 +149,10 @@ class Stage:
         read_only: ReadOnly | None,
         files: frozenset[str],
         within: Origin | None = None,
-    ) -> bytes:
+    ) -> StagedFile:
         """A file of patches, or else the text of one that is written `within` another object."""
         try:
-            documents = parse(data, name)
+            documents = self.renderer.parse(data, name)
         except InputError as error:
             if within is None:
                 raise
@@ -125,35 +160,46 @@ class Stage:
         read_only = why_read_only(documents, read_only)
         edits: list[Splice] = []
         for document in (document for document in documents if document.value):
-            self.secrets += secrets_in(document.value)
             origin = replace(within or Origin(document), read_only=read_only, merges=True)
             if within and edits:
                 origin = replace(origin, path=(*origin.path, ""), read_only=_UNTRACED)
             if isinstance(operations := document.value, list):
                 tag = self.tag(tuple(_operations(operations, origin)), files)
-                last = Add({"op": "add", "path": f"/{tag}", "value": "x"})
+                last = Add({"op": "add", "path": f"/{tag}", "value": MARK})
                 kept = map(Keep, range(len(operations)))
                 edits.append(ListEdit(document.address(), (*kept, last)))
             elif isinstance(document.value, dict):
-                edits.append(ValueEdit(document.address((self.tag((origin,), files),)), "x"))
-        return _tagged(data, name, documents, edits)
+                edits.append(ValueEdit(document.address((self.tag((origin,), files),)), MARK))
+        return StagedFile(data, [document.value for document in documents], name, edits)
 
-    def build(self, kustomize: Kustomize, root: str, place: Place) -> list[tuple[Resource, bool]]:
+    def build(self, root: str, place: Place) -> list[tuple[Resource, bool]]:
         """Each object, and whether a patch that is added last would have the last word on it."""
+        files = self.files.items()
+        inputs = (part for name, file in files for part in (name, file.data, file.tags))
+        values = [*(value for _, file in files for value in file.values), *self.generated, MARK]
+        objects = cached_objects(
+            self.renderer.facts,
+            (self.renderer.kustomize.version, root, *inputs),
+            (value for value in values if dig(value, ("kind",)) != _DEFINITION),
+            lambda: _objects_of(self._run(root, place), place.file),
+        )
+        found = [*map(_untagged, objects)]
+        uses = Counter(number for _, tags in found for number in tags)
+        return [self._item(body, tags, uses, place) for body, tags in found]
+
+    def _run(self, root: str, place: Place) -> str:
+        files = {name: file.tagged() for name, file in self.files.items()}
         try:
-            text = kustomize.build(self.files, root)
+            return self.renderer.kustomize.build(files, root)
         except KustomizeError as error:
             said = _STAGED.sub(
                 lambda m: self.names.get(m[1], m[1]), _CONTEXT.sub("", error.message)
             )
-            said = shorten(scrubbed(said, self.secrets), 500, placeholder=" ...").rstrip(".")
+            written = [[*file.values] for file in self.files.values() if file.name]
+            secrets = (*self.secrets, *secrets_in(written))
+            said = shorten(scrubbed(said, secrets), 500, placeholder=" ...").rstrip(".")
             message = f"kustomize cannot build {self.names[root]}: {said}. Mend the kustomization."
             raise InputError(message, place) from None
-        chunks = (c for c in SEPARATOR.split(text) if _KIND.findall(c) != [_DEFINITION])
-        documents = (document for chunk in chunks for document in parse_text(chunk, place.file))
-        found = [_untagged(document.value) for document in documents if document.value]
-        uses = Counter(number for _, tags in found for number in tags)
-        return [self._item(body, tags, uses, place) for body, tags in found]
 
     def _item(
         self, body: dict[str, Any], tags: dict[int, str], uses: Counter[int], place: Place
@@ -185,16 +231,10 @@ def _tag_holder(body: dict[str, Any]) -> KeyPath:
     return ("metadata", "annotations") if mergeable else ()
 
 
-def _tagged(data: bytes, name: str, documents: tuple[Document, ...], edits: list[Splice]) -> bytes:
-    """Splicing keeps each scalar as it was typed, which kustomize may read otherwise than we do."""
-    try:
-        return splice(data, name, edits)
-    except SpliceError:
-        plain = "---\n".join(dump(document.value) for document in documents).encode()
-    try:
-        return splice(plain, "", edits)
-    except SpliceError as error:
-        raise InputError(error.cause, Place(name)) from None
+def _objects_of(text: str, name: str) -> Objects:
+    chunks = (c for c in SEPARATOR.split(text) if _KIND.findall(c) != [_DEFINITION])
+    documents = (document for chunk in chunks for document in parse_text(chunk, name))
+    return [document.value for document in documents if document.value]
 
 
 def _untagged(body: dict[str, Any]) -> tuple[dict[str, Any], dict[int, str]]:
