@@ -5,6 +5,7 @@ then does it have its patches, its variables and its namespace.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from gitops.files.tree import Tree
 from gitops.model.errors import Place
@@ -16,7 +17,7 @@ from gitops.sources.discovery.destinations import beside_argo
 from gitops.sources.discovery.walk import Followed, Unopened, Walk
 from gitops.sources.helm.source import HelmSource
 from gitops.sources.kinds import GroupKind, SourceKind
-from gitops.sources.provenance.builds import Build
+from gitops.sources.provenance.builds import Build, ResourceRef
 from gitops.sources.source import Reading, Source
 
 
@@ -34,11 +35,14 @@ class Follower:
         self._tree, self._context = tree, context
         self._releases, self._watched = releases, watched
         self._bootstraps: dict[Build, int] = {}
-        self._walk = Walk(tree, context, {}, watched)
+        # Finding a bootstrap starts the walk again, so a short first walk looks for that alone.
+        self._walk = Walk(tree, context, {}, watched, self._may_be_bootstrap)
         roots: dict[str, Build] = {}
         for kind, those in grouped((kind, file) for file, kind in files.items()).items():
             roots |= self._walk.tools[kind].roots(those)
         self._roots = {file: roots[file] for file in files if file in roots}
+        self._walk.run(self._roots.values())
+        self._narrowed()
         self._start()
         self._settle()
 
@@ -69,11 +73,24 @@ class Follower:
         tools = self._walk.tools.values()
         return frozenset(place for tool in tools for place in tool.seen_through(objects))
 
+    def _may_be_bootstrap(self, ref: ResourceRef) -> bool:
+        """Whether it is in a root, and deploys a folder that holds its own file."""
+        obj = ref.original
+        path = obj.text("spec", "path") or obj.text("spec", "source", "path")
+        file = PurePosixPath(self._tree.in_repository(obj.place().file))
+        return bool(path) and not ref.build.owner and file.is_relative_to(path.lstrip("/"))
+
     def _start(self) -> None:
+        self._walk = Walk(self._tree, self._context, dict(self._bootstraps), self._watched)
         self._walk.unopened |= dict.fromkeys(self._releases, Unopened())
         self._walk.run(self._roots.values())
 
     def _settle(self) -> None:
+        if self._narrowed():
+            self._start()
+
+    def _narrowed(self) -> bool:
+        """Drops the roots that others deploy and notes the bootstraps. Whether there were any."""
         builds, graph = self.found.builds, self.found.graph()
         files = {root: file for file, root in self._roots.items()}
         # Listed releases come first, so that they win over a file which reaches as much.
@@ -84,7 +101,6 @@ class Follower:
             file = files.get(by.build) if (by := build.owner) else None
             if by and file in kept and file in graph.reach(build):
                 self._bootstraps.setdefault(by.build, by.position)
-        if self._roots.keys() - kept.keys() or len(self._bootstraps) > known:
-            self._roots = {file: root for file, root in self._roots.items() if file in kept}
-            self._walk = Walk(self._tree, self._context, dict(self._bootstraps), self._watched)
-            self._start()
+        dropped = self._roots.keys() - kept.keys()
+        self._roots = {file: root for file, root in self._roots.items() if file in kept}
+        return bool(dropped) or len(self._bootstraps) > known

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +18,7 @@ from gitops.sources.discovery.destinations import (
     destination_of,
 )
 from gitops.sources.discovery.graph import DeployGraph
+from gitops.sources.discovery.lookahead import Lookahead
 from gitops.sources.helm.nested import NestedBuild
 from gitops.sources.helm.source import HelmSource
 from gitops.sources.kinds import GroupKind, SourceKind, kind_of_deployer
@@ -76,10 +77,11 @@ class Walk:
         context: SourceContext,
         bootstraps: Mapping[Build, int],
         watched: Collection[GroupKind],
+        follows: Callable[[ResourceRef], bool] = lambda _: True,
     ) -> None:
         """`bootstraps` are the roots that deploy themselves, and which object of each does that."""
         self._tree, self._context = tree, context
-        self._bootstraps, self._watched = bootstraps, watched
+        self._bootstraps, self._watched, self._follows = bootstraps, watched, follows
         self.found, self._index = Followed(), ResourceIndex(self._apart)
         self.tools = {kind: tool_of(kind)(tree, context, self._index) for kind in SourceKind}
         self.unopened: dict[HelmSource, Unopened] = {}
@@ -88,9 +90,11 @@ class Walk:
         self._elsewhere: set[Build] = set()
         self._met: set[bytes] = set()
 
-    def run(self, roots: Iterable[Build]) -> None:
-        for root in roots:
-            self._enter(root)
+    def run(self, roots: Collection[Build]) -> None:
+        with contextlib.closing(Lookahead(self._tree)) as ahead:
+            ahead.load(roots)
+            for root in roots:
+                self._enter(root)
         self._drain()
 
     def open(self, releases: Sequence[HelmSource]) -> None:
@@ -104,12 +108,21 @@ class Walk:
         self._drain()
 
     def _drain(self) -> None:
-        while self._waiting:
-            ref = self._next()
-            try:
-                self._deploy(ref, self._waiting.pop(ref))
-            except InputError as error:
-                self.found.problems += unreadable(error.at(ref.original.place()))
+        with contextlib.closing(Lookahead(self._tree)) as ahead:
+            while self._waiting:
+                if ahead.awaits(ref := self._next()):
+                    self._begin_with(ref, ahead)
+                try:
+                    self._deploy(ref, self._waiting.pop(ref), ahead)
+                except InputError as error:
+                    self.found.problems += unreadable(error.at(ref.original.place()))
+
+    def _begin_with(self, first: ResourceRef, ahead: Lookahead) -> None:
+        """Begins the builds of all the deployers that are as ready as this one."""
+        most = self._waiting[first].lacks(first)
+        for ref, tool in self._waiting.items():
+            if ahead.awaits(ref) and tool.lacks(ref) <= most:
+                ahead.begin(ref, tool)
 
     def _next(self) -> ResourceRef:
         lacks = {}
@@ -160,7 +173,7 @@ class Walk:
         if watched and counts:
             self.found.watched.append(ref)
         wanted = self._bootstraps.get(ref.build, ref.position) == ref.position
-        if kind and wanted and self._is_new(ref):
+        if kind and wanted and self._follows(ref) and self._is_new(ref):
             self._waiting[ref] = self.tools[kind]
 
     def _is_new(self, ref: ResourceRef) -> bool:
@@ -178,14 +191,14 @@ class Walk:
         self._met.add(text)
         return not seen
 
-    def _deploy(self, ref: ResourceRef, tool: Tool) -> None:
+    def _deploy(self, ref: ResourceRef, tool: Tool, ahead: Lookahead) -> None:
         obj, lineage = ref.original, list(ref.build.lineage())
         charts = sum(isinstance(build, NestedBuild) for build in lineage)
         if len(lineage) > _DEEPEST or charts > _MOST_CHARTS:
             raise InputError(f"{obj} is nested without end. Check what deploys it.")
         if judged := tool.is_for(obj) and not self._sent_away(ref):
             self.found.deployers.append(obj)
-        for made in tool.follow(ref):
+        for made in ahead.follow(ref, tool):
             if isinstance(made, Build):
                 self._enter(made, judged=judged)
                 continue

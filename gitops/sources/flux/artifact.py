@@ -26,6 +26,8 @@ class Artifact:
     sparse: tuple[str, ...] = ()
     includes: Mapping[str, Callable[[], Location]] = field(default_factory=dict)
     """What is copied to each path. It is fetched only if a build goes there."""
+    left_out: dict[str, bool] = field(default_factory=dict)
+    """What `leaves_out` has said, by each file's name in the tree."""
 
     def at(self, path: str) -> Location:
         same = {one.name: getattr(self.top, one.name) for one in fields(Location)}
@@ -54,14 +56,15 @@ class _InArtifact(Location):
     @property
     def kind(self) -> FileKind | None:
         kind = self.tree.kind(self.path)
-        if kind is FileKind.FILE and self.artifact.leaves_out(self._inner(self.path)):
-            return None
+        if kind is FileKind.FILE:
+            if self.path not in (left_out := self.artifact.left_out):
+                left_out[self.path] = self.artifact.leaves_out(self._inner(self.path))
+            return None if left_out[self.path] else kind
         return kind or (FileKind.FOLDER if self._included_names() else None)
 
     def below(self, name: str) -> Location:
-        wanted = self._inner(posixpath.join(self.path, name))
         for path, included in reversed([*self.artifact.includes.items()]):
-            if (rest := within(wanted, path)) is not None:
+            if (rest := within(self._inner(posixpath.join(self.path, name)), path)) is not None:
                 return included().below(rest)
         return Location.below(self, name)
 

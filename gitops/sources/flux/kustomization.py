@@ -44,6 +44,10 @@ class FluxKustomization(FolderBuild):
         super().__init__(str(ref.original), ref.original.place(), context, ref)
         self._ref, self._index = ref, index
 
+    @property
+    def outdated(self) -> bool:
+        return self._index.outdated
+
     def spec(self, tree: Tree) -> BuildSpec:
         obj = self._ref.resolve(tree)
         resolver = SourceResolver(self.context, self._index, self._ref.build, tree)

@@ -62,6 +62,11 @@ class Build(ABC):
             raise loaded.result
         return loaded.result
 
+    @property
+    def outdated(self) -> bool:
+        """Whether an object has been met since it was made, which it would have referred to."""
+        return False
+
     def releases(self, contents: Contents) -> Iterable[Source]:
         """The Helm releases that it renders itself, which are sources of their own."""
         return ()
@@ -152,15 +157,20 @@ class ResourceIndex:
     def __init__(self, apart: Callable[[Build, Build], bool] = lambda *_: False) -> None:
         """`apart` tells whether two builds go to different clusters."""
         self.apart = apart
-        self._refs: dict[tuple[str, str], list[ResourceRef]] = defaultdict(list)
+        self._refs: dict[tuple[str, str], list[tuple[int, ResourceRef]]] = defaultdict(list)
+        """By kind and name, each after the number of those that were added before it."""
+        self._count = 0
+        self._asked: set[tuple[str, str]] = set()
 
     def add(self, ref: ResourceRef, identity: Identity) -> None:
         kind, _, name = identity
-        self._refs[kind, name].append(ref)
+        self._refs[kind, name].append((self._count, ref))
+        self._count += 1
 
     def find(self, identity: Identity, near: Build) -> ResourceRef | None:
         """Where overlays repeat a name, the one that is deployed closest to `near`."""
         kind, namespace, name = identity
+        self._asked.add((kind, name))
         family = set(near.lineage())
 
         def closeness(ref: ResourceRef) -> tuple[bool, bool, bool, int]:
@@ -170,13 +180,20 @@ class ResourceIndex:
 
         fitting = (
             ref
-            for ref in self._refs.get((kind, name), ())
+            for number, ref in self._refs.get((kind, name), ())
+            if number < self._count
             if not namespace or ref.original.namespace in ("", namespace)
         )
         return max(fitting, key=closeness, default=None)
 
     def so_far(self) -> "ResourceIndex":
-        """A copy, in which nothing that a build goes on to deploy can become its own input."""
-        copy = ResourceIndex(self.apart)
-        copy._refs.update({key: [*refs] for key, refs in self._refs.items()})
-        return copy
+        """A view, in which nothing that a build goes on to deploy can become its own input."""
+        view = ResourceIndex(self.apart)
+        view._refs, view._count = self._refs, self._count
+        return view
+
+    @property
+    def outdated(self) -> bool:
+        """Whether this view has been asked for a name under which more was added later."""
+        entries = (entry for key in self._asked for entry in self._refs.get(key, ()))
+        return any(number >= self._count for number, _ in entries)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 _START = re.compile(r"\$[${]")
 _HEAD = re.compile(r"\$\{(?:(#)(\w+)|(\w+)(:?=|:[-?+]?|[,^]{1,2}|/[/#%]?|##?|%%?|))")
@@ -50,8 +51,13 @@ def expanded(text: str, lookup: Lookup, *, unescape: bool = True) -> str:
 
 def go_glob(pattern: str, text: str) -> bool:
     """Go negates a class with `^` and escapes with a backslash. Here `*` matches a slash too."""
+    return fnmatchcase(text, _as_fnmatch(pattern))
+
+
+@lru_cache(maxsize=1024)
+def _as_fnmatch(pattern: str) -> str:
     respelled = {"[^": "[!", "\\*": "[*]", "\\?": "[?]", "\\[": "[[]"}
-    return fnmatchcase(text, re.sub(r"\[\^|\\.", lambda m: respelled.get(m[0], m[0][1]), pattern))
+    return re.sub(r"\[\^|\\.", lambda m: respelled.get(m[0], m[0][1]), pattern)
 
 
 class _MalformedError(Exception):
