@@ -29,7 +29,7 @@ _CLUSTER_API_POOLS: Final = re.compile(
 _HCL_BLOCK: Final = re.compile(r'^(?:resource\s+"\w+"\s+"|module\s+"[^"\n]+"\s*\{)', re.MULTILINE)
 _HCL_POOLS: Final = re.compile(
     r'^\s*resource\s+"?(?:aws_eks_(?:node_group|fargate_profile)|google_container_(?:cluster|node_pool)'
-    r"|azurerm_kubernetes_cluster(?:_node_pool)?)\b"
+    r"|azurerm_kubernetes_cluster(?:_node_pool)?|aws_autoscaling_group)\b"
     r"|^\s*(?:(?:eks|self)_managed_node_groups|node_groups|worker_groups|node_pools|agents_size"
     r"|fargate_profiles|(?:cluster_)?compute_config)\s*[={]"
     r'|^\s*source\s*=\s*"[^"\n]*(?:node-group|node-pool)|kind\W+(?:NodePool|Provisioner)\b',

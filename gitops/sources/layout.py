@@ -14,7 +14,7 @@ from gitops.model.urls import identity
 from gitops.sources.kinds import SourceKind
 from gitops.yamledit.documents import parse
 
-PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}")
+PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}|<<.*?>>")
 
 
 @dataclass(slots=True)
@@ -26,7 +26,7 @@ class Layout:
     charts: list[str] = field(default_factory=list)
     entries: dict[str, SourceKind] = field(default_factory=dict)
     _objects: dict[str, list[Any] | None] = field(default_factory=dict)
-    _by_kind: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _by_kind: dict[str, list[tuple[str, Any]]] = field(default_factory=dict)
 
     def text(self, file: str) -> str:
         try:
@@ -43,14 +43,22 @@ class Layout:
                 self._objects[file] = [d.value for d in documents if isinstance(d.value, dict)]
         return self._objects[file]
 
-    def find(self, kind: str, name: str) -> Any:
-        """An object in any namespace, or None."""
+    def of_kind(self, kind: str) -> list[tuple[str, Any]]:
+        """The objects of a kind, each after its file."""
         if kind not in self._by_kind:
             files = (file for file in self.entries if kind in self.text(file))
-            bodies = (body for file in files for body in self.objects(file) or ())
-            fitting = (body for body in bodies if body.get("kind") == kind)
-            self._by_kind[kind] = {string_at(body, "metadata", "name"): body for body in fitting}
-        return self._by_kind[kind].get(name) if name else None
+            bodies = ((file, body) for file in files for body in self.objects(file) or ())
+            self._by_kind[kind] = [pair for pair in bodies if pair[1].get("kind") == kind]
+        return self._by_kind[kind]
+
+    def find(self, kind: str, name: str) -> Any:
+        """An object in any namespace, or None."""
+        bodies = (body for _, body in reversed(self.of_kind(kind)) if name)
+        return next((body for body in bodies if string_at(body, "metadata", "name") == name), None)
+
+    def add(self, file: str, kind: SourceKind) -> None:
+        self.entries[file] = kind
+        self._by_kind.clear()
 
     def is_own(self, url: str) -> bool:
         """By its name alone, so that a fork has the layout of its upstream."""

@@ -10,6 +10,7 @@ from gitops.model.findings import Finding, unjudged
 from gitops.model.grouping import grouped
 from gitops.model.rules import Match, Rule, Scope
 from gitops.model.workloads import Ref
+from gitops.sources.flux.artifact import within
 from gitops.sources.flux.kubeconfig import AgentsOnly, is_unclaimed, kubeconfig_of
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
 from gitops.sources.flux.release import HelmRelease
@@ -85,10 +86,27 @@ class FluxTool(Tool):
 
     @staticmethod
     def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:
+        if body.get("kind") == "Kustomization" and not string_at(body, "spec", "sourceRef", "name"):
+            yield f"/{string_at(body, 'spec', 'path')}"  # A patch brings the one or the other.
         for spec in mappings_with("sourceRef", body.get("spec")):
             path = string_at(spec, "path")
+            if copied := [*_copied_to(path, string_at(spec, "sourceRef", "name"), layout)]:
+                yield from copied
+                continue
             if string_at(spec, "sourceRef", "kind") in ("GitRepository", "ExternalArtifact"):
                 path = path or string_at(spec, "chart") or "."
             repository = layout.find("GitRepository", string_at(spec, "sourceRef", "name"))
             if path and layout.is_own(string_at(repository, "spec", "url")):
                 yield f"/{path}"
+
+
+def _copied_to(path: str, artifact: str, layout: Layout) -> Iterator[str]:
+    """The folders that ArtifactGenerators copy to a path in an artifact."""
+    for _, generator in layout.of_kind("ArtifactGenerator"):
+        made = list_at(generator, "spec", "artifacts")
+        for copy in (
+            c for one in made if string_at(one, "name") == artifact for c in list_at(one, "copy")
+        ):
+            origin, target = (string_at(copy, key).partition("/")[2] for key in ("from", "to"))
+            if (rest := within(path, target)) is not None:
+                yield f"/{origin.partition('*')[0]}/{rest}"
