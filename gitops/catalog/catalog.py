@@ -1,5 +1,6 @@
 """Looks things up in the built-in data, and in what a config puts before it."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,8 +34,9 @@ class Catalog:
         return Catalog(self.entries.model_copy(update=merged), self.providers)
 
     @cached_property
-    def as_json(self) -> str:
-        return self.entries.model_dump_json(warnings=False, exclude_defaults=True)
+    def digest(self) -> str:
+        entries = self.entries.model_dump_json(warnings=False, exclude_defaults=True)
+        return hashlib.sha256(entries.encode()).hexdigest()
 
     @cached_property
     def accelerators(self) -> dict[str, Accelerator]:
@@ -57,22 +59,12 @@ class Catalog:
 
     def traits(self, role: Role, name: str, images: Iterable[str]) -> Traits:
         pulled = repositories(images)
-        any_name, any_image = self._any_workload
-        if not (matches(name, any_name) or any(matches(one, any_image) for one in pulled)):
-            return Traits()
         for known in self.entries.workloads:
             if known.role is role and (
                 matches(name, known.names) or any(matches(r, known.images) for r in pulled)
             ):
                 return known.traits
         return Traits()
-
-    @cached_property
-    def _any_workload(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Most workloads are in no entry, which two matches can tell."""
-        known = self.entries.workloads
-        names, images = (g for e in known for g in e.names), (g for e in known for g in e.images)
-        return tuple(names), tuple(images)
 
     def marks_architecture(self, taint: Taint) -> bool:
         return (
@@ -87,7 +79,13 @@ def repositories(images: Iterable[str]) -> list[str]:
 
 
 def matches(text: str, globs: Iterable[str]) -> bool:
-    return any(part in text and fnmatchcase(text, glob) for part, glob in _by_part(tuple(globs)))
+    return _matches(text, tuple(globs))
+
+
+@lru_cache(maxsize=4096)
+def _matches(text: str, globs: tuple[str, ...]) -> bool:
+    """The pools of a fleet have the same labels, and its charts the same names of files."""
+    return any(part in text and fnmatchcase(text, glob) for part, glob in _by_part(globs))
 
 
 @lru_cache(maxsize=512)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 from typing import NoReturn
 
@@ -13,6 +14,8 @@ def main() -> NoReturn:
     # Importing and planning make many objects and few cycles. At its default pace the collector
     # takes a quarter of a run, and frees next to nothing.
     gc.set_threshold(100_000)
+    # Looking for plugins reads the metadata of every installed package, and none is wanted.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     from gitops.cli import app
 
     gc.freeze()

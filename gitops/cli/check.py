@@ -8,14 +8,13 @@ import typer
 
 from gitops.apply.files import write_edits
 from gitops.cli.arguments import OUTPUT, Prune
-from gitops.cli.base import compared, is_committed
+from gitops.cli.base import compared, show_change
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, CommentOption, CommitFlags
 from gitops.cli.live_options import LivePlanFlags, RolloutTimeout
 from gitops.cli.terminal import page_on, say, say_findings
 from gitops.model.findings import NOT_JUDGED
-from gitops.report.change_text import change_text
 from gitops.report.patch import patch
 from gitops.report.text import check_text, diff_text, sync_text
 
@@ -63,8 +62,7 @@ def diff(
     else:
         with page_on(verbose=verbose) as page:
             if comparison:
-                how = {"edits": True, "prune": prune, "committed": is_committed(planning, plan)}
-                change_text(page, plan, comparison, planning.repeated, **how)
+                show_change(page, planning, plan, comparison, edits=True, prune=prune)
             else:
                 diff_text(page, plan, planning.repeated, prune)
     return exit_code(plan, failed=fail_on_edits and plan.has_work)
@@ -84,8 +82,7 @@ def check(
     else:
         with page_on(verbose=verbose) as page:
             if comparison:
-                committed = is_committed(planning, plan)
-                change_text(page, plan, comparison, planning.repeated, committed=committed)
+                show_change(page, planning, plan, comparison)
             else:
                 check_text(page, plan, planning.repeated)
     counting = comparison.new if comparison else plan.findings

@@ -69,7 +69,8 @@ class Chart:
     def digest(self) -> str:
         digest = hashlib.sha256(self.archive or b"")
         for name, content in sorted(() if self.archive else self.files.items()):
-            digest.update(b"%s\0%d\0%s" % (name.encode(errors="replace"), len(content), content))
+            digest.update(b"%s\0%d\0" % (name.encode(errors="replace"), len(content)))
+            digest.update(content)
         return digest.hexdigest()
 
     def mapping(self, name: str) -> dict[str, Any]:

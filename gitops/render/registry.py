@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import ssl
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
@@ -84,6 +83,8 @@ class OciRepository:
     def _ask(
         self, url: str, authorization: str, query: dict[str, str] | None = None
     ) -> "requests.Response":
+        import ssl
+
         import requests
 
         def authorized(request: requests.PreparedRequest) -> requests.PreparedRequest:

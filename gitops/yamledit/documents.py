@@ -158,7 +158,7 @@ class Unwritten(Document):
 
 def _step(position: _Position, step: Step) -> _Position | None:
     source, node = position.source, followed(position.node)
-    if isinstance(node, MappingNode) and isinstance(step, str) and (pair := node.winner(step)):
+    if isinstance(node, MappingNode) and isinstance(step, str) and (pair := node.winners.get(step)):
         return _Position(source, pair.node, pair.key.start)
     if isinstance(node, ListNode) and isinstance(step, int) and 0 <= step < len(node.items):
         return _Position(source, node.items[step], node.item_start(step, source))

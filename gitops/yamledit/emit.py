@@ -10,12 +10,9 @@ from typing import Any, Final, NamedTuple
 from gitops.model.edits import MARKER, MarkedText
 from gitops.yamledit.scalars import resolve
 
-_PRINTABLE: Final = (
-    "\x20-\x7e\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff"
-)
-# These two are slow to compile, so that waits until something is written.
-_NEEDS_ESCAPE: Final = f"[^{_PRINTABLE}]"
-_UNFIT_FOR_BLOCK: Final = f"[^\t\n{_PRINTABLE}]"
+_UNPRINTABLE: Final = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
+_NEEDS_ESCAPE: Final = re.compile(rf"[\t\n{_UNPRINTABLE}]")
+_UNFIT_FOR_BLOCK: Final = re.compile(f"[{_UNPRINTABLE}]")
 _NOT_PLAIN: Final = re.compile(
     r"""^[\s?:,\[\]{}#&*!|>'"%@`]|^-(?:\s|$)|^(?:---|\.\.\.)|:\s|\s#|[\s:]$|^(?:=|<<)$"""
 )
@@ -116,9 +113,9 @@ def flow(value: Any, margin: str, style: Style) -> str:
     """`value` in brackets, starting on a line that is indented by `margin`."""
     if style.json:
         text = json.dumps(value, indent=style.json_indent or None, ensure_ascii=False, default=dict)
-        return re.sub(
-            _NEEDS_ESCAPE, lambda c: c[0] if c[0] in "\t\n" else _escape(c), text
-        ).replace("\n", "\n" + margin)
+        return _NEEDS_ESCAPE.sub(lambda c: c[0] if c[0] in "\t\n" else _escape(c), text).replace(
+            "\n", "\n" + margin
+        )
     inner = margin + " " * style.indent
     if isinstance(value, Mapping) and any(map(marker, value.values())):
         lines = [f"{inner}{flow_pair(k, v, inner, style)},{marker(v)}\n" for k, v in value.items()]
@@ -181,7 +178,7 @@ def _fits_block(text: str) -> bool:
         "\n" in text
         and bool(text.strip())
         and not text.endswith("\n\n")
-        and not re.search(_UNFIT_FOR_BLOCK, text)
+        and not _UNFIT_FOR_BLOCK.search(text)
     )
 
 
@@ -190,14 +187,14 @@ def _is_plain(text: str, in_flow: bool) -> bool:
         isinstance(text, Quoted)
         or not isinstance(resolve(text), str)
         or _NOT_PLAIN.search(text)
-        or re.search(_NEEDS_ESCAPE, text)
+        or _NEEDS_ESCAPE.search(text)
         or _NUMERIC.fullmatch(text)
         or (in_flow and _NOT_PLAIN_IN_FLOW.search(text))
     )
 
 
 def _quoted(text: str) -> str:
-    return re.sub(_NEEDS_ESCAPE, _escape, json.dumps(text, ensure_ascii=False))
+    return _NEEDS_ESCAPE.sub(_escape, json.dumps(text, ensure_ascii=False))
 
 
 def _escape(character: re.Match[str]) -> str:

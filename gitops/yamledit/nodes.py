@@ -8,8 +8,6 @@ from typing import Any
 from gitops.yamledit.scalars import as_key
 from gitops.yamledit.text import SourceText
 
-_FEW = 16
-
 
 @dataclass(slots=True, eq=False)
 class YamlNode:
@@ -86,14 +84,6 @@ class MappingNode(CollectionNode):
         """As written, with merge keys and duplicates."""
         keys, nodes = self.children[::2], self.children[1::2]
         return [Pair(key_name(key), key, node) for key, node in zip(keys, nodes, strict=True)]
-
-    def winner(self, name: str) -> Pair | None:
-        """One of `winners`. A small mapping of plain keys gives it without the others."""
-        keys = [key.value for key in self.children[: _FEW * 2 : 2]]
-        if len(self.children) < _FEW * 2 and keys == list(self.value) and name in keys:
-            at = 2 * keys.index(name)
-            return Pair(name, self.children[at], self.children[at + 1])
-        return self.winners.get(name) if name in self.value else None
 
     @cached_property
     def winners(self) -> dict[str, Pair]:

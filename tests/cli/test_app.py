@@ -130,7 +130,8 @@ def test_check_imports_no_reader_or_command_that_the_fleet_does_not_need(fleet):
     said = subprocess.check_output([sys.executable, "-c", program], cwd=fleet.root, text=True)
 
     loaded = said.splitlines()[-1].split()
-    spared = ("gitops.repo.", "gitops.onboarding", "gitops.terraform.", "rich", "lark")
+    spared = ("gitops.report.ci", "gitops.planner.compare", "ssl")
+    spared += ("gitops.repo.", "gitops.onboarding", "gitops.terraform.", "rich", "lark")
     assert "gitops.cli.check" in loaded
     parse_nothing = {f"gitops.terraform.{name}" for name in ("listing", "edit", "edit.addresses")}
     assert {name for name in loaded if name.startswith(spared)} <= parse_nothing

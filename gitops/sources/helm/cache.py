@@ -23,7 +23,7 @@ def cached(
     store: Cache, catalog: Catalog, inputs: Iterable[object], kind: type[T], make: Callable[[], T]
 ) -> T:
     """`inputs` must be all that `make` depends on, besides the catalogue and poolsync itself."""
-    key = fingerprint([code_digest(), catalog.as_json, kind.__name__, *inputs])
+    key = fingerprint([code_digest(), catalog.digest, kind.__name__, *inputs])
     codec = _once(kind, lambda: TypeAdapter(kind))  # type: ignore[arg-type]
     if (stored := store.get(key)) is not None:
         return codec.validate_json(stored)
