@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,7 +16,9 @@ import typer
 from gitops.cli.terminal import progress_line
 from gitops.files.root import open_tree
 from gitops.files.tree import Tree
+from gitops.model.errors import InputError
 from gitops.model.plan import Plan
+from gitops.model.secrets import scrubbed
 from gitops.planner import Options, make_plan
 from gitops.render.renderer import RenderOptions
 
@@ -98,12 +101,39 @@ class RenderFlags:
 class PlanFlags(RenderFlags, FleetFlags):
     """The flags of a command that makes a plan from the repository."""
 
+    mirror: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL=PATH",
+            envvar="POOLSYNC_MIRRORS",
+            help="Take this repository from a local checkout. -C does not move PATH. Repeatable.",
+        ),
+    ] = None
+
+    @property
+    def repeated(self) -> str:
+        mirrors = (f"{scrubbed(url)}={path}" for url, path in self.mirrors().items())
+        return super().repeated + "".join(f" --mirror {shlex.quote(one)}" for one in mirrors)
+
+    def mirrors(self) -> dict[str, Path]:
+        found = {}
+        for given in self.mirror or ():
+            url, _, path = (part.strip() for part in given.partition("="))
+            if not url or not path:
+                raise InputError(
+                    f'--mirror "{scrubbed(given)}" is not URL=PATH. Write it like '
+                    "https://git.example.com/infra=../infra"
+                )
+            found[url] = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises)
+        return found
+
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
         return self.offline(tree, prune)
 
     def offline(self, tree: Tree, prune: bool, seen: Options | None = None) -> Plan:
         """`seen` holds what a live cluster adds to the files."""
         options = replace(seen or Options(), cluster=self.cluster, prune=prune)
+        options = replace(options, mirrors={**self.mirrors(), **options.mirrors})
         with progress_line() as progress:
             return make_plan(
                 tree, replace(options, render=self.render_options(), progress=progress)

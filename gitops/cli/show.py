@@ -109,7 +109,9 @@ def pools(
     """Show the pools as they were read, with what their providers add."""
     tree = where.tree()
     start = (where.directory or Path()).resolve()
-    plan = plan_pools(tree, where.cluster, paths or (), start, where.render_options())
+    plan = plan_pools(
+        tree, where.cluster, paths or (), start, where.render_options(), where.mirrors()
+    )
     if output is OutputFormat.JSON:
         sys.stdout.write(as_json(plan, pools=pools_data(plan)))
     else:

@@ -155,6 +155,34 @@ class ReleaseFields(FileFormat):
         return self
 
 
+class RepositoryFields(FileFormat):
+    """Pools in another git repository."""
+
+    git: Word = Field(description="Its URL.")
+    ref: Annotated[AsText, Field(min_length=1)] = Field(
+        "HEAD", description="A branch, a tag or a commit. Default: its default branch."
+    )
+    path: Many[Word] = Field(
+        (".",), description="Files, folders or globs, from its root. Default: all of it."
+    )
+
+
+def _pool_source(typed: Any) -> str | RepositoryFields:
+    if isinstance(typed, dict):
+        return RepositoryFields.model_validate(typed)
+    if not isinstance(typed, str) or not typed.strip():
+        raise ValueError("pools takes paths, or {git: URL, ref: BRANCH, path: FOLDER}.")
+    if re.match(r"\w+://|git@", typed.strip()):
+        raise ValueError("pools takes a repository as {git: URL, ref: BRANCH, path: FOLDER}.")
+    return typed.strip()
+
+
+_PoolSource = Annotated[
+    str | RepositoryFields,
+    PlainValidator(_pool_source, json_schema_input_type=Word | RepositoryFields),
+]
+
+
 class Settings(FileFormat):
     """The keys of `poolsync.yaml` that may stand at the top level and in a cluster."""
 
@@ -162,7 +190,13 @@ class Settings(FileFormat):
         None, description="Handed to Helm."
     )
     api_versions: Many[Word] = Field((), description="Handed to Helm.")
-    pools: Many[Word] = Field((), description="Files, folders or globs.")
+    pools: Annotated[
+        tuple[_PoolSource, ...],
+        BeforeValidator(lambda typed: [typed] if isinstance(typed, str | dict) else typed),
+    ] = Field((), description="Files, folders, globs or other repositories.")
+    pools_of: Many[AsText] | None = Field(
+        None, description="Globs: the cloud's names for the cluster. Others' pools are left out."
+    )
     manifests: Many[Word] = Field((), description="Files, folders or globs.")
     releases: tuple[ReleaseFields, ...] = ()
     prices: Many[Word] = Field(

@@ -6,7 +6,14 @@ from typing import Any
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.config.config_format import ALWAYS_ERRORS, ConfigFile, Settings, SeverityChoice
-from gitops.config.settings import Assignment, ClusterConfig, Config, ListedPath, Release
+from gitops.config.settings import (
+    Assignment,
+    ClusterConfig,
+    Config,
+    ListedPath,
+    ListedRepository,
+    Release,
+)
 from gitops.config.validation import validated
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
@@ -58,6 +65,7 @@ def _cluster(
             ListedPath(path, document.place((*at, key, index)))
             for settings, at in levels
             for index, path in enumerate(getattr(settings, key))
+            if isinstance(path, str)
         )
 
     def pairs(field: str) -> tuple[Any, ...]:
@@ -71,6 +79,15 @@ def _cluster(
         kube_version=scalar("kube_version"),
         api_versions=tuple(v for settings, _ in levels for v in settings.api_versions),
         pools=paths("pools"),
+        pool_repositories=tuple(
+            ListedRepository(
+                one.git, one.ref, one.path or (".",), document.place((*at, "pools", index))
+            )
+            for settings, at in levels
+            for index, one in enumerate(settings.pools)
+            if not isinstance(one, str)
+        ),
+        pools_of=scalar("pools_of"),
         manifests=paths("manifests"),
         releases=releases,
         prices=paths("prices"),

@@ -20,6 +20,16 @@ class ListedPath:
 
 
 @dataclass(frozen=True, slots=True)
+class ListedRepository:
+    """Another repository that `poolsync.yaml` takes pools from."""
+
+    url: str = field(repr=False)
+    ref: str
+    paths: tuple[str, ...]
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Assignment:
     """An entry of a release's `set`: what `helm --set` takes as `name=text`."""
 
@@ -50,6 +60,12 @@ class ClusterConfig:
     kube_version: str | None = None
     api_versions: tuple[str, ...] = ()
     pools: tuple[ListedPath, ...] = ()
+    pool_repositories: tuple[ListedRepository, ...] = ()
+    foreign_pools: tuple[ListedPath, ...] = ()
+    """The paths of `pool_repositories`, once a plan has those in its tree."""
+    foreign_folders: tuple[str, ...] = ()
+    """Where the tops of those repositories are."""
+    pools_of: tuple[str, ...] | None = None
     manifests: tuple[ListedPath, ...] = ()
     releases: tuple[Release, ...] = ()
     prices: tuple[ListedPath, ...] = ()
@@ -73,6 +89,9 @@ class ClusterConfig:
     )
     catalog: Catalog = field(default_factory=built_in)
     place: Place | None = None
+
+    def is_foreign(self, file: str) -> bool:
+        return any(file.startswith(f"{folder}/") for folder in self.foreign_folders)
 
 
 @dataclass(frozen=True, slots=True)

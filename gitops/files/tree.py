@@ -50,6 +50,8 @@ class FileStore(ABC):
 
     root: Path | None = None
     """Where the repository is on this machine, so that an absolute path can name a file in it."""
+    mounts: frozenset[str] = frozenset()
+    """The paths at which it shows other repositories. Nothing leads out of one."""
 
     @abstractmethod
     def kind(self, path: str) -> FileKind | None: ...
@@ -132,7 +134,9 @@ class Tree:
 
     def over(self, store: FileStore) -> "Tree":
         """The same folder and edits, in another store."""
-        return Tree(store, self.prefix).edited(self.edits)
+        tree = Tree(store, self.prefix).edited(self.edits)
+        tree._recording = self._recording
+        return tree
 
     def edited(self, files: Mapping[str, bytes]) -> "Tree":
         """This tree with other contents for some files, by resolved name. It lists no new one."""
@@ -243,7 +247,8 @@ class Tree:
         link, links = None, 0
         while ahead:
             step = ahead.pop()
-            if step == ".git" or (step == ".." and not reached):
+            at_top = step == ".." and (not reached or "/".join(reached) in self.store.mounts)
+            if step == ".git" or at_top:
                 raise self._outside(name, link)
             if step == "..":
                 reached.pop()

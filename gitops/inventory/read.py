@@ -1,8 +1,10 @@
 """Reads all the pools of one cluster."""
 
+import posixpath
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Final, TextIO
@@ -16,18 +18,21 @@ from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import FileKind, Tree
 from gitops.inventory.builder import PoolBuilder
+from gitops.inventory.clusters import of_other_clusters
 from gitops.inventory.deployed import DeployedPools
 from gitops.inventory.prices.lookup import Prices
 from gitops.inventory.provider_defaults import completed, is_fargate
 from gitops.inventory.readers import SUFFIXES, PoolReaders
 from gitops.model.errors import InputError, Place
-from gitops.model.findings import Code, Finding, Severity, unreadable
+from gitops.model.findings import Code, Finding, Severity, unjudged, unreadable
 from gitops.model.pools import NATIVE, Pool
 from gitops.model.wording import listed
+from gitops.terraform import VARIABLE_SUFFIXES
 from gitops.yamledit.text import decode
 
 STDIN: Final = "-"
 _STDIN_NAME: Final = "<stdin>"
+_EMPTY: Final = re.compile(r"(?:\s|(?:#|//).*+|---|\.\.\.|\{\s*\}|\[\s*\]|null)*+")
 _WITH_STARTUP_TAINTS: Final = (NATIVE, "karpenter")
 """The formats that have a place for them. Elsewhere they can only stand among the others."""
 
@@ -51,9 +56,15 @@ def read_inventory(
     deployed = deployed or DeployedPools()
     readers = PoolReaders(config.catalog, deployed, config.workspace)
     errors, missed_before = readers.errors, set(tree.absent)
-    files, named, left_out = _files(tree, config.pools, readers)
-    readers.read(tree, _texts(tree, files, readers), named)
+    files, named, left_out = _files(tree, (*config.pools, *config.foreign_pools), readers)
+    texts = _texts(tree, files, readers)
+    readers.read(tree, texts, named)
+    with readers.noting():
+        _leave_out(readers, of_other_clusters(readers.imported, config))
     builders = _by_name(readers, deployed)
+    # A module in a submodule of another repository is judged by its inputs, as a remote one is.
+    for place in [place for place in tree.absent if config.is_foreign(place.file)]:
+        del tree.absent[place]
     # A reader may have gone on without a file, as Terraform's `file` does.
     errors += (error for place, error in tree.absent.items() if place not in missed_before)
     if not builders and not errors:
@@ -61,6 +72,7 @@ def read_inventory(
     builders |= _profiles(readers, builders)
     prices = Prices.read(tree, config.prices, errors)
     findings = [finding for error in errors for finding in unreadable(error)]
+    findings += _empty(file for file in named & texts.keys() if _EMPTY.fullmatch(texts[file]))
     pools = []
     for name, builder in sorted(builders.items()):
         findings += (
@@ -95,7 +107,9 @@ def _files(
                 named.add(files[-1])
             elif not mention.optional or tree.kind(mention.path):
                 files += find(tree, mention.path, SUFFIXES, is_left_out)
-    kept = [file for file in dict.fromkeys(files) if file not in left_out]
+    # Another repository may have a config of its own.
+    pool_files = (f for f in files if f in named or posixpath.basename(f) not in CONFIG_NAMES)
+    kept = [file for file in dict.fromkeys(pool_files) if file not in left_out]
     return kept, named, frozenset(left_out.difference(CONFIG_NAMES))
 
 
@@ -118,6 +132,19 @@ def _piped(stdin: TextIO | None) -> bytes:
         )
         raise InputError(message, Place(_STDIN_NAME))
     return data
+
+
+def _empty(files: Iterable[str]) -> Iterator[Finding]:
+    for file in sorted(file for file in files if not file.endswith(VARIABLE_SUFFIXES)):
+        message = "This file is listed under pools, and is empty. Fill it in, or stop listing it."
+        yield unjudged(message, Place(file))
+
+
+def _leave_out(readers: PoolReaders, others: Collection[PoolBuilder]) -> None:
+    """With the Pools that only add to them."""
+    readers.imported = [one for one in readers.imported if one not in others]
+    gone = {one.pool.name for one in others} - {one.pool.name for one in readers.imported}
+    readers.declared = [one for one in readers.declared if one.pool.name not in gone]
 
 
 def _by_name(readers: PoolReaders, deployed: DeployedPools) -> dict[str, PoolBuilder]:
@@ -202,8 +229,9 @@ def _unread(name: str, builder: PoolBuilder) -> Iterator[Finding]:
 
 
 def _no_pools(config: ClusterConfig) -> InputError:
-    where = ", ".join(mention.path for mention in config.pools)
-    if where and all(mention.optional for mention in config.pools):
+    mentions = (*config.pools, *config.foreign_pools)
+    where = ", ".join(mention.path for mention in mentions)
+    if where and all(mention.optional for mention in mentions):
         return InputError(
             f"there is no poolsync.yaml here, and no pool in {where}. In the fleet's repository, "
             "run `poolsync init`, which finds the pools and workloads."

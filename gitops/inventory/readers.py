@@ -11,6 +11,7 @@ from gitops import terraform
 from gitops.catalog.catalog import Catalog
 from gitops.files.tree import Tree
 from gitops.inventory.builder import Builders, PoolBuilder
+from gitops.inventory.clusters import in_its_cluster
 from gitops.inventory.deployed import OWN_FORMATS, DeployedPools, outranked
 from gitops.inventory.field import Field
 from gitops.inventory.formats import (
@@ -146,7 +147,7 @@ class PoolReaders:
             self.declared.append(read_pool(document, self.catalog))
         elif format in _ALONE:
             for found in _ALONE[format](document):
-                self._take(found)
+                self._take(in_its_cluster(found, document, format))
         else:
             self._waiting[format].append(document)
 
@@ -157,7 +158,7 @@ class PoolReaders:
             read = _TOGETHER[format](objects)
             for document in objects:
                 with self.noting():
-                    self.imported += read(document)
+                    self.imported += (in_its_cluster(b, document, format) for b in read(document))
 
     @contextmanager
     def noting(self, place: Place | None = None) -> Iterator[None]:

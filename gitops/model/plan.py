@@ -13,6 +13,7 @@ from gitops.model.pools import Pool, dearest_first
 from gitops.model.selectors import Requirement, Term
 from gitops.model.slots import PodField, Slot
 from gitops.model.taints import Toleration
+from gitops.model.urls import identity
 from gitops.model.wording import listed
 from gitops.model.workloads import Ref
 
@@ -120,6 +121,31 @@ class ClusterPlan:
 
 
 @dataclass(frozen=True, slots=True)
+class PoolRepository:
+    """Another repository that pools were read from, and the revision that was read."""
+
+    url: str
+    ref: str
+    folder: str
+    """What the names of its files begin with."""
+    commit: str | None = None
+    """None for a mirror that is no checkout."""
+    mirror: str | None = None
+    """The local copy that stood in for it."""
+    modified: bool = False
+    """Whether the mirror has changes that are not committed."""
+
+    def __str__(self) -> str:
+        name, commit = identity(self.url), (self.commit or "")[:10]
+        if self.mirror:
+            state = f" ({commit}{', with uncommitted changes' * self.modified})" if commit else ""
+            return f"{name} in the mirror {self.mirror}{state}"
+        if self.ref == "HEAD" or (self.commit or "").startswith(self.ref):
+            return f"{name} at {commit}"
+        return f"{name} at {self.ref} ({commit})"
+
+
+@dataclass(frozen=True, slots=True)
 class Plan:
     """All that poolsync found in a fleet, and the edits that it would make."""
 
@@ -142,6 +168,7 @@ class Plan:
     """Those whose severity is off. No report lists them."""
     unmatched: tuple[Finding, ...] = field(default=(), repr=False)
     """On the items of the config that match nothing in git, but may in the cluster."""
+    pool_repositories: tuple[PoolRepository, ...] = ()
 
     def in_repository(self, file: str) -> str:
         """A file's name as git spells it."""

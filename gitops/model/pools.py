@@ -121,6 +121,8 @@ class Pool:
 
     format: str = NATIVE
     """What it was read from."""
+    cluster: str | None = field(default=None, compare=False)
+    """The cloud's name for its cluster, if its file says. It may hold placeholders."""
     platforms: tuple[str, ...] | None = None
     """Whose defaults its nodes get, by their keys in the catalogue. None means the provider's."""
     declined_taints: tuple[str, ...] = ()

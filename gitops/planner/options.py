@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gitops.catalog.unknown import ApiKind, KindSchema, UnknownResource
+from gitops.files.tree import FileStore
 from gitops.model.rules import Scope
 from gitops.model.taints import Taint
 from gitops.model.workloads import LoadBalancer, Role
 from gitops.render.renderer import RenderOptions
 from gitops.sources.memo import Memo
+
+if TYPE_CHECKING:
+    from gitops.repo.revision import Revision
 
 Progress = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and how much there is."""
@@ -54,3 +60,7 @@ class Options:
     """Those of the live cluster. Git may hold a DaemonSet, and not the Service that selects it."""
     node_labels: frozenset[tuple[str, str]] = frozenset()
     """The labels of live nodes. A selector's value for one is not stale either."""
+    mirrors: Mapping[str, Path | FileStore] = field(default_factory=dict, hash=False)
+    """Local checkouts, by the URL that each stands for. They win over the config's `mirrors`."""
+    fetch: "Callable[[str, str], Revision] | None" = field(default=None, compare=False)
+    """Gives a repository of pools by its URL and ref, in place of the user's own git."""

@@ -19,6 +19,7 @@ from gitops.planner.learning import with_unknown_kinds
 from gitops.planner.options import Options
 from gitops.planner.passes import Passes
 from gitops.planner.prune import WrittenLists
+from gitops.planner.repositories.files import with_other_repositories
 from gitops.planner.selectors.advice import SelectorAdvice
 from gitops.planner.staging import StagedEdits
 from gitops.planner.unfixable import unfixable, with_holdup
@@ -37,23 +38,25 @@ def make_plan(tree: Tree, options: Options | None = None) -> Plan:
 
 
 def _make_plan(tree: Tree, options: Options) -> Plan:
-    try:
-        config = load_config(tree)
-        chosen_clusters(config, options.cluster)
-    except InputError as error:
-        return refused_plan(error, tree.prefix)
     with open_renderer(options.render) as renderer:
-        clusters, readings = read_inputs(tree, config.clusters, renderer, options)
+        try:
+            config = load_config(tree)
+            chosen_clusters(config, options.cluster)
+            others = with_other_repositories(tree, config.clusters, options, renderer)
+        except InputError as error:
+            return refused_plan(error, tree.prefix)
+        tree = others.tree
+        clusters, readings = read_inputs(tree, others.clusters, renderer, options)
         # Judging against some of the pools would give wrong findings, and wrong edits.
         if problems := [found for c in clusters for found in unreadable_pools(c, readings)]:
-            return Plan.refused(problems, tree.prefix)
+            return others.noted_in(Plan.refused(problems, tree.prefix))
         live = options.load_balancers
         clusters = [
             replace(c, live_balancers=live) if options.cluster in (None, c.name) else c
             for c in clusters
         ]
         first = Evaluation(tree, clusters, options.progress, readings=readings)
-        plan = _Planning(with_unknown_kinds(first, options), options).plan()
+        plan = others.noted_in(_Planning(with_unknown_kinds(first, options), options).plan())
     return replace(plan, lacks_program=renderer.helm.missed or renderer.kustomize.missed)
 
 

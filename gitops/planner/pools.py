@@ -11,17 +11,18 @@ from gitops.config.settings import ClusterConfig, ListedPath
 from gitops.derive.cluster import untainted
 from gitops.derive.triage import Triage, Triaged
 from gitops.files.elsewhere import reaching
-from gitops.files.tree import Tree
+from gitops.files.tree import FileStore, Tree
 from gitops.inventory.read import STDIN, Inventory, read_inventory
 from gitops.model.errors import InputError
 from gitops.model.findings import Code, unjudged
-from gitops.model.plan import ClusterPlan, Plan
+from gitops.model.plan import ClusterPlan, Plan, PoolRepository
 from gitops.model.wording import counted
 from gitops.planner.checkout import as_checked_out
 from gitops.planner.evaluation import ClusterInputs
 from gitops.planner.inputs import read_inputs
 from gitops.planner.options import Options
 from gitops.planner.plan import chosen_clusters, refused_plan
+from gitops.planner.repositories.files import with_other_repositories
 from gitops.render.renderer import RenderOptions, open_renderer
 from gitops.sources.source import Reading, Source
 
@@ -32,9 +33,14 @@ def plan_pools(
     paths: Sequence[str] = (),
     start: Path | None = None,
     render: RenderOptions | None = None,
+    mirrors: Mapping[str, Path | FileStore] | None = None,
 ) -> Plan:
     """The pools of the config, or else those at `paths`, as they were typed in `start`."""
-    tree, options = as_checked_out(tree), Options(render=render or RenderOptions())
+    tree, options = (
+        as_checked_out(tree),
+        Options(render=render or RenderOptions(), mirrors=mirrors or {}),
+    )
+    repositories: tuple[PoolRepository, ...] = ()
     try:
         config = load_config(tree)
         chosen = chosen_clusters(config, cluster)
@@ -43,20 +49,27 @@ def plan_pools(
     if paths:
         folder = start or tree.folder
         listed = tuple(_listed_path(path, folder, tree) for path in paths)
-        typed = replace(chosen[0], name=cluster, pools=listed, place=None)
+        typed = replace(chosen[0], name=cluster, pools=listed, pools_of=None, place=None)
         source = reaching(tree, [folder / path for path in paths])
         inventories = {cluster: read_inventory(source, typed)}
     else:
         with open_renderer(options.render) as renderer:
-            inputs, readings = read_inputs(tree, config.clusters, renderer, options)
-        inventories = {c.name: _with_doubt(c, readings) for c in inputs if c.config in chosen}
+            try:
+                others = with_other_repositories(tree, config.clusters, options, renderer)
+            except InputError as error:
+                return refused_plan(error, tree.prefix)
+            inputs, readings = read_inputs(others.tree, others.clusters, renderer, options)
+        repositories = others.holding_pools
+        inventories = {
+            c.name: _with_doubt(c, readings) for c in inputs if cluster in (None, c.name)
+        }
     configs = {one.name: one for one in chosen}
     found = Triaged.joined(
         [_triaged(configs.get(name, chosen[0]), name, one) for name, one in inventories.items()]
     )
     clusters = (ClusterPlan(name, inventory.pools) for name, inventory in inventories.items())
     plan = Plan(tuple(clusters), found.standing, remaining=found.standing, prefix=tree.prefix)
-    return replace(plan, accepted=found.accepted, off=found.off)
+    return replace(plan, accepted=found.accepted, off=found.off, pool_repositories=repositories)
 
 
 def _triaged(config: ClusterConfig, name: str | None, inventory: Inventory) -> Triaged:

@@ -7,12 +7,15 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Final
 
 from gitops.model.secrets import login_in
+from gitops.repo.credentials import Credentials
 from gitops.repo.errors import GitError
-from gitops.repo.git import Git, GitResult
+from gitops.repo.git import Git, GitResult, configured_timeout
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.versions import highest, is_range
@@ -26,7 +29,27 @@ _REF = re.compile(r"\w[-+\w./@]*")
 _BRANCH_LIFETIME_SECONDS = 3600
 _IN_USE_SECONDS = 3600
 _SEAL = "checksum"
-_PROTOCOLS = {"GIT_ALLOW_PROTOCOL": "https:http:ssh"}
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """How a repository may be reached."""
+
+    credentials: Credentials = field(default_factory=Credentials)
+    protocols: tuple[str, ...] = ("https", "http", "ssh")
+    timeout: float = field(default_factory=configured_timeout)
+
+    def call(self, git: Git, url: str, *arguments: str) -> GitResult:
+        secrets = [self.credentials.token or "", *login_in(url)]
+        with self.credentials.environment(url) as env:
+            env["GIT_ALLOW_PROTOCOL"] = ":".join(self.protocols)
+            result = replace(git, timeout=self.timeout).attempt(
+                *arguments, env=env, secrets=secrets
+            )
+        if not result.ok:
+            raise GitError(result.said.partition("\n")[0].removeprefix("fatal: ").rstrip("."))
+        return result
 
 
 def prefixed(prefix: str, version: str) -> str:
@@ -39,26 +62,57 @@ def fetched(url: str, ref: str, cache: Path, scratch: Path) -> Revision:
 
     If the cache cannot be written, the copy goes to `scratch`.
     """
-    if url.startswith("-") or not (is_range(ref.rpartition(":")[2]) or _REF.fullmatch(ref)):
-        raise GitError("that is not the URL and ref of a repository")
-    pointer = hashlib.sha256(f"{url}\0{ref}".encode()).hexdigest()
+    pointer = _pointer(url, ref)
     with contextlib.suppress(OSError, ValueError, GitError):
         age = time.time() - (cache / pointer).stat().st_mtime
         if _PINNED.fullmatch(ref) or age < _BRANCH_LIFETIME_SECONDS:
             return _revision(cache, (cache / pointer).read_text())
+    return _fetch_anew(url, ref, cache, scratch, Access())
+
+
+def fetched_now(url: str, ref: str, cache: Path, scratch: Path, access: Access) -> Revision:
+    """As `fetched`, but the cache answers only for the commit that the ref is at right now."""
+    pointer, commit = _pointer(url, ref), ref if _COMMIT.fullmatch(ref) else None
+    if not commit and not is_range(ref.rpartition(":")[2]):
+        # An empty repository, so that no other's config applies.
+        git = Repository.bare(scratch / "empty").git
+        rows = access.call(git, url, "ls-remote", "--", url, ref, f"{ref}^{{}}").text.splitlines()
+        tips = {name: tip for tip, _, name in (row.partition("\t") for row in rows)}
+        # In the order in which git tries them.
+        names = (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}")
+        commit = next(
+            (tips.get(f"{name}^{{}}", tips[name]) for name in names if name in tips), None
+        )
+        if not commit and not _ABBREVIATED.fullmatch(ref):
+            raise GitError("it has no commits" if ref == "HEAD" else "it has no such branch or tag")
+    with contextlib.suppress(OSError, ValueError, GitError):
+        known = commit or (cache / pointer).read_text()
+        if commit or known.startswith(ref):
+            return _revision(cache, known)
+    return _fetch_anew(url, ref, cache, scratch, access)
+
+
+def _pointer(url: str, ref: str) -> str:
+    """The name of the file that says which commit this was."""
+    if url.startswith("-") or not (is_range(ref.rpartition(":")[2]) or _REF.fullmatch(ref)):
+        raise GitError("that is not the URL and ref of a repository")
+    return hashlib.sha256(f"{url}\0{ref}".encode()).hexdigest()
+
+
+def _fetch_anew(url: str, ref: str, cache: Path, scratch: Path, access: Access) -> Revision:
     with contextlib.suppress(OSError):
-        return _fetch_into(cache, pointer, url, ref)
+        return _fetch_into(cache, url, ref, access)
     try:
-        return _fetch_into(scratch, pointer, url, ref)
+        return _fetch_into(scratch, url, ref, access)
     except OSError as error:
         raise GitError(f"{scratch} cannot be written ({error.strerror})") from None
 
 
-def _fetch_into(cache: Path, pointer: str, url: str, ref: str) -> Revision:
+def _fetch_into(cache: Path, url: str, ref: str, access: Access) -> Revision:
     cache.mkdir(parents=True, exist_ok=True, mode=0o700)
     with tempfile.TemporaryDirectory(dir=cache) as name:
         draft = Path(name)
-        commit = _fetch(Repository.bare(draft / "git"), url, ref)
+        commit = _fetch(Repository.bare(draft / "git"), url, ref, access)
         (draft / "git" / _SEAL).write_bytes(_checksum(draft / "git"))
         copy = cache / f"{commit}.git"
         # It is there already if another ref, or another run, brought the same commit.
@@ -67,7 +121,7 @@ def _fetch_into(cache: Path, pointer: str, url: str, ref: str) -> Revision:
         with contextlib.suppress(OSError):
             (draft / "git").rename(copy)
         (draft / "pointer").write_text(commit)
-        (draft / "pointer").replace(cache / pointer)
+        (draft / "pointer").replace(cache / _pointer(url, ref))
         revision = _revision(cache, commit)
         for unused in _beyond_the_bound(cache):
             with contextlib.suppress(OSError):
@@ -117,14 +171,8 @@ def _beyond_the_bound(cache: Path) -> Iterator[Path]:
             yield copy
 
 
-def _fetch(repository: Repository, url: str, ref: str) -> str:
-    def call(*arguments: str) -> GitResult:
-        result = repository.git.attempt(*arguments, env=_PROTOCOLS, secrets=login_in(url))
-        if not result.ok:
-            said = result.said.partition("\n")[0]
-            raise GitError(said.removeprefix("fatal: ").rstrip("."))
-        return result
-
+def _fetch(repository: Repository, url: str, ref: str, access: Access) -> str:
+    call = partial(access.call, repository.git, url)
     prefix, _, wanted = ref.rpartition(":")
     if is_range(wanted):
         rows = call("ls-remote", "--tags", "--refs", "--", url).text.splitlines()

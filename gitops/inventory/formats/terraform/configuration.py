@@ -66,7 +66,7 @@ def _pools(instances: list[EvaluatedInstance]) -> Iterator[PoolBuilder | Field |
     for instance, resource in zip(instances, resources, strict=True):
         try:
             if instance.block.type == "module":
-                yield from read_call(resource, instance.module.source(instance.block))
+                yield from read_call(resource, instance.module.source(instance.block), resources)
             else:
                 yield from read_resource(resource, resources)
         except (InputError, RecursionError) as error:

@@ -1,0 +1,75 @@
+"""Tells which cluster a pool is for, since the same files may make the pools of several."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Final, TypeVar
+
+from gitops.config.settings import ClusterConfig
+from gitops.inventory.builder import PoolBuilder
+from gitops.inventory.field import PLACEHOLDER, Field
+from gitops.model.errors import InputError
+from gitops.model.wording import listed
+
+T = TypeVar("T")
+
+_NAMED_AT: Final = {
+    "aws": ("nodegroup.clusterName", "fargateProfile.clusterName", "clusterName", "cluster.name"),
+    "az": ("id",),
+    "gcloud": ("selfLink",),
+    "eksctl": ("metadata.name",),
+    "config-connector": ("spec.clusterRef.name", "spec.clusterRef.external"),
+    "cluster-api": ("spec.clusterName",),
+}
+_IN_ID: Final = re.compile(r"(?i).*/(?:managed)?clusters/([^/]+).*")
+
+
+def in_its_cluster(found: T, document: Field, format: str) -> T:
+    """Gives a pool the cluster that its document names."""
+    if isinstance(found, PoolBuilder) and not found.pool.cluster:
+        fields = [document[path] for path in _NAMED_AT.get(format, ())]
+        if format == "kops":
+            fields = [document["metadata.labels"].key("kops.k8s.io/cluster")]
+        elif document.value.get("kind") in ("Cluster", "ContainerCluster"):
+            fields = [document["spec.resourceID"], document["metadata.name"]]
+        name = next((field.written for field in fields if field), "")
+        found.set(cluster=_IN_ID.sub(r"\1", name) or None)
+    return found
+
+
+def of_other_clusters(builders: Sequence[PoolBuilder], config: ClusterConfig) -> set[PoolBuilder]:
+    """A pool that names no cluster is for any.
+
+    Without `poolsOf`, only another repository's pools are sorted, by the name in the config.
+    """
+    named = {builder: name for builder in builders if (name := builder.pool.cluster)}
+    wanted = config.pools_of
+    if wanted is None:
+        named = {b: name for b, name in named.items() if config.is_foreign(str(b.pool.place))}
+        if not config.name or len(set(map(_folded, named.values()))) < 2:
+            return set()
+        wanted = (config.name,)
+    names = sorted(set(named.values()))
+    for one in wanted:
+        if names and not any(_may_be(name, one) for name in names):
+            raise InputError(
+                f"the pools are for {listed(names, 12)}, and none is for {one}. Say which cluster "
+                f"this is, as in poolsOf: {names[0]}",
+                config.place,
+            )
+    others = {name for name in names if not any(_may_be(name, one) for one in wanted)}
+    return {builder for builder, name in named.items() if name in others}
+
+
+def _may_be(name: str, wanted: str) -> bool:
+    """A placeholder in the name may stand for anything, unless it is asked for as written."""
+    if PLACEHOLDER.search(wanted):
+        return name == wanted
+    known = _folded(PLACEHOLDER.sub("*", name))
+    if "*" in known and re.search(r"[*?[]", wanted):
+        return True
+    return fnmatchcase(known, _folded(wanted)) or fnmatchcase(_folded(wanted), known)
+
+
+def _folded(name: str) -> str:
+    return name.lower().replace("_", "-")
