@@ -12,6 +12,11 @@ inputs:
   directory:
     description: The folder of poolsync.yaml.
     default: .
+  mirrors:
+    description: >-
+      Checkouts that stand for other repositories, as URL=PATH, one on each line. In the repository
+      of the pools, give its own URL and `.`, and a checkout of the fleet as `directory`.
+    default: ""
   base:
     description: >-
       What `check` compares with. By default the pull request's base branch; on other events
@@ -52,6 +57,7 @@ runs:
       env:
         COMMAND: ${{ inputs.command }}
         DIRECTORY: ${{ inputs.directory }}
+        POOLSYNC_MIRRORS: ${{ inputs.mirrors }}
         BASE: ${{ inputs.base }}
         COMMENT: ${{ inputs.comment }}
         STRICT: ${{ inputs.strict }}

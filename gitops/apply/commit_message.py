@@ -53,6 +53,8 @@ def commit_message(plan: Plan) -> str:
         for edit in plan.edits
         for change in edit.changes
     ]
+    if plan.pools_from:
+        paragraphs.append(_wrapped(plan.pools_from))
     return "\n\n".join([subject(plan), *paragraphs, *_left_as_it_is(plan)]) + "\n"
 
 
@@ -99,11 +101,15 @@ def _opens(entry: Toleration, pool: Pool) -> bool:
 
 
 def _item(text: str) -> str:
+    return _wrapped(text, "- ")
+
+
+def _wrapped(text: str, bullet: str = "") -> str:
     return textwrap.fill(
         printable(text),
         _WIDTH,
-        initial_indent="- ",
-        subsequent_indent="  ",
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
         break_long_words=False,
         break_on_hyphens=False,
     )

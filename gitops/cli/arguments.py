@@ -5,7 +5,7 @@ import functools
 import inspect
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +15,7 @@ import typer
 
 from gitops.cli.terminal import progress_line
 from gitops.files.root import open_tree
-from gitops.files.tree import Tree
+from gitops.files.tree import FileStore, Tree
 from gitops.model.errors import InputError
 from gitops.model.plan import Plan
 from gitops.model.secrets import scrubbed
@@ -129,6 +129,10 @@ class PlanFlags(RenderFlags, FleetFlags):
 
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:
         return self.offline(tree, prune)
+
+    def plan_with(self, tree: Tree, mirrors: Mapping[str, FileStore]) -> Plan:
+        """With some of the mirrors as they are at a commit."""
+        return self.offline(tree, False, Options(mirrors=mirrors))
 
     def offline(self, tree: Tree, prune: bool, seen: Options | None = None) -> Plan:
         """`seen` holds what a live cluster adds to the files."""

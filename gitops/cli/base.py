@@ -20,13 +20,12 @@ def compared(
     tree = planning.tree()
     if ref is None:
         return planning.plan(tree, prune=prune), None
-    from gitops.planner.compare.base import Base
-    from gitops.repo.repository import Repository
+    from gitops.cli.checkouts import base_of, require_read
 
-    repository = Repository.containing(tree.folder)
-    commit = repository.merge_base(ref)  # First, so that a wrong ref costs no render.
-    base = Base(ref, commit, repository.tree(commit, tree.prefix))
-    return base.against(tree, planning.plan(tree, prune=prune), planning.plan)
+    base = base_of(planning, tree, ref)  # First, so that a wrong ref costs no render.
+    plan = planning.plan(tree, prune=prune)
+    require_read(base.mirrors, plan)
+    return base.against(tree, plan, planning.plan_with)
 
 
 def show_change(
@@ -40,6 +39,8 @@ def show_change(
 
 def _is_committed(planning: LivePlanFlags, plan: Plan) -> bool:
     """Whether `sync --commit`, which plans from HEAD, would come to these edits."""
+    if any(one.modified for one in plan.pool_repositories):
+        return False
     if not plan.edits:
         return True
     from gitops.cli.commit import uncommitted_inputs

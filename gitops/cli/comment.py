@@ -5,14 +5,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from gitops.cli.arguments import FleetFlags
+from gitops.cli.arguments import PlanFlags
+from gitops.cli.checkouts import under_review
 from gitops.cli.terminal import say
 from gitops.model.plan import Plan
 from gitops.planner.compare.comparison import Comparison
 from gitops.repo.errors import ForgeDeniedError, ForgeError
 from gitops.repo.forges.ci import CiEnvironment
 from gitops.repo.remote import Remote
-from gitops.repo.repository import Repository
 from gitops.report.ci.markdown import markdown
 
 
@@ -20,7 +20,7 @@ class _NoRequestError(ForgeError):
     pass
 
 
-def keep_comment(where: FleetFlags, plan: Plan, comparison: Comparison | None) -> None:
+def keep_comment(where: PlanFlags, plan: Plan, comparison: Comparison | None) -> None:
     try:
         say(_on_request(where, plan, comparison))
     except (ForgeDeniedError, _NoRequestError) as error:
@@ -37,8 +37,8 @@ def keep_comment(where: FleetFlags, plan: Plan, comparison: Comparison | None) -
         say(f"The report is {place}, and not in a comment: {error}")
 
 
-def _on_request(where: FleetFlags, plan: Plan, comparison: Comparison | None) -> str:
-    ci, repository = CiEnvironment(os.environ), Repository.containing(where.tree().folder)
+def _on_request(where: PlanFlags, plan: Plan, comparison: Comparison | None) -> str:
+    ci, repository = CiEnvironment(os.environ), under_review(where, where.tree())
     job, branch = ci.job, repository.branch()
     forge = ci.forge(Remote.of(repository, branch).address)
     if job and job.request:

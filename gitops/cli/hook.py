@@ -10,11 +10,13 @@ from typing import Annotated
 import typer
 
 from gitops.cli.arguments import FleetFlags, PlanFlags, spread
+from gitops.cli.checkouts import require_read, started_in, under_review
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.terminal import page_on
 from gitops.files.root import has_fleet
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
+from gitops.model.plan import Plan
 from gitops.planner.compare.base import Base
 from gitops.planner.pools import pools_are_piped
 from gitops.repo import hook as pre_push
@@ -57,10 +59,13 @@ def run(
 ) -> int:
     """Check the commits that git names on standard input. For a pre-push hook."""
     here = planning.tree()
-    repository = Repository.containing(here.folder)
+    repository, mirror = under_review(planning, here), started_in(planning, here)
     remote, lines = pre_push.from_pre_commit(os.environ) or (remote, _given_by_git())
     prefixes = [posixpath.normpath(f"/{folder}").strip("/") for folder in fleet or [here.prefix]]
     pushes = list(pre_push.pushes(repository, remote, lines))
+    pushes = [push for push in pushes if push.commit != push.base]
+    if mirror:
+        return max((_check_mirror(planning, repository, p, mirror) for p in pushes), default=OK)
     codes = [_check(planning, repository, push, prefix) for push in pushes for prefix in prefixes]
     return max(codes, default=OK)
 
@@ -72,9 +77,6 @@ def _given_by_git() -> list[str]:
 
 
 def _check(planning: PlanFlags, repository: Repository, push: pre_push.Push, prefix: str) -> int:
-    """Silent unless it has something new to say, or could not check everything."""
-    if push.commit == push.base:
-        return OK
     head = repository.revision(push.commit)
     tree = Tree(head, prefix)
     if pools_are_piped(tree):
@@ -85,20 +87,38 @@ def _check(planning: PlanFlags, repository: Repository, push: pre_push.Push, pre
     if not plan or not (plan.findings or plan.accepted or plan.off):
         return OK
     base = Base(push.base[:10], push.base, Tree(head.at(push.base), prefix)) if push.base else None
-    plan, comparison = base.against(tree, plan, planning.plan) if base else (plan, None)
+    folder = os.path.relpath(repository.git.folder / prefix, os.environ.get("GIT_PREFIX") or ".")
+    there = replace(planning, directory=None if folder == "." else Path(folder))
+    return _verdict(there, push, tree, plan, base)
+
+
+def _check_mirror(
+    planning: PlanFlags, repository: Repository, push: pre_push.Push, url: str
+) -> int:
+    """The push is to a repository that the fleet reads, and the fleet is taken as it is."""
+    tree, head = planning.tree(), repository.revision(push.commit)
+    plan = planning.plan_with(tree, {url: head})
+    require_read([url], plan)
+    base = Base(push.base[:10], push.base, tree, {url: head.at(push.base)}) if push.base else None
+    return _verdict(planning, push, tree, plan, base)
+
+
+def _verdict(
+    planning: PlanFlags, push: pre_push.Push, tree: Tree, plan: Plan, base: Base | None
+) -> int:
+    """Silent unless it has something new to say, or could not check everything."""
+    plan, comparison = base.against(tree, plan, planning.plan_with) if base else (plan, None)
     counting = comparison.new if comparison else plan.findings
     code = exit_code(plan, failed=any(finding.is_error for finding in counting))
     if not counting:
         with page_on(sys.stderr) as page:
             passed_text(page, plan, comparison)
         return code
-    folder = os.path.relpath(repository.git.folder / prefix, os.environ.get("GIT_PREFIX") or ".")
-    options = replace(planning, directory=None if folder == "." else Path(folder)).repeated
     with page_on(sys.stderr) as page:
         if comparison:
-            change_text(page, plan, comparison, options)
+            change_text(page, plan, comparison, planning.repeated)
         else:
-            check_text(page, plan, options)
+            check_text(page, plan, planning.repeated)
         if code != OK:
             refusal = f"poolsync refuses the push to {push.branch}."
             page.paragraph(f"{refusal} `git push --no-verify` skips this check.", BAD)

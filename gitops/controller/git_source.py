@@ -4,13 +4,15 @@ import hashlib
 import re
 import shutil
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from gitops.apply.write_back import CommitTarget
 from gitops.controller.advice import misdirection
 from gitops.controller.failures import StalledError
+from gitops.controller.pool_source import PoolSource
 from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import FleetLocation
 from gitops.files.tree import Tree
@@ -52,6 +54,14 @@ class _Fenced(Remote):
         Remote.replace(self, commit, branch, seen)
 
 
+@dataclass(frozen=True, slots=True)
+class _KeptPlan:
+    plan: Plan
+    pools: Mapping[tuple[str, str], str]
+    """The commits of the other repositories that it was made from, by URL and ref."""
+    made: float = field(default_factory=time.monotonic)
+
+
 class GitSource:
     """A bare clone of one fleet's repository, and the plans of its trusted commits.
 
@@ -73,7 +83,9 @@ class GitSource:
         self._memo = Memo()
         self._signers: Signers | None = None
         self._trusted: set[str] = set()
-        self._plans: dict[tuple[str, bool], tuple[Plan, float]] = {}
+        self._plans: dict[tuple[str, bool], _KeptPlan] = {}
+        self._insecure = settings.insecure_git
+        self._pools: PoolSource | None = None
         own = folder / hashlib.sha256(origin.url.encode()).hexdigest()[:16]
         for other in set(folder.glob("*")) - {own}:
             shutil.rmtree(other, ignore_errors=True)
@@ -103,13 +115,10 @@ class GitSource:
         if only_add and not _removes(whole := self.plan(commit)):
             return whole
         self.check_trust(commit)
-        if (commit, only_add) not in self._plans:
-            options = Options(
-                self.origin.cluster, render=self._render, only_add=only_add, memo=self._memo
-            )
-            plan = make_plan(self.repository.tree(commit, self.origin.prefix), options)
-            self._plans[commit, only_add] = plan, time.monotonic()
-        plan, _ = self._plans[commit, only_add]
+        kept = self._plans.get((commit, only_add))
+        if not kept or any(self._fetch_pools(*at).commit != was for at, was in kept.pools.items()):
+            kept = self._plans[commit, only_add] = self._planned(commit, only_add)
+        plan = kept.plan
         if not plan.clusters:
             tree = self.repository.tree(commit, self.origin.prefix)
             why = misdirection(tree, self.origin) or unreadable_in(plan)
@@ -134,18 +143,49 @@ class GitSource:
             )
 
     def keep_only(self, commits: Collection[str]) -> None:
-        """Forgets other commits, and the plans that might come out otherwise now."""
+        """Forgets other commits, where the pools were, and plans that might now differ."""
+        self._pools = None
         oldest = time.monotonic() - _PLAN_SECONDS
         self._trusted.intersection_update(commits)
         self._plans = {
-            key: (plan, made)
-            for key, (plan, made) in self._plans.items()
-            if key[0] in commits and plan.complete and made > oldest
+            key: kept
+            for key, kept in self._plans.items()
+            if key[0] in commits and kept.plan.complete and kept.made > oldest
         }
 
     def pin(self, role: str, commit: str) -> None:
         """Keeps a commit from git's clean-up, even if it is force-pushed away."""
         self.repository.git.run("update-ref", f"refs/poolsync/{role}", commit)
+
+    def _planned(self, commit: str, only_add: bool) -> _KeptPlan:
+        pools = {}
+
+        def fetch(url: str, ref: str) -> Revision:
+            revision = self._fetch_pools(url, ref)
+            pools[url, ref] = revision.commit
+            return revision
+
+        options = Options(
+            self.origin.cluster,
+            render=self._render,
+            only_add=only_add,
+            memo=self._memo,
+            fetch=fetch,
+        )
+        return _KeptPlan(
+            make_plan(self.repository.tree(commit, self.origin.prefix), options), pools
+        )
+
+    def _fetch_pools(self, url: str, ref: str) -> Revision:
+        self._pools = self._pools or PoolSource(
+            self.origin.url,
+            self.credentials,
+            self._signers,
+            partial(_allowed_protocols, insecure=self._insecure, name="the git URL under pools"),
+            cache=self._render.cache / "git",
+            scratch=self.repository.git.folder / "pools",
+        )
+        return self._pools.fetch(url, ref)
 
     def _objection(self, commit: str, depth: int) -> str | None:
         if self._signers is None or commit in self._trusted:
@@ -182,7 +222,7 @@ def _removes(plan: Plan) -> bool:
     return any(change.narrows for edit in plan.edits for change in edit.changes)
 
 
-def _allowed_protocols(url: str, insecure: bool) -> tuple[str, ...]:
+def _allowed_protocols(url: str, insecure: bool, name: str = "spec.git.url") -> tuple[str, ...]:
     """They also bind the redirects that git follows."""
     allowed = (*_SECURE, *_INSECURE) if insecure else _SECURE
     if named := re.match(r"([\w+.-]+)(?:://|::)", url):
@@ -192,6 +232,6 @@ def _allowed_protocols(url: str, insecure: bool) -> tuple[str, ...]:
     if protocol not in allowed:
         flag = ", or start the controller with --insecure-git" if protocol in _INSECURE else ""
         raise StalledError(
-            "InvalidURL", f"spec.git.url uses {protocol}. Use an https:// or ssh:// URL{flag}."
+            "InvalidURL", f"{name} uses {protocol}. Use an https:// or ssh:// URL{flag}."
         )
     return allowed

@@ -273,5 +273,6 @@ def _revisions(git: GitState) -> Object:
         "attemptedRevision": git.attempted,
         "appliedRevision": applied,
         "completeRevision": None if complete == applied else complete,
+        "pools": status.pools_data(git.applied.plan if git.applied else None),
         "proposal": {name: value for name, value in proposal.items() if value} or None,
     }

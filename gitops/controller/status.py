@@ -126,6 +126,12 @@ def findings_data(findings: Sequence[Finding] | None) -> Object:
     return {"errors": errors, "warnings": len(findings) - errors, "findings": shown or None}
 
 
+def pools_data(plan: Plan | None) -> list[Object] | None:
+    repositories = plan.pool_repositories if plan else ()
+    rows = [{"url": r.url, "ref": r.ref, "revision": r.commit} for r in repositories if r.commit]
+    return rows or None
+
+
 def counts_data(plan: Plan | None) -> Object:
     return counts(plan) if plan else dict.fromkeys(("judged", "accepted", "notJudged"))
 

@@ -169,9 +169,23 @@ class Plan:
     unmatched: tuple[Finding, ...] = field(default=(), repr=False)
     """On the items of the config that match nothing in git, but may in the cluster."""
     pool_repositories: tuple[PoolRepository, ...] = ()
+    mounts: tuple[str, ...] = field(default=(), repr=False)
+    """What the names of other repositories' files begin with."""
+    unused_mirrors: frozenset[str] = field(default=frozenset(), repr=False)
+    """The URLs of those in the options that nothing referred to."""
+
+    def is_foreign(self, file: str) -> bool:
+        return any(f"{file}/".startswith(f"{mount}/") for mount in self.mounts)
+
+    @property
+    def pools_from(self) -> str:
+        """The revisions that it rests on, as a sentence. Empty if all pools are the fleet's own."""
+        return f"Pools from {listed(self.pool_repositories, 12)}." if self.pool_repositories else ""
 
     def in_repository(self, file: str) -> str:
-        """A file's name as git spells it."""
+        """A file's name as git spells it. Another repository's keeps its address."""
+        if self.is_foreign(file):
+            return file
         return posixpath.normpath(posixpath.join(self.prefix, file))
 
     @classmethod

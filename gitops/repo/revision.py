@@ -73,7 +73,7 @@ class Revision(FileStore):
         self._mount = mount
         self.commit = commit
         self.root = root
-        self._git = git
+        self.git = git
         self._lock = threading.Lock()
         self._entries: dict[str, TreeEntry] = {"": TreeEntry("040000", commit)}
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -92,7 +92,7 @@ class Revision(FileStore):
 
     def at(self, commit: str) -> "Revision":
         """Another commit of the repository. The files that the two share are read once."""
-        return Revision(self._git, commit, self.root, self._blobs, self._mount)
+        return Revision(self.git, commit, self.root, self._blobs, self._mount)
 
     def entry(self, path: str) -> TreeEntry | None:
         """What this commit itself records at a path, so nothing within a submodule."""
@@ -166,6 +166,6 @@ class Revision(FileStore):
 
     def _kept(self, path: str) -> Git | None:
         """The objects of a submodule that has since been moved or removed."""
-        where = self._git.attempt("rev-parse", "--git-path", f"modules/{path}/objects").text
-        objects = self._git.folder / where
-        return replace(self._git, objects=objects) if where and objects.is_dir() else None
+        where = self.git.attempt("rev-parse", "--git-path", f"modules/{path}/objects").text
+        objects = self.git.folder / where
+        return replace(self.git, objects=objects) if where and objects.is_dir() else None

@@ -1,6 +1,7 @@
 """The JSON that every command prints. Fields are only ever added."""
 
 import json
+from dataclasses import asdict
 from typing import Any, Final
 
 from gitops.model.findings import Finding
@@ -18,6 +19,7 @@ Data = dict[str, Any]
 
 
 def as_json(plan: Plan, **more: Any) -> str:
+    repositories = [asdict(one) for one in plan.pool_repositories]
     data = {
         "schema": SCHEMA,
         "findings": [finding_data(finding) for finding in plan.findings],
@@ -25,6 +27,7 @@ def as_json(plan: Plan, **more: Any) -> str:
         "remaining": [finding_data(finding) for finding in plan.remaining],
         "accepted": [finding_data(finding) for finding in plan.accepted],
         "counts": counts(plan),
+        **({"poolRepositories": repositories} if repositories else {}),
         **({"live": live_data(plan.live)} if plan.live else {}),
     }
     return json.dumps(data | more, indent=2) + "\n"

@@ -32,6 +32,8 @@ def pools_text(page: TerminalPage, plan: Plan) -> None:
             _rows(page, "labels", [label for label in labels if not label.startswith(_KUBELET)])
     findings_text(page, plan.findings)
     page.heading(f"{counted(sum(len(c.pools) for c in plan.clusters), 'pool')}.")
+    if plan.pools_from:
+        page.paragraph(plan.pools_from)
 
 
 _KUBELET = ("kubernetes.io/", "beta.kubernetes.io/", "node.kubernetes.io/instance-type")
@@ -43,6 +45,7 @@ def pool_data(pool: Pool) -> Data:
         "name": pool.name,
         "provider": pool.provider,
         "format": pool.format,
+        "poolsOf": pool.cluster,
         "instanceType": pool.instance_type,
         "instanceTypes": [*pool.instance_types],
         "instanceFamilies": [*pool.instance_families],

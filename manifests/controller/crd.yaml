@@ -164,6 +164,19 @@ spec:
                     While part of the applied commit is unreadable, the last commit that was read in
                     full. Its plan is enforced for that part.
                   type: string
+                pools:
+                  description: The other repositories that the enforced plan takes pools from.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      url:
+                        type: string
+                      ref:
+                        type: string
+                      revision:
+                        description: The commit that was read.
+                        type: string
                 proposal:
                   description: The edits that wait to be merged.
                   type: object

@@ -1,10 +1,12 @@
 """Plans the base of a change, and compares that with the plan of its head."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from gitops.config.load import load_config
 from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Tree
+from gitops.files.tree import FileStore, Tree
 from gitops.model.errors import InputError
 from gitops.model.findings import Code, Finding, Severity, in_order
 from gitops.model.plan import Plan
@@ -22,21 +24,28 @@ class Base:
     ref: str
     commit: str
     tree: Tree
+    mirrors: Mapping[str, FileStore] = field(default_factory=dict)
+    """The other checkouts that the change is in, as they were before it, by URL."""
 
     def against(
-        self, head: Tree, plan: Plan, planner: Callable[[Tree], Plan]
+        self, head: Tree, plan: Plan, planner: Callable[[Tree, Mapping[str, FileStore]], Plan]
     ) -> tuple[Plan, Comparison]:
         """The plan comes back with each `unreadable` that the change did not touch as a warning."""
         head = as_checked_out(head)
         tree = as_checked_out(_configured(self.tree, head))
         # Given the head's pools, the base would have every gap that a new pool brings.
-        before = Plan() if pools_are_piped(tree) else planner(tree)
+        skipped = pools_are_piped(tree) or _lacks_repository(head, plan)
+        before = Plan() if skipped else planner(tree, self.mirrors)
         # What this checkout lacks is no fault of the base: it excuses nothing, and is never fixed.
         own = (finding for finding in before.findings if finding.place not in tree.absent)
         before = replace(before, findings=tuple(own))
         # Without a config, pools or Helm nothing is judged, and any new gap would pass unseen.
         judged = plan.clusters and before.clusters and not plan.lacks_program
         same = untouched(tree, before.findings, head, plan.findings) if judged else {}
+        if self.mirrors:  # Their files are not in these trees, and may have changed.
+            same = {
+                now: then for now, then in same.items() if not any(map(plan.is_foreign, now.inputs))
+            }
         comparison = compare(before, plan, self.ref, self.commit, same)
         if comparison.new:
             comparison = replace(comparison, old=(*comparison.old, *self._unseen(tree, plan)))
@@ -54,6 +63,15 @@ class Base:
                 "counts as new."
             )
             yield Finding(Code.UNREADABLE, Severity.WARNING, message, place=place)
+
+
+def _lacks_repository(head: Tree, plan: Plan) -> bool:
+    """The base would only wait a second time for the repository of its pools."""
+    if plan.clusters or plan.pool_repositories:
+        return False
+    with suppress(InputError):
+        return any(cluster.pool_repositories for cluster in load_config(head).clusters)
+    return False
 
 
 def _configured(base: Tree, head: Tree) -> Tree:

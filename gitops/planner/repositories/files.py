@@ -1,6 +1,6 @@
 """What a plan is made from, once the repositories that its config and options name are at hand."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from gitops.config.settings import ClusterConfig
@@ -18,16 +18,19 @@ class PlanFiles:
     tree: Tree
     clusters: tuple[ClusterConfig, ...]
     holding_pools: tuple[PoolRepository, ...] = ()
-    unused_mirrors: Callable[[], Iterable[Finding]] = tuple
+    mounts: tuple[str, ...] = ()
+    unused_mirrors: Callable[[], Mapping[str, Finding]] = dict
 
     def noted_in(self, plan: Plan) -> Plan:
-        plan = replace(plan, pool_repositories=self.holding_pools)
-        if not plan.clusters or not (unused := tuple(self.unused_mirrors())):
+        plan = replace(plan, pool_repositories=self.holding_pools, mounts=self.mounts)
+        if not plan.clusters or not (unused := self.unused_mirrors()):
             return plan
         findings, remaining = (
-            in_order([*those, *unused]) for those in (plan.findings, plan.remaining)
+            in_order([*those, *unused.values()]) for those in (plan.findings, plan.remaining)
         )
-        return replace(plan, findings=findings, remaining=remaining)
+        return replace(
+            plan, findings=findings, remaining=remaining, unused_mirrors=frozenset(unused)
+        )
 
 
 def with_other_repositories(
@@ -39,4 +42,6 @@ def with_other_repositories(
     from gitops.planner.repositories.mounting import Mounting
 
     others = Mounting(tree, clusters, options, renderer.helm.scratch)
-    return PlanFiles(others.tree, others.clusters, others.holding_pools, others.unused)
+    return PlanFiles(
+        others.tree, others.clusters, others.holding_pools, others.mounts, others.unused
+    )

@@ -42,6 +42,7 @@ class Mounting:
         tops = {tree.in_repository(name): store for name, store in self._stores.items()}
         self._mounted = Mounted(tree.store, tops)
         self.tree = tree.over(self._mounted)
+        self.tree.absent, self.mounts = tree.absent, tuple(self._stores)
         self.holding_pools = tuple(dict.fromkeys(one for those in found for one in those))
         self.clusters = tuple(
             replace(
@@ -52,16 +53,18 @@ class Mounting:
             for c, those in zip(clusters, found, strict=True)
         )
 
-    def unused(self) -> Iterator[Finding]:
-        """A misspelt URL would have the remote judged in place of the checkout."""
+    def unused(self) -> dict[str, Finding]:
+        """By URL. A misspelt one would have the remote judged in place of the checkout."""
         idle = self._mounted.mounts - self._mounted.used
+        found = {}
         for url, name in self._given.items():
             if self._own.in_repository(name) in idle:
                 message = (
                     f"Nothing was read from the mirror of {scrubbed(url)}, since nothing here "
                     "refers to that URL. Correct it, or drop this --mirror."
                 )
-                yield unjudged(message, Place(name))
+                found[url] = unjudged(message, Place(name))
+        return found
 
     def _mount(self, url: str, ref: str, store: FileStore) -> str:
         """The ref is in the name only where it must be, so that a new ref renames no finding."""
