@@ -183,6 +183,13 @@ _PoolSource = Annotated[
 ]
 
 
+class HelmfileFields(FileFormat):
+    """What helmfile is told on its command line."""
+
+    environment: AsText | None = Field(None, description="As `--environment`.")
+    values: dict[str, Any] = Field({}, description="State values, which win over all others.")
+
+
 class Settings(FileFormat):
     """The keys of `poolsync.yaml` that may stand at the top level and in a cluster."""
 
@@ -226,9 +233,11 @@ class Settings(FileFormat):
         {}, description="Local folders or archives, by the chart or git URL that each stands for."
     )
     variables: dict[Word, AsText] = Field(
-        {}, description="Values for the `${placeholders}` that git does not define."
+        {},
+        description="Values for the `${placeholders}` that git lacks, and for helmfile's `env`.",
     )
     workspace: AsText | None = Field(None, description="The value of `terraform.workspace`.")
+    helmfile: HelmfileFields = HelmfileFields(environment=None, values={})
     destinations: Many[Word] = Field(
         (),
         description="Globs: Argo CD's names or server URLs for the cluster, and the names of "

@@ -102,6 +102,10 @@ def _cluster(
         mirrors=pairs("mirrors"),
         variables=pairs("variables"),
         workspace=scalar("workspace"),
+        helmfile_environment=next(
+            filter(None, (settings.helmfile.environment for settings, _ in reversed(levels))), None
+        ),
+        helmfile_values=tuple(settings.helmfile.values for settings, _ in levels),
         destinations=tuple(glob for settings, _ in levels for glob in settings.destinations),
         siblings=tuple(c.name for c in getattr(levels[0][0], "clusters", ()) if c.name != name),
         application_sets=pairs("application_sets"),

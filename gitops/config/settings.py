@@ -81,6 +81,9 @@ class ClusterConfig:
     mirrors: tuple[tuple[str, str], ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     workspace: str | None = None
+    helmfile_environment: str | None = None
+    helmfile_values: tuple[dict[str, Any], ...] = field(default=(), hash=False)
+    """The last wins."""
     destinations: tuple[str, ...] = ()
     siblings: tuple[str, ...] = ()
     """The names of the other clusters."""

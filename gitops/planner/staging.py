@@ -22,7 +22,7 @@ from gitops.planner.selectors.splices import selector_splices, with_empty_parent
 from gitops.sources.kinds import DEPLOYERS
 from gitops.sources.source import Reading, Source
 from gitops.terraform.edit.addresses import HclAddress
-from gitops.yamledit.splice import splice
+from gitops.yamledit.go_templates import masked, splice_around_actions
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +112,9 @@ class StagedEdits:
         if any(isinstance(edit.address, HclAddress) for edit in edits):
             return terraform.splice(self.evaluation.tree, file, edits)
         data = self.evaluation.tree.read(file)
-        edits = [with_empty_parents(e, data) if isinstance(e, KeyRemoval) else e for e in edits]
-        return splice(data, file, edits)
+        plain, _ = masked(data, file)
+        edits = [with_empty_parents(e, plain) if isinstance(e, KeyRemoval) else e for e in edits]
+        return splice_around_actions(data, file, edits)
 
     def _objections(
         self,

@@ -49,6 +49,7 @@ def _settings(cluster: ClusterConfig | None) -> object:
     return cluster and (
         (cluster.kube_version, cluster.api_versions, cluster.mirrors),
         (cluster.variables, cluster.workspace, cluster.application_sets),
+        (cluster.helmfile_environment, cluster.helmfile_values),
     )
 
 

@@ -89,19 +89,22 @@ def seeded(fleet, rng):
     return fleet.write(FILE, rng.choice(["\n", "\n---\n"]).join(parts))
 
 
-def by_helmfile(fleet, home):
-    command = ["helmfile", "template", "--quiet", "--skip-deps", f"--file={FILE}"]
+def by_helmfile(fleet, home, file=FILE, *flags):
+    command = ["helmfile", "template", "--quiet", "--skip-deps", f"--file={file}", *flags]
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "HELMFILE_UPGRADE_NOTICE_DISABLED": "1"}
+    env["REGION"] = "north"
     done = subprocess.run(command, cwd=fleet.root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return {echo["name"]: echo for echo in filter(None, yaml.safe_load_all(done.stdout))}
 
 
-def by_poolsync(fleet):
-    tree, build = open_tree(fleet.root), Helmfile(FILE)
+def by_poolsync(fleet, file=FILE):
+    tree = open_tree(fleet.root)
     with open_renderer(RenderOptions()) as renderer:
         (config,) = load_config(tree).clusters
         context = SourceContext(config, renderer, Repositories(tree, renderer))
+        build = Helmfile(file, context)
+        assert not build.contents(tree).findings
         refs = (ResourceRef(build, *one) for one in enumerate(build.contents(tree).objects))
         made = (HelmfileRelease(ref, context).installation(tree) for ref in refs)
         return {one.target.name: yaml.safe_load(one.render(renderer.helm)) for one in made}
@@ -121,3 +124,107 @@ def test_a_release_that_switches_its_template_on_does_so_for_later_ones(fleet, t
     fleet.pools(pool()).configure(manifests=[FILE]).chart(ECHO, at="charts/echo")
     fleet.write(FILE, state | {"releases": [one | inheriting for one in listed]})
     assert by_poolsync(fleet).keys() == by_helmfile(fleet, tmp_path).keys() == {"own", "after"}
+
+
+TEMPLATED = {
+    "helmfile.yaml.gotmpl": """\
+bases: [shared/environments.yaml.gotmpl]
+values: [{order: default, only: default, logs: {enabled: false}, apps: {}}]
+environments:
+  prod:
+    values: [{order: own}]
+---
+templates:
+  usual: &usual
+    chart: ../charts/echo
+    missingFileHandler: Debug
+    values:
+      - values/{{`{{ .Release.Name }}`}}.yaml.gotmpl
+      - values/{{ .Environment.Name }}.yaml
+helmfiles:
+  - path: sub/helmfile.yaml.gotmpl
+    values: [{handed: {{ .Values.order }}, order: handed}]
+  - sub/other.yaml
+releases:
+  - {<<: *usual, name: main, namespace: {{ .Environment.Name }}-system, labels: {tier: one}}
+  - {<<: *usual, name: logs, condition: logs.enabled}
+  - {<<: *usual, name: lab, installed: {{ eq .Environment.Name "lab" }}}
+  {{- range $name, $app := .Values.apps }}
+  - name: {{ $name }}
+    namespace: '{{`{{ .Release.Name | upper | lower }}`}}-own'
+    chart: ../charts/echo
+    installedTemplate: '{{`{{ ne .Release.Name "idle" }}`}}'
+    valuesTemplate: [{where: '{{`{{ .Release.Namespace }}`}}'}]
+    setTemplate: [{name: tag, value: '{{`{{ .Values.count }}`}}'}]
+    values:
+      - {{- toYaml $app | nindent 8 }}
+  {{- end }}
+""",
+    "shared/environments.yaml.gotmpl": """\
+environments:
+  lab: {}
+  prod:
+    kubeContext: prod-context
+    values: [environments/{{ .Environment.Name }}.yaml, environments/*.gotmpl]
+""",
+    "environments/prod.yaml": """\
+{order: file, count: 1000000, ratio: 0.5, word: no, nothing: null, logs: {enabled: true},
+ apps: {busy: {size: 1, list: [a, {b: c}]}, idle: {size: 2}}}
+""",
+    "environments/more.gotmpl": "name: {{ .Environment.Name | title }}\nword: ''\n",
+    "values/prod.yaml": "plain: '{{ not a template }}'\n",
+    "values/_helpers.tpl": '{{- define "both" -}}\n{{ .a }}+{{ .b | default "none" }}\n{{- end }}',
+    "values/data.yaml": "{number: 3, word: off, text: '{{ .Release.Name }}'}",
+    "values/main.yaml.gotmpl": """\
+{{/* A comment with a ) in it. */}}
+{{- $data := readFile "data.yaml" | fromYaml }}
+all: {{ toJson .Values }}
+own: {{ toJson .Environment.Values }}
+release: {{ .Release.Name }} {{ .Release.Namespace }} {{ .Release.Labels.tier }}
+chart: {{ .Release.Chart }}
+context: {{ .Environment.KubeContext }}
+state: {{ .StateValues.name }} {{ $.Values.count }} {{ eq .Values.count 1000000 }}
+ratio: {{ .Values.ratio }}
+get: {{ .Values | get "apps.busy.size" }} {{ get "a.b" "else" .Values }}
+sprig: {{ sprigGet .Values "only" }}
+getOrNil: {{ .Values | getOrNil "order.b" | toJson }}
+nothing: {{ .Values.nothing }}
+data: {{ toJson $data }}
+sum: {{ add (readFile "data.yaml" | fromYaml).number 1 }}
+tpl: {{ tpl $data.text . }}
+files: {{ isFile "data.yaml" }} {{ isFile "." }} {{ isDir "." }} {{ readDir "../shared" }}
+entries: {{ range readDirEntries "../sub" }}{{ .Name }}={{ .IsDir }},{{ end }}
+include: {{ include "both" (dict "a" 1 "b" "") }} {{ template "both" dict "a" 2 "b" 3 }}
+required: {{ .Values.order | required "an order" | quote }}
+region: {{ env "REGION" | default "south" }} {{ requiredEnv "REGION" }}
+lazy: {{ and (hasKey .Values "absent") .Values.absent }} {{ and 1 2 3 }} {{ or "" .Values.only }}
+set: {{ dict "a" (dict "b" 1) | setValueAtPath "a.c" 2 | toJson }}
+{{- with $app := .Values.apps.busy }}
+block: |
+{{ toYaml .size | indent 2 }}  end
+{{- else with .Values.absent }}
+{{- end }}
+loop: {{ range $i := until 5 }}{{ if gt $i 2 }}{{ break }}{{ end }}{{ printf "%d}}" $i }}{{ end }}
+""",
+    "sub/helmfile.yaml.gotmpl": """\
+environments: {prod: {values: [{order: nested, own: nested}]}}
+---
+releases:
+  - {name: nested, chart: ../../charts/echo, values: [{{ toJson .Values }}]}
+""",
+    "sub/other.yaml": "releases: [{name: without-the-environment, chart: ../../charts/echo}]",
+}
+
+
+def test_helmfile_fills_in_templates_alike(fleet, tmp_path):
+    file, flags = f"{FILE}.gotmpl", ["--environment=prod", "--state-values-set=only=given"]
+    chosen = {"environment": "prod", "values": {"only": "given"}}
+    fleet.pools(pool()).chart(ECHO, at="charts/echo")
+    fleet.configure(manifests=[file], helmfile=chosen, variables={"REGION": "north"})
+    for name, text in TEMPLATED.items():
+        fleet.write(f"deploy/{name}", text)
+    theirs = by_helmfile(fleet, tmp_path, file, *flags)
+    assert theirs.keys() == {"main", "logs", "busy", "nested"}
+    ours = by_poolsync(fleet, file)
+    assert ours["main"]["values"] == theirs["main"]["values"]
+    assert ours == theirs

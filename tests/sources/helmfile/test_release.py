@@ -55,7 +55,6 @@ def test_a_release_without_values_gets_some(fleet):
 
 def test_what_helmfile_build_printed_is_read_and_never_written(fleet):
     fleet.write(FILE, "{{ range .Values.apps }}\nreleases:\n  - {{ . }}: [\n{{ end }}")
-    assert "this helmfile is a template" in complaint(fleet)
     fleet.configure(manifests=["built.yaml"])
     fleet.write("built.yaml", {"filepath": FILE, "releases": [release()]})
     assert [edit.file for edit in fleet.plan().edits] == ["deploy/values/app.yaml"]
@@ -73,13 +72,12 @@ def test_set_overrides_values(fleet):
 @pytest.mark.parametrize(
     ("fields", "said"),
     [
-        ({"values": ["values/app.yaml.gotmpl"]}, "is a template, and poolsync runs none"),
-        ({"version": '{{ env "VERSION" }}'}, "is a template, and poolsync runs none"),
-        ({"condition": "app.enabled"}, "depends on helmfile's environment"),
         ({"chart": "public/app"}, "public is no folder, and no repository"),
         ({"jsonPatches": ["patch.yaml"]}, "does not apply a helmfile's jsonPatches"),
         ({"dependencies": [{"chart": "more"}]}, "does not apply a helmfile's dependencies"),
-        ({"valuesTemplate": [{"nodeSelector": {"a": "{{ .Values.a }}"}}]}, "decides scheduling"),
+        ({"condition": "app.enabled"}, "the environment default has no app.enabled"),
+        ({"chart": '{{ env "CHART" }}'}, "git does not tell which chart"),
+        ({"values": [{"tolerations": "ref+file://a.yaml"}]}, "tolerations decides scheduling"),
     ],
 )
 def test_what_needs_helmfile_itself_is_unreadable(fleet, fields, said):
@@ -90,29 +88,6 @@ def test_a_printed_state_without_releases_may_come_from_outside_the_repository(f
     shared = {"filepath": "../../../shared/repositories.yaml", "repositories": []}
     fleet.write(FILE, shared, {"releases": [release()]})
     assert edited(fleet) == ["deploy/values/app.yaml"]
-
-
-@pytest.mark.parametrize("name", ["helmfile.yaml.gotmpl", "helmfile.d/system.yaml.gotmpl"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        '{{ tpl (readFile "releases.txt") . }}\n',
-        "{{- range .Values.files }}\n{{ readFile . }}\n{{- end }}\n",
-        "releases:\n# {{ if .Values.logs }}\n  - {name: logs, chart: ./logs}\n# {{ end }}\n",
-    ],
-)
-def test_a_template_that_makes_the_releases_is_unreadable(fleet, name, text):
-    assert "this helmfile is a template" in complaint(fleet.write(f"deploy/{name}", text))
-
-
-@pytest.mark.parametrize(
-    ("value", "found"), [("{{ .Values.logs }}", ["unjudged"]), ("{{`{{ $labels.job }}`}}", [])]
-)
-def test_a_template_among_inline_values_is_unjudged(fleet, value, found):
-    listed = {"tolerations": [GPU], "logs": {"enabled": value}}
-    releases = [release(name=name, values=[listed]) for name in ("one", "two")]
-    fleet.write(f"{FILE}.gotmpl", {"releases": releases}).write("deploy/a.yaml.gotmpl", "{{ . }}")
-    assert [code for code, _ in fleet.findings()] == found
 
 
 def test_the_lock_file_chooses_within_a_range(fleet, registry):

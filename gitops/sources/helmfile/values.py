@@ -1,0 +1,225 @@
+"""The layers of a helmfile's release: files, templates, secrets and assignments."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from glob import has_magic
+from typing import Any
+
+from gitops.files.globs import find
+from gitops.files.tree import FileKind, join
+from gitops.model.edits import KeyPath, dig, dotted, placed
+from gitops.model.errors import InputError, Place
+from gitops.model.slots import Cause, ReadOnly
+from gitops.model.taints import as_text
+from gitops.sources import sops
+from gitops.sources.helm.assignments import literal
+from gitops.sources.helm.hidden.stand_ins import hidden_layer
+from gitops.sources.helm.stack import ValuesStack
+from gitops.sources.helm.values import Hidden, Layer, walk, whole_list
+from gitops.sources.helm.variants import Variant, made_by
+from gitops.sources.helmfile.spec import ReleaseSpec
+from gitops.sources.helmfile.templates.documents import (
+    PRINTED_BY_TEMPLATE,
+    editable_documents,
+    toleration_lists,
+)
+from gitops.sources.helmfile.templates.unknowns import WAY_OUT, guessed, is_unknown, unknown_paths
+from gitops.sources.locations import Location
+from gitops.sources.provenance.resources import Resource, as_json
+
+_SET = ReadOnly(
+    Cause.ASSIGNED,
+    "The list is made by `set`, which overrides all values. Move it to the release's values.",
+)
+_OF_ENVIRONMENT = re.compile(r"\.(Environment|Values|StateValues)\b")
+_REFERENCE = re.compile(r"ref\+\w+://")
+
+
+class HelmfileValues:
+    """Puts one release's values on a stack, in the order in which helmfile hands them to Helm."""
+
+    def __init__(self, spec: ReleaseSpec, folder: Location, stack: ValuesStack) -> None:
+        self._spec, self._folder, self._stack = spec, folder, stack
+        self._unknown: list[tuple[int, KeyPath, Place]] = []
+        """Each value that git does not tell, after the index of its layer."""
+
+    def gather(self) -> None:
+        spec, printed = self._spec, self._spec.get("helmfile", "printed")
+        # `helmfile build` has moved these among the values already.
+        templated = [] if printed else spec.each("valuesTemplate")
+        for at in (*templated, *spec.each("values"), *spec.each("secrets")):
+            with spec.blaming(*at):
+                self._inline(at) if isinstance(spec.get(*at), dict) else self._file(at)
+        # Helm applies --set, then --set-string, then --set-file.
+        templated = [] if printed else spec.each("setTemplate")
+        assignments = (*templated, *spec.each("set"), *spec.each("setString"))
+        for at in sorted(assignments, key=lambda at: _is_file(spec, at)):
+            self._assign(at)
+        self._refuse_unknown_scheduling()
+
+    def _inline(self, at: KeyPath) -> None:
+        values, origin = self._spec.mapping(*at), self._spec.setter(*at)
+        if not (at[0] == "valuesTemplate" or self._spec.is_printed(at)):
+            self._stack.inline(self._spec, at)
+        else:
+            self._printed(Layer(origin.document, origin.path, values, b"", origin.read_only))
+
+    def _file(self, at: KeyPath) -> None:
+        spec, stack, place = self._spec, self._stack, self._spec.place(*at)
+        name = spec.text("valuesPathPrefix") + spec.text(*at)
+        unknown, secret = is_unknown(name), at[0] == "secrets"
+        optional = unknown or secret or spec.text("missingFileHandler") not in ("", "Error")
+        found = _values_file(self._folder, as_text(guessed(name)), optional=optional)
+        with stack.varying(None if secret else self._variant(at, None if found else name)):
+            if found and found.endswith(".gotmpl"):
+                self._template(self._folder.below(found))
+            elif found:
+                stack.reference(self._folder, found)
+        if unknown:
+            stack.layers.append(hidden_layer(Hidden(f"the file that {place} names"), place))
+        elif secret and not found:
+            stack.layers.append(hidden_layer(Hidden(join(self._folder.path, name), ()), place))
+
+    def _template(self, file: Location) -> None:
+        if b"{{" not in file.read():
+            self._stack.file(file)
+            return
+        printed = self._spec.environment.printed(file, None, **self._spec.template_data())
+        written = next((one for one in editable_documents(file) if one.value), None)
+        read_only = file.read_only if written else PRINTED_BY_TEMPLATE
+        self._printed(Layer(written or printed, (), printed.value, b"", read_only))
+
+    def _printed(self, layer: Layer) -> None:
+        """What a template printed. Its lists count as written where they are plain text."""
+        stack, values = self._stack, layer.values
+        written = dict(toleration_lists(layer.document.get(layer.path)))
+        lists = dict(toleration_lists(values))
+        filled = [
+            path
+            for path in written | lists
+            if layer.read_only is PRINTED_BY_TEMPLATE or written.get(path) != lists.get(path)
+        ]
+        sources = [one for path in filled for one in self._state_value(layer, path)]
+        unknown = tuple(unknown_paths(values))
+        within_lists = (p for p, one in walk(values) if whole_list(p) and is_unknown(one))
+        self._unknown += [
+            (len(stack.layers) + len(sources), path, layer.document.place(layer.where(path)))
+            for path in (*unknown, *within_lists)
+        ]
+        rest = values = guessed(values)
+        for source in sources:
+            rest = _without(rest, source.mount)
+        layer = replace(
+            layer,
+            values=rest,
+            text=as_json(values),
+            read_only=PRINTED_BY_TEMPLATE if len(filled) > len(sources) else layer.read_only,
+            hidden=Hidden(layer.document.file, unknown) if unknown else None,
+        )
+        place = layer.document.place(layer.where(filled[0]) if filled else ())
+        variant = Variant(f"the list that {place} prints", place, frozenset(["template"]))
+        with stack.varying(variant if filled and self._spec.environment.siblings else None):
+            stack.layers += [layer, *sources]
+
+    def _state_value(self, layer: Layer, path: KeyPath) -> Iterator[Layer]:
+        """The list of the environment that a template prints here. The proof settles if it does."""
+        environment, entries = self._spec.environment, dig(layer.values, path)
+        place = layer.document.place(layer.where(path))
+        lines = self._folder.tree.read(place.file).decode(errors="replace").split("\n")
+        near = " ".join(lines[max(0, (place.line or 1) - 2) : (place.line or 1) + 1])
+        equal = [at for at, one in walk(environment.state_values) if one == (entries or [])]
+        named = [at for at in equal if re.search(rf'(Values\.|"){re.escape(dotted(at))}\b', near)]
+        if len(named) == 1 and not is_unknown(entries) and all(isinstance(s, str) for s in path):
+            origin = environment.origin(named[0])
+            values = {} if entries is None else placed({}, path, entries)
+            yield Layer(origin.document, origin.path, values, b"", origin.read_only, path)
+
+    def _assign(self, at: KeyPath) -> None:
+        spec, stack, place = self._spec, self._stack, self._spec.place(*at)
+        obj = spec.with_body(spec.body | {str(at[0]): [*map(guessed, spec.sequence(at[0]))]})
+        unknown = is_unknown(spec.get(*at))
+        if not isinstance(spec.get(*at), dict) or is_unknown(spec.get(*at, "name")):
+            stack.layers.append(hidden_layer(Hidden(f"what {place} sets"), place))
+        elif text := _assigned(obj, at, self._folder):
+            name, typed = obj.required(*at, "name"), at[0] != "setString" and not _is_file(obj, at)
+            stack.assign(name, text, spec.setter(*at), _SET, typed=typed)
+            if unknown:
+                path = tuple(re.split(r"(?<!\\)\.", name.partition("[")[0]))
+                self._unknown.append((len(stack.layers) - 1, path, place))
+                stack.layers[-1] = replace(stack.layers[-1], hidden=Hidden(place.file, (path,)))
+
+    def _refuse_unknown_scheduling(self) -> None:
+        """Unless a later layer sets it. helmfile fetches a `ref+` value from a store."""
+        layers = self._stack.layers
+        references = (
+            (index, path, layer.document.place(layer.where(path)))
+            for index, layer in enumerate(layers)
+            for path, value in walk(layer.values)
+            if not isinstance(value, dict) and _REFERENCE.search(str(value))
+        )
+        for index, path, place in (*self._unknown, *references):
+            whole = whole_list(path) or path
+            later = (one for one in layers[index + 1 :] if one.decides(whole))
+            replaced = any(not isinstance(dig(one.values, whole), dict) for one in later)
+            if sops.decides_scheduling(dotted(path)) and not replaced:
+                message = f"{dotted(path)} decides scheduling, and git does not tell its value."
+                raise InputError(f"{message} {WAY_OUT}", place)
+
+    def _variant(self, at: KeyPath, absent: str | None) -> Variant | None:
+        """Whether the name of a file may differ by environment."""
+        spec, place = self._spec, self._spec.place(*at)
+        name = as_text(dig(spec.written, at))
+        file = self._folder.below(posixpath.basename(spec.text("helmfile", "printed")))
+        if not spec.get("helmfile", "printed"):
+            file = replace(file, path=place.file)
+        if "{{" in name:
+            varies = _OF_ENVIRONMENT.search(name) or spec.environment.name in name
+            variant = Variant(name, place, frozenset(["template"])) if varies else None
+        elif file.kind is FileKind.FILE:
+            with file.tree.recording(apart=True):
+                variant = made_by(file.read().decode(errors="replace"), name, place)
+        else:
+            return None
+        return variant and replace(variant, file=absent and join(self._folder.path, absent))
+
+
+def _without(values: dict[str, Any], path: KeyPath) -> dict[str, Any]:
+    first, *rest = path
+    if not rest or not isinstance(values.get(str(first)), dict):
+        return {key: value for key, value in values.items() if rest or key != first}
+    return values | {str(first): _without(values[str(first)], tuple(rest))}
+
+
+def _values_file(folder: Location, name: str, *, optional: bool) -> str | None:
+    """A glob must find exactly one."""
+    if "://" in name or not has_magic(name):
+        return name if "://" in name or not optional or folder.below(name).kind else None
+    try:
+        first, *others = find(folder.tree, join(folder.path, name), ("",))
+    except InputError as error:
+        if error.place or not optional:
+            raise
+        return None
+    if others:
+        raise InputError(f"{name} must match one values file. List the files by name.")
+    return posixpath.relpath(*(f"/{folder.tree.in_repository(p)}" for p in (first, folder.path)))
+
+
+def _is_file(obj: Resource, at: KeyPath) -> bool:
+    return bool(obj.get(*at, "file")) and not obj.text(*at, "value")
+
+
+def _assigned(obj: Resource, at: KeyPath, folder: Location) -> str:
+    """What follows `=` in the flag. helmfile passes none for an empty value."""
+    if _is_file(obj, at):
+        return literal(folder.below(obj.text(*at, "file")).read().decode(errors="replace"))
+    if value := obj.text(*at, "value"):
+        return _escaped(value)
+    pieces = [_escaped(as_text(value)) for value in obj.sequence(*at, "values")]
+    return f"{{{','.join(pieces)}}}" if pieces else ""
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[{},]", r"\\\g<0>", text)
