@@ -150,4 +150,4 @@ class Verdict:
         rule = Rule(self.context.match_for(ref), run_on).before(hidden)
         where = self.context.place_for_rule(hidden)
         message = f"{finding.message}. Put this rule {where}" if where else finding.message
-        return replace(finding, message=f"{message}:", snippet=rule.snippet())
+        return replace(finding, message=f"{message}:", snippet=rule.snippet(), rule=rule)

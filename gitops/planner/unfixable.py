@@ -2,21 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from gitops.derive.list_changes import list_changes, usual_entries
+from gitops.derive.list_changes import list_changes
 from gitops.derive.verdict import Verdict, WorkloadKey
-from gitops.model.edits import Keep, placed
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
-from gitops.model.slots import Encoding, Slot, delimited
-from gitops.model.taints import Toleration
 from gitops.model.wording import listed, pools_named
 from gitops.model.workloads import Role
-from gitops.planner import terraform
+from gitops.planner import snippets
 from gitops.planner.evaluation import Evaluation
 from gitops.planner.slot_index import SlotIndex
-from gitops.yamledit.emit import dump
 
 _UNSEEN = "perhaps an agent that hidden values switch on"
 
@@ -95,34 +90,22 @@ def _no_path(
     )
     slot, change = next(choices, (None, None))
     place, snippet = workload.place, None
-    if slot and change:
-        message = (
-            f"{slot.obstacle} The list that it needs:"
-            if slot.read_only
-            else f"An edit of {slot.label} was turned down: {objection}. The list that was tried:"
-        )
-        entries = [slot.entries[i.index] if isinstance(i, Keep) else i.value for i in change.items]
-        place, snippet = slot.place, terraform.snippet(slot, entries) or _as_values(slot, entries)
+    if slot and change and slot.read_only:
+        how, snippet = snippets.for_slot(change)
+        place, message = slot.place, f"{slot.obstacle} {how}"
+    elif slot and change:
+        message = f"An edit of {slot.label} was turned down: {objection}. The list that was tried:"
+        place, snippet = slot.place, snippets.whole_list(change)
     else:
-        if workload.template in evaluation.inputs_of(verdict):
-            place = Place(str(workload.template))
         where = f" in {workload.template}" if workload.template else ""
+        if workload.template in evaluation.inputs_of(verdict):
+            # Its place names the file, so that all templates with this fault are told as one.
+            place, where = Place(str(workload.template)), " in the template"
         if verdict.needs:
-            message = f"No value reaches its tolerations. Add this to the pod{where}:"
-            snippet = dump({"tolerations": [entry.manifest() for entry in usual_entries(verdict)]})
+            how, snippet = snippets.for_pod(verdict, where)
+            message = f"No value reaches its tolerations. {how}"
         else:
             message = f"No value holds its keyless entry. Replace the entry{where} with named ones."
     pools = coverage.gaps - coverage.withheld if verdict.needs else verdict.sheds
     finding = verdict.finding(Code.NO_PATH, Severity.ERROR, message, pools, verdict.needs, snippet)
     return replace(finding, place=place)
-
-
-def _as_values(slot: Slot, entries: list[Any]) -> str:
-    value: Any = entries
-    if slot.encoding is Encoding.DELIMITED:
-        value = ";".join(
-            e if isinstance(e, str) else delimited(Toleration.read(e)) for e in entries
-        )
-    elif slot.encoding is Encoding.YAML:
-        value = dump(entries)
-    return dump(placed({}, tuple(slot.label.split(".")), value))

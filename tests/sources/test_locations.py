@@ -75,7 +75,7 @@ def test_a_folder_of_another_repository_gets_the_place_and_the_snippet(fleet, up
     _, stuck = fleet.plan().findings
     assert (stuck.code, stuck.workload.name) == ("no-path", "newer")
     assert stuck.place.file == "127.0.0.1/agents/base/agent.yaml"
-    assert yaml.safe_load(stuck.snippet) == {"tolerations": [EDGE, GPU]}
+    assert yaml.safe_load(stuck.snippet) == [GPU]
     fleet.write("manifests/app.yaml", application(repoURL=upstream, targetRevision="none"))
     assert "at none could not be fetched" in complaint(fleet)
 
