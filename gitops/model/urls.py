@@ -10,6 +10,8 @@ from gitops.model.secrets import scrubbed
 _HOST = r"(?P<host>[-\w.]+|\[[\w:.]+\])(?P<port>:\d*)?"
 _URL = re.compile(rf"(?i)[a-z][a-z+]*://(?:[^/?#\\]*@)?{_HOST}(?P<path>[/?#].*)?")
 _SCP = re.compile(r"(?:[-\w.]+@)?(?P<host>[-\w.]+)(?P<port>):(?!//)(?P<path>.*)")
+_ARGO = re.compile(r"[-\w.]+@(?P<host>[-\w.]+)/(?P<path>.*)")
+"""Argo CD takes this for SSH. git would take it for a folder, so it is never fetched."""
 _NOT_ALLOWED = (
     "--chart-host does not allow the hosts that these would come from. Add --chart-host for each "
     "host, or name local copies under mirrors."
@@ -18,7 +20,7 @@ _NOT_ALLOWED = (
 
 def identity(url: str) -> str:
     """`host/path`, which is the same over HTTPS and SSH, with or without `.git` and credentials."""
-    found = _URL.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())
+    found = next(filter(None, (one.fullmatch(url.strip()) for one in (_URL, _SCP, _ARGO))), None)
     text = f"{found['host']}/{(found['path'] or '').strip('/')}" if found else url.strip()
     return text.lower().rstrip("/").removesuffix(".git")
 

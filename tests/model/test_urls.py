@@ -38,6 +38,7 @@ def test_what_is_no_url_is_refused_without_its_password(url):
         "https://user:token@Git.example.com/team/fleet.git/",
         "ssh://git@git.example.com:22/team/fleet",
         "git@git.example.com:team/fleet.git",
+        "git@git.example.com/team/fleet",
     ],
 )
 def test_a_repository_is_the_same_however_it_is_spelled(url):
