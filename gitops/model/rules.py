@@ -117,7 +117,12 @@ def config_item(key: str, fields: dict[str, Any], fold_match: bool = True) -> st
         line = f"    {name}: {flow_yaml(value)}"
         pools = value.globs if isinstance(value, NamedPools) else value if name == "pools" else ()
         if name == "match" and fold_match and len(line) > _WIDTH:
-            line = "    match:" + "".join(f"\n      {k}: {_quoted(v)}" for k, v in value.items())
+            first, *rest = (f"{k}: {_quoted(v)}" for k, v in value.items())
+            line = f"    match: {{{first}"
+            for pair in rest:
+                fits = len(line.rpartition("\n")[2]) + len(pair) + 3 <= _WIDTH
+                line += f", {pair}" if fits else f",\n      {pair}"
+            line += "}"
         elif len(pools) > _POOLS_ON_ONE_LINE:
             parts = textwrap.wrap(line, _WIDTH - 6, break_long_words=False, break_on_hyphens=False)
             line = "\n      ".join(parts)

@@ -7,7 +7,7 @@ from typing import Final
 from gitops.model.findings import Acceptance, Code, Finding
 from gitops.model.plan import Plan
 from gitops.model.rules import Match, Rule, config_item
-from gitops.model.wording import counted, in_cluster, listed
+from gitops.model.wording import counted, listed
 from gitops.report import live
 
 Quote = Callable[[object], str]
@@ -57,14 +57,6 @@ def subjects(findings: Iterable[Finding], quote: Quote = str) -> str:
     """The objects that they are about, or else their places."""
     about = (one for finding in findings for one in finding.objects or [finding.place])
     return listed(map(quote, dict.fromkeys(str(one) for one in about if one)), 3)
-
-
-def in_brief(finding: Finding, quote: Quote = str) -> str:
-    """`gap: DaemonSet logs/shipper in prod, on gpu`."""
-    subject = finding.workload or (finding.place.file if finding.place else None)
-    about = f": {quote(subject)}" if subject else ""
-    pools = f", on {listed(map(quote, finding.pools), 8)}" if finding.pools else ""
-    return f"{finding.code}{about}{in_cluster(finding.cluster, quote)}{pools}"
 
 
 def why_accepted(finding: Finding) -> str:

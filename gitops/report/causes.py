@@ -1,17 +1,17 @@
 """Gathers the findings and edits that have one cause, so that a report tells each once."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Final, TypeVar
+from typing import Final, Generic, TypeVar
 
 from gitops.cost.holding import holding
 from gitops.model.errors import Place
 from gitops.model.findings import Finding
 from gitops.model.grouping import grouped
 from gitops.model.plan import Change, Edit, Outcome
+from gitops.model.taints import Taint
 from gitops.model.wording import counted, in_cluster, listed, pools_named
 from gitops.report.accepting import Quote
 
@@ -67,6 +67,14 @@ class FindingGroup:
         names = self.workloads
         return counted(len(names), "workload") if names[1:] else "".join(map(quote, names))
 
+    def in_brief(self, quote: Quote = str) -> str:
+        """`gap: DaemonSet logs/shipper in prod, on gpu`."""
+        subjects = self.workloads or _each(f.place.file for f in self.findings if f.place)
+        pools = _each(pool for finding in self.findings for pool in finding.pools)
+        about = f": {listed(map(quote, subjects), FEW)}" if subjects else ""
+        on = f", on {listed(map(quote, pools), _MOST_ROWS)}" if pools else ""
+        return f"{self.findings[0].code}{about}{in_clusters(self.clusters, quote)}{on}"
+
     def rule_note(self, quote: Quote = str) -> str:
         """Where the snippet is right for the first alone."""
         first = self.findings[0]
@@ -96,7 +104,10 @@ class FindingGroup:
         for head, some in (names if by_name else spots).items():
             clusters = FindingGroup(some).clusters
             where = "" if clusters == everywhere else in_clusters(clusters, quote)
-            rest = listed(_each(map(spot if by_name else name, some)), 2)
+            each = _each(map(spot if by_name else name, some))
+            # Places are long, and nobody needs to visit those that `sync` edits.
+            spared = by_name and first.fixable and each[1:]
+            rest = counted(len(each), "place") if spared else listed(each, 2)
             rows.append(": ".join(filter(None, [f"{head}{where}".strip(), rest])))
         # Each of these rows is something to do, and not just one more example.
         to_do = (first.snippet and not first.rule) or isinstance(self._spot(first), str)
@@ -110,6 +121,17 @@ class FindingGroup:
         """What its row stands for: the host that is at fault, or else its place."""
         host = finding.shared.host if finding.shared and self._is_reworded else None
         return host or finding.place
+
+
+@dataclass(frozen=True)
+class ClusterRow(Generic[T]):
+    """A line of a report about one cluster, which other clusters may share."""
+
+    item: T
+    cluster: str | None
+    gist: Hashable
+    """What the line says, but for the names of its pools."""
+    pools: Hashable = ()
 
 
 def by_cause(findings: Iterable[Finding], verbose: bool = False) -> list[FindingGroup]:
@@ -137,20 +159,28 @@ def alike_edits(edits: Iterable[Edit], verbose: bool = False) -> list[list[Edit]
 
 def across_clusters(
     outcomes: Iterable[Outcome], quote: Quote = str, verbose: bool = False
-) -> list[tuple[Outcome, str]]:
+) -> Iterator[tuple[Outcome, str]]:
     """One for each workload that fares alike in several clusters, with ` in a, b and c`."""
 
     def fate(one: Outcome) -> Hashable:
         rest = replace(one, cluster=None, workload=replace(one.workload, source=""), holds=())
         return replace(rest, gains=(), loses=()), bool(one.gains), bool(one.loses), holding(one)
 
-    merged = []
-    for same in grouped((one if verbose else fate(one), one) for one in outcomes).values():
+    rows = (ClusterRow(one, one.cluster, fate(one), (one.gains, one.loses)) for one in outcomes)
+    for same, where in gathered(rows, quote, verbose):
         gains = _each(pool for outcome in same for pool in outcome.gains)
         loses = _each(pool for outcome in same for pool in outcome.loses)
-        where = in_clusters((outcome.cluster for outcome in same), quote)
-        merged.append((replace(same[0], gains=gains, loses=loses), where))
-    return merged
+        yield replace(same[0], gains=gains, loses=loses), where
+
+
+def gathered(
+    rows: Iterable[ClusterRow[T]], quote: Quote, verbose: bool
+) -> Iterator[tuple[list[T], str]]:
+    """The items that several clusters have alike, with ` in a, b and c`."""
+    for alike in grouped((row.gist, row) for row in rows).values():
+        apart = verbose or len({row.cluster for row in alike}) == 1
+        for part in ([row] for row in alike) if apart else _each_or_all(alike, lambda r: r.pools):
+            yield [row.item for row in part], in_clusters((row.cluster for row in part), quote)
 
 
 def in_clusters(clusters: Iterable[str | None], quote: Quote = str) -> str:
@@ -163,32 +193,40 @@ def at_most(rows: list[str], most: int) -> list[str]:
 
 
 def _with_causes(findings: Iterable[Finding]) -> Iterator[tuple[Hashable, Finding]]:
-    """Each cluster has its own names for its pools, so those only tell causes apart within one."""
-    variants: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
-    for finding in findings:
-        said = finding.shared.message if finding.shared else finding.message
-        pools, taints = (said.count(phrase) == 1 for phrase in _phrases([finding]))
-        for phrase in _phrases([finding]):
-            said = said.replace(phrase, "\0") if said.count(phrase) == 1 else said
-        cause = (
-            (finding.code, finding.severity, finding.fixable, finding.acceptance, finding.owner),
-            (said, bool(finding.workload), None if finding.rule else finding.snippet),
-            taints and frozenset((taint.key, taint.effect) for taint in finding.taints),
-        )
-        own, seen = (
-            (pools and finding.pools, taints and finding.taints),
-            variants[cause, finding.cluster],
-        )
-        yield (cause, seen.setdefault(own, len(seen))), finding
+    """Workloads share a cause only if the same pools and taints are named for each of them."""
+    for (cause, _), of_one in grouped(((_cause(f), str(f.workload)), f) for f in findings).items():
+        # Each cluster may have its own name for a pool, and many may each have a value for a taint.
+        for part in _each_or_all(of_one, lambda finding: _named(finding)[1]):
+            named = [frozenset(chain(*facts)) for facts in zip(*map(_named, part), strict=True)]
+            yield from (((cause, *named), finding) for finding in part)
+
+
+def _cause(finding: Finding) -> Hashable:
+    """All that a report says of it, but for the names of workloads, places, pools and taints."""
+    said = finding.shared.message if finding.shared else finding.message
+    for phrase in _phrases([finding]):
+        said = said.replace(phrase, "") if said.count(phrase) == 1 else said
+    keys = frozenset((taint.key, taint.effect) for taint in _named(finding)[1])
+    kind = finding.code, finding.severity, finding.fixable, finding.acceptance, finding.owner
+    return kind, said, keys, bool(finding.workload), None if finding.rule else finding.snippet
+
+
+def _named(finding: Finding) -> tuple[Sequence[str], Sequence[Taint]]:
+    """Its pools and its taints, as far as its message names them."""
+    pools, taints = (finding.message.count(phrase) == 1 for phrase in _phrases([finding]))
+    return finding.pools if pools else (), finding.taints if taints else ()
+
+
+def _each_or_all(items: list[T], detail: Callable[[T], Hashable]) -> Iterable[list[T]]:
+    """Apart by a detail if it has only a few values, and else together."""
+    parts = grouped((detail(item), item) for item in items)
+    return parts.values() if len(parts) <= FEW else [items]
 
 
 def _worth_telling_apart(alike: list[Finding]) -> Iterable[list[Finding]]:
     """A few rules are each worth giving, and a few workloads that share no list a heading each."""
-    if 1 < len(by_rule := grouped((finding.snippet, finding) for finding in alike)) <= FEW:
-        return by_rule.values()
-    if len(alike) <= FEW and FindingGroup(alike).workloads[1:]:
-        return grouped((finding.place, finding) for finding in alike).values()
-    return [alike]
+    by_place = len(alike) <= FEW and FindingGroup(alike).workloads[1:]
+    return _each_or_all(alike, lambda finding: (finding.snippet, by_place and finding.place))
 
 
 def _phrases(findings: Sequence[Finding]) -> tuple[str, str]:

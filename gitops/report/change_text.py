@@ -39,12 +39,12 @@ def change_text(
     page.paragraph(f"Against {comparison.ref}{at}: {words.summary(comparison)}", STRONG)
     if monthly := cost_summary(comparison):
         page.paragraph(monthly)
-    _list(page, "Pools", words.pool_lines(comparison))
-    _list(page, "Cost a month", cost_lines(comparison))
-    _list(page, "Workloads", words.shift_lines(comparison))
-    _list(page, "Pods restart", words.restart_lines(comparison))
-    _list(page, "Fixed", words.fixed_lines(comparison))
-    _list(page, words.LOOSENED, words.loosened_lines(comparison))
+    _list(page, "Pools", words.pool_lines(comparison, verbose=page.verbose))
+    _list(page, "Cost a month", cost_lines(comparison, verbose=page.verbose))
+    _list(page, "Workloads", words.shift_lines(comparison, verbose=page.verbose))
+    _list(page, "Pods restart", words.restart_lines(comparison, verbose=page.verbose))
+    _list(page, "Fixed", words.fixed_lines(comparison, verbose=page.verbose))
+    _list(page, words.LOOSENED, words.loosened_lines(comparison, verbose=page.verbose))
     findings_text(
         page, [*comparison.new, *(f for f in comparison.old if f.code is Code.UNREADABLE)]
     )
@@ -68,7 +68,7 @@ def change_text(
 def passed_text(page: TerminalPage, plan: Plan, comparison: Comparison | None) -> None:
     """For a hook that found nothing new: what its pass does not vouch for."""
     if comparison:
-        _list(page, words.LOOSENED, words.loosened_lines(comparison))
+        _list(page, words.LOOSENED, words.loosened_lines(comparison, verbose=page.verbose))
     if plan.not_judged:
         page.gap()
         what = accepting.subjects(plan.not_judged) or "everything"

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
+from itertools import chain
 from typing import Final
 
 from gitops.model.findings import Acceptance, Finding, SeverityOverride
 from gitops.model.grouping import grouped
 from gitops.model.pools import Pool
 from gitops.model.rules import flow_yaml
-from gitops.model.wording import counted, in_cluster, listed
+from gitops.model.wording import counted, listed
 from gitops.planner.compare.comparison import Comparison, PoolChange
 from gitops.planner.compare.loosening import Loosening
-from gitops.report.accepting import Quote, in_brief
+from gitops.report.accepting import Quote
+from gitops.report.causes import ClusterRow, by_cause, gathered
 
 LOOSENED: Final = "Newly accepted or lowered"
 _MOST_NAMES = 8
@@ -60,38 +62,57 @@ def verdict(findings: Sequence[Finding], calm: str, adjective: str) -> str:
     return f"{said}, {counted(warnings, f'{adjective}warning')}" if warnings else said
 
 
-def pool_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
-    for change in comparison.pools:
-        name = quote(change.name) + in_cluster(change.cluster, quote)
-        added, removed = (names(t, quote) for t in (change.taints_added, change.taints_removed))
-        if change.before is None:
-            yield f"Adds {name}, {f'tainted {added}' if added else 'with no taint'}."
-        elif change.after is None:
-            yield f"Removes {name}{f', which was tainted {removed}' if removed else ''}."
-        else:
-            parts = [f"adds taint {added}"] * bool(added)
-            parts += [f"removes taint {removed}"] * bool(removed)
-            parts += [f"new {listed(what, 9)}"] if (what := _settings(change)) else []
-            yield f"Changes {name}{': ' if parts else ''}{'; '.join(parts)}."
+def pool_lines(comparison: Comparison, quote: Quote = str, verbose: bool = False) -> Iterator[str]:
+    changes = (
+        ClusterRow(one, one.cluster, _told(one, quote), one.name) for one in comparison.pools
+    )
+    for same, where in gathered(changes, quote, verbose):
+        verb, how = _told(same[0], quote)
+        yield f"{verb} {listed(dict.fromkeys(quote(change.name) for change in same))}{where}{how}."
 
 
-def shift_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+def _told(change: PoolChange, quote: Quote) -> tuple[str, str]:
+    """What stands before a pool's name, and what after."""
+    added, removed = (names(t, quote) for t in (change.taints_added, change.taints_removed))
+    if change.before is None:
+        return "Adds", f", tainted {added}" if added else ", with no taint"
+    if change.after is None:
+        return "Removes", f", which was tainted {removed}" if removed else ""
+    parts = [f"adds taint {added}"] * bool(added)
+    parts += [f"removes taint {removed}"] * bool(removed)
+    parts += [f"new {listed(what, 9)}"] if (what := _settings(change)) else []
+    return "Changes", f"{': ' if parts else ''}{'; '.join(parts)}"
+
+
+def shift_lines(comparison: Comparison, quote: Quote = str, verbose: bool = False) -> Iterator[str]:
     """Workloads that fare alike share a line, and losses come first."""
     shifts = sorted((s for s in comparison.shifts if s.gains or s.loses), key=lambda s: not s.loses)
-    groups = grouped(((s.cluster, s.gains, s.loses), s.workload) for s in shifts)
-    for (cluster, gains, loses), workloads in groups.items():
+    groups = grouped(((s.cluster, s.gains, s.loses), str(s.workload)) for s in shifts)
+    fates = (
+        ClusterRow((who, gains, loses), cluster, (*who, bool(gains), bool(loses)), (gains, loses))
+        for (cluster, gains, loses), who in groups.items()
+    )
+    for same, where in gathered(fates, quote, verbose):
+        workloads, gains, loses = (
+            [*dict.fromkeys(chain(*part))] for part in zip(*same, strict=True)
+        )
         what = moves(gains, loses, quote, several=len(workloads) > 1)
-        yield f"{names(workloads, quote)}{in_cluster(cluster, quote)} {what}."
+        named = listed(map(quote, workloads), len(workloads) if verbose else _MOST_NAMES)
+        yield f"{named}{where} {what}."
 
 
-def restart_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
-    restarting = (shift for shift in comparison.shifts if shift.restarts)
-    return (quote(shift.workload) + in_cluster(shift.cluster, quote) for shift in restarting)
+def restart_lines(
+    comparison: Comparison, quote: Quote = str, verbose: bool = False
+) -> Iterator[str]:
+    restarting = (
+        ClusterRow(s.workload, s.cluster, str(s.workload)) for s in comparison.shifts if s.restarts
+    )
+    return (quote(same[0]) + where for same, where in gathered(restarting, quote, verbose))
 
 
-def fixed_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+def fixed_lines(comparison: Comparison, quote: Quote = str, verbose: bool = False) -> Iterator[str]:
     """Without their messages, which are no longer true."""
-    return (in_brief(finding, quote) for finding in comparison.fixed)
+    return (group.in_brief(quote) for group in by_cause(comparison.fixed, verbose))
 
 
 def loosening_line(loosening: Loosening, quote: Quote = str) -> str:
@@ -105,10 +126,14 @@ def loosening_line(loosening: Loosening, quote: Quote = str) -> str:
     return f"Accepts {which}{pools}{where}: {quote(item.reason)}"
 
 
-def loosened_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
+def loosened_lines(
+    comparison: Comparison, quote: Quote = str, verbose: bool = False
+) -> Iterator[str]:
     """The lines of the config first, and then the findings that now pass."""
     yield from (loosening_line(one, quote) for one in comparison.loosenings)
-    yield from (f"Now accepted, {in_brief(finding, quote)}" for finding in comparison.accepted)
+    yield from (
+        f"Now accepted, {g.in_brief(quote)}" for g in by_cause(comparison.accepted, verbose)
+    )
 
 
 def moves(gains: Sequence[str], loses: Sequence[str], quote: Quote, several: bool = False) -> str:

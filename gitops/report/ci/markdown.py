@@ -108,19 +108,19 @@ class _Sections:
         return [accepted, Section("How to accept a finding", how)]
 
     def change(self, comparison: Comparison) -> list[Section]:
-        pools = list(words.pool_lines(comparison, code))
-        costs = [figures(line) for line in cost_lines(comparison, code)]
-        shifts = list(words.shift_lines(comparison, code))
-        restarts = list(words.restart_lines(comparison, code))
+        pools = list(words.pool_lines(comparison, code, self._verbose))
+        costs = [figures(line) for line in cost_lines(comparison, code, self._verbose)]
+        shifts = list(words.shift_lines(comparison, code, self._verbose))
+        restarts = list(words.restart_lines(comparison, code, self._verbose))
         restarting = counted(sum(shift.restarts for shift in comparison.shifts), "workload")
-        fixed = list(words.fixed_lines(comparison, code))
+        fixed = list(words.fixed_lines(comparison, code, self._verbose))
         unread = self._items([one for one in comparison.old if one.code is Code.UNREADABLE])
         old = [one for one in comparison.old if one.code is not Code.UNREADABLE]
-        loosened = list(words.loosened_lines(comparison, code))
+        loosened = list(words.loosened_lines(comparison, code, self._verbose))
         return [
             Section(words.LOOSENED, loosened, most_open=2 * _MOST_OPEN),
             Section("Pools", pools, most_open=_MOST_OPEN),
-            new_pools_section(self._plan, comparison),
+            new_pools_section(self._plan, comparison, self._verbose),
             Section("Cost a month", costs, most_open=_MOST_OPEN),
             Section("Workloads that gain or lose a pool", shifts, most_open=_MOST_OPEN),
             Section(f"The pods of {restarting} restart", restarts),

@@ -6,9 +6,10 @@ from decimal import Decimal
 
 from gitops.cost.amounts import Amount, monthly_range, sum_if_known
 from gitops.model.pools import Pool, money
-from gitops.model.wording import counted, in_cluster
+from gitops.model.wording import counted, listed
 from gitops.planner.compare.comparison import Comparison, PoolChange
 from gitops.report.accepting import Quote
+from gitops.report.causes import ClusterRow, gathered
 from gitops.report.cost.bill import exposure_words
 from gitops.report.cost.data import cents, exposure_data
 from gitops.report.data import Data
@@ -26,12 +27,19 @@ def cost_summary(comparison: Comparison) -> str:
     return f"Monthly cost: {'; '.join(parts)}." if parts else ""
 
 
-def cost_lines(comparison: Comparison, quote: Quote = str) -> Iterator[str]:
-    for change in _repriced(comparison):
+def cost_lines(comparison: Comparison, quote: Quote = str, verbose: bool = False) -> Iterator[str]:
+    def prices(change: PoolChange) -> str:
         before, after = (
             monthly_range(pool) if pool else "nothing" for pool in (change.before, change.after)
         )
-        yield f"{quote(change.name)}{in_cluster(change.cluster, quote)}: {after} (was {before})."
+        return f"{after} (was {before})"
+
+    repriced = (
+        ClusterRow(one, one.cluster, prices(one), one.name) for one in _repriced(comparison)
+    )
+    for same, where in gathered(repriced, quote, verbose):
+        names = listed(dict.fromkeys(quote(change.name) for change in same))
+        yield f"{names}{where}: {'each ' * (len(same) > 1)}{prices(same[0])}."
     then, now = comparison.exposure
     if then != now:
         yield f"Leaks can hold {exposure_words(now)} (was {exposure_words(then)})."

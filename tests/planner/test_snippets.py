@@ -1,0 +1,48 @@
+import pytest
+import yaml
+
+from tests.support.builders import daemonset, db_pool, exists, pool, template
+
+ENTRY = exists("dedicated", "NoSchedule")
+TIMED = exists("dedicated", "NoExecute", 60)
+
+
+@pytest.mark.parametrize(
+    ("present", "how", "pasted"),
+    [
+        ([], "in place of its empty list", lambda _, snippet: snippet["tolerations"]),
+        (None, "in place of its empty list", lambda _, snippet: snippet["tolerations"]),
+        ([TIMED], "to the top of its list", lambda present, snippet: snippet + present),
+    ],
+    ids=["empty", "null", "timed"],
+)
+def test_a_snippet_pasted_as_told_ends_the_finding(fleet, present, how, pasted):
+    def chart(entries):
+        return fleet.chart(template(pod=yaml.safe_dump({"tolerations": entries})))
+
+    chart(present).pools(pool(taints=["dedicated=db:NoExecute"])).release()
+    _, no_path = fleet.plan().findings
+
+    assert how in no_path.message
+    assert chart(pasted(present, yaml.safe_load(no_path.snippet))).findings() == []
+
+
+def test_a_list_that_overrides_the_charts_says_that_it_repeats_it(fleet):
+    fleet.pools(db_pool()).chart(template(), defaults={"tolerations": [exists("mine")]})
+
+    _, no_path = fleet.release(values=[]).plan().findings
+
+    assert no_path.message.endswith("with the entries that it overrides:")
+    assert yaml.safe_load(no_path.snippet) == {"tolerations": [exists("mine"), ENTRY]}
+
+
+def test_a_selector_joins_the_one_that_the_pod_has(fleet):
+    disk = {"disk": "ssd"}
+    fleet.pools(pool(labels=disk), pool("win", os="windows", labels=disk))
+
+    (found,) = fleet.manifests(daemonset(nodeSelector=disk)).plan().findings
+
+    assert found.message.endswith("add this to its nodeSelector:")
+    assert not fleet.manifests(
+        daemonset(nodeSelector=disk | yaml.safe_load(found.snippet))
+    ).findings()
