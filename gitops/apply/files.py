@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gitops.files.interrupts import uninterrupted
+from gitops.files.lock import exclusively
 from gitops.files.tree import Tree
 from gitops.model.errors import EditError, Place
 from gitops.model.plan import Edit, Plan
@@ -16,7 +17,7 @@ from gitops.model.plan import Edit, Plan
 def write_edits(plan: Plan, tree: Tree) -> None:
     """Raises EditError, with nothing written, if a file has changed since the tree read it."""
     paths = {edit: Path(os.path.normpath(tree.folder / edit.file)) for edit in plan.edits}
-    with _exclusively(tree.folder), uninterrupted(), contextlib.ExitStack() as cleanup:
+    with exclusively(tree.folder), uninterrupted(), contextlib.ExitStack() as cleanup:
         for edit, path in paths.items():
             cleanup.callback(_discard_temporary, path)
             with _blaming(edit):
@@ -72,20 +73,3 @@ def _blaming(edit: Edit) -> Iterator[None]:
     except OSError as error:
         message = f"cannot be written: {error.strerror}. No file was changed."
         raise EditError(message, Place(edit.file)) from error
-
-
-@contextlib.contextmanager
-def _exclusively(folder: Path) -> Iterator[None]:
-    """Another poolsync must not slip in between the comparison and the replacement."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with contextlib.suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -95,8 +95,10 @@ class PushResult:
     """The request that is open, or, if nothing is pending, the one that was just closed."""
 
 
+@_until_not_outrun
 def commit_here(target: CommitTarget, checkout: Checkout) -> PushResult:
     """Commits to the branch that is checked out."""
+    checkout = checkout.refreshed()
     ours = target.draft(checkout.head)
     if commit := ours.commit():
         checkout.move(commit)
@@ -109,7 +111,7 @@ def push_from_here(target: CommitTarget, checkout: Checkout, upstream: RemoteBra
 
     The local branch moves only once the push is through, so a failed one leaves it as it was.
     """
-    tip = upstream.tip()
+    checkout, tip = checkout.refreshed(), upstream.tip()
     tracking = upstream.remote.tracking_ref(upstream.name)
     ours = target.draft(checkout.on_top_of(tip, tracking) if tip else checkout.head)
     if not ours.plan.complete and not ours.plan.clusters:
@@ -122,6 +124,8 @@ def push_from_here(target: CommitTarget, checkout: Checkout, upstream: RemoteBra
         upstream.remote.push(head, upstream.name)
     try:
         checkout.move(head)
+    except OutrunError:
+        raise
     except GitError as error:
         raise GitError(f"{upstream} is up to date, but here {error.message}") from error
     return PushResult(ours.plan, commit, moved=head != tip)

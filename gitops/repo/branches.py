@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Final
 
+from gitops.files.lock import exclusively
 from gitops.repo.commits import Commit, history, is_ours
 from gitops.repo.errors import ForeignCommitError, GitError, OutrunError
 from gitops.repo.remote import Remote
@@ -108,7 +109,8 @@ class LocalBranch(Branch):
         if f"branch {ref}" in git.run("worktree", "list", "--porcelain").text.splitlines():
             raise GitError(f"{self} is checked out in another work tree.", "Run poolsync there.")
         change = [ref, commit] if commit else ["-d", ref]
-        moved = git.attempt("update-ref", "-m", "poolsync sync", *change, seen or "")
+        with exclusively(git.folder):
+            moved = git.attempt("update-ref", "-m", "poolsync sync", *change, seen or "")
         if not moved.ok:
             kind = GitError if self.tip() == seen else OutrunError
             raise kind(f"git could not move the branch {self}.", said=moved.said)

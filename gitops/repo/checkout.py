@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass
 
 from gitops.files.interrupts import uninterrupted
+from gitops.files.lock import exclusively
 from gitops.model.wording import listed
 from gitops.repo.commits import history, is_ours, replay
-from gitops.repo.errors import GitError
+from gitops.repo.errors import GitError, OutrunError
 from gitops.repo.repository import Repository
 
 _UNFINISHED = {
@@ -41,6 +42,17 @@ class Checkout:
             )
         return cls(repository, branch, head)
 
+    def refreshed(self) -> "Checkout":
+        """The branch where another poolsync has left it.
+
+        What the user has committed since the run began is not ours to build on or to push.
+        """
+        repository, now = self.repository, Checkout.of(self.repository)
+        added = history(repository, now.head, "--not", self.head, "--remotes")
+        if now.branch != self.branch or not all(is_ours(repository, one) for one in added):
+            raise GitError(f"{self.branch} changed while poolsync was planning.", "Run it again.")
+        return now
+
     def on_top_of(self, tip: str, tracking_ref: str) -> str:
         """The remote's tip with the commits that are not yet pushed, as `git pull --rebase` has it.
 
@@ -72,12 +84,16 @@ class Checkout:
             tip = moved or tip
         return tip
 
-    def check_move(self, commit: str) -> list[str]:
-        """Refuses a move that would cost the user work.
+    def check_move(self, commit: str) -> None:
+        """Refuses a move that would cost the user work."""
+        with exclusively(self.repository.git.folder):
+            self._already_written(commit)
 
-        Returns the files that are already as `commit` has them, as a stopped run leaves them.
-        """
+    def _already_written(self, commit: str) -> list[str]:
+        """The files that are as `commit` has them, as a stopped run leaves them."""
         git = self.repository.git
+        if self.refreshed().head != self.head:
+            raise OutrunError(f"other runs of poolsync kept moving {self.branch}.", "Run it again.")
         changed = git.run("diff-tree", "-r", "-z", "--name-only", self.head, commit).fields
         touched = sorted(set(changed) & set(uncommitted(self.repository)))
         if not touched:
@@ -106,12 +122,18 @@ class Checkout:
     @uninterrupted()
     def move(self, commit: str) -> None:
         """The files go first and the branch last, so the next run can finish a stopped one."""
-        if commit == self.head:
-            return
-        git = self.repository.git
-        if (self.repository.branch(), self.repository.find("HEAD")) != (self.branch, self.head):
-            raise GitError(f"{self.branch} changed while poolsync was planning.", "Run it again.")
-        if written := self.check_move(commit):
+        with exclusively(self.repository.git.folder):
+            if commit not in (self.head, self.repository.find("HEAD")):
+                self._switch(commit)
+
+    def _switch(self, commit: str) -> None:
+        git, written = self.repository.git, self._already_written(commit)
+        if (lock := self.repository.git_path("index.lock")).exists():
+            raise GitError(
+                "another git command is at work in this repository.",
+                f"Run this again when it has ended. If none is running, delete {lock}.",
+            )
+        if written:
             paths = os.fsencode("".join(f"{path}\0" for path in written))
             git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=paths)
         # Without fresh times in the index, a file that was only touched would count as changed.

@@ -30,6 +30,10 @@ _DENIED = re.compile(
 # As git puts it with GnuTLS, and with OpenSSL.
 _UNTRUSTED = re.compile(r"certificate verification failed|SSL certificate")
 _ABSENT = re.compile(r"(?i)does not appear to be a git repo|repository .*not found|not allowed")
+# Gitea frames its reason with these.
+_BLANK = re.compile(r"(?m)^remote:( error:)?\n")
+_PROPOSE = "If the branch is protected, use --pull-request, or --branch with another name."
+_UNPROTECT = "poolsync replaces and deletes this branch, so no protection rule may cover it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,10 +119,11 @@ class Remote:
                 f"{branch} on {self} kept moving while poolsync pushed.", "Run it again.", said
             )
         if verdicts:
+            way_out = _UNPROTECT if lease else _PROPOSE
             raise RefusedPushError(
                 f"{self} refused the push to {branch}.",
-                "If the branch is protected, use --pull-request, or --branch with another name.",
-                said,
+                f"Check that the account may write. {way_out}",
+                _BLANK.sub("", said),
             )
         if "failed to push some refs" in said and "fatal:" not in said:
             said = "\n".join([*printed, said])

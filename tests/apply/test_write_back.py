@@ -146,7 +146,11 @@ def test_the_users_identity_and_signing_are_honoured(clone, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "message"), [("MERGE_HEAD", "a merge is under way"), ("index.lock", "index.lock")]
+    ("file", "message"),
+    [
+        ("MERGE_HEAD", "a merge is under way"),
+        ("index.lock", "none is running, delete .*index.lock"),
+    ],
 )
 def test_another_git_operation_is_not_disturbed(clone, file, message):
     clone.write({f".git/{file}": clone.head()})
@@ -164,6 +168,12 @@ def test_a_rejected_push_plans_again_on_the_new_head(clone, origin, rival):
     assert origin.git("log", "-1", "--format=%an", "main~") == "Developer"
     assert (clone.head(), clone.read("values")) == (origin.head(), "a\nb\nc\nd\n")
     assert clone.git("status", "-s") == " M notes"
+
+
+def test_what_the_user_commits_during_a_run_is_not_pushed(clone, origin):
+    with pytest.raises(GitError, match="main changed while poolsync was planning"):
+        push(clone, racing(lambda: clone.commit({"notes": "draft\n"}, "Draft")))
+    assert (clone.subjects()[0], origin.subjects()) == ("Draft", ["Start the fleet"])
 
 
 def test_our_unpushed_commit_gives_way_and_the_users_does_not(clone, origin, rival):

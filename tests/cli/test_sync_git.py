@@ -80,6 +80,37 @@ def test_eight_racing_writers_lose_no_commit_and_end_in_sync(fleet, checkout, or
     assert fleet.run("check", "--strict").code == 0
 
 
+@pytest.mark.parametrize("flag", ["--commit", "--push"])
+def test_the_loser_of_two_runs_in_one_work_tree_plans_again(checkout, origin, tmp_path, flag):
+    add_gpu_pool(checkout)
+    # Neither goes on until both have made their commit.
+    (gate := tmp_path / "bin/git").parent.mkdir()
+    gate.write_text(
+        f'#!/bin/sh\n{shutil.which("git")} "$@" || exit\n[ "$1" = commit-tree ] || exit 0\n'
+        f'touch "{tmp_path}/ready.$PPID"\n'
+        f'until [ "$(ls {tmp_path}/ready.* | wc -l)" -eq 2 ]; do sleep 0.05; done\n'
+    )
+    gate.chmod(0o755)
+    env = os.environ | {"PATH": f"{gate.parent}:{os.environ['PATH']}"}
+    runs = [
+        subprocess.Popen(
+            ["poolsync", "sync", flag],
+            cwd=checkout.path,
+            env=env | {"GIT_AUTHOR_DATE": f"2024-01-0{day}T00:00:00Z"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        for day in (1, 2)
+    ]
+    said = [run.communicate(timeout=600)[0] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], said
+    assert sorted(text.startswith("Nothing to commit.") for text in said) == [False, True]
+    assert checkout.subjects() == [OURS, "Add gpu", "Start the fleet"]
+    assert checkout.git("status", "-s") == ""
+    assert (origin.head() == checkout.head()) == (flag == "--push")
+
+
 @pytest.mark.parametrize(
     ("flag", "after"),
     [
