@@ -131,9 +131,26 @@ def test_the_actions_inputs_are_only_text(action, runner):
     assert not (runner.path / "made").exists()
 
 
+def gitlab_job(name):
+    job = TEMPLATE[name]
+    return gitlab_job(job["extends"]) | job if "extends" in job else job
+
+
+def test_the_gitlab_template_starts_no_pipeline_that_would_hide_a_projects_own_tests():
+    """GitLab runs no pipeline whose jobs are all in .pre or .post."""
+    jobs = [gitlab_job(name) for name in TEMPLATE if not name.startswith(".")]
+    # The first is true only in a merge request's pipeline, and the second is unset there.
+    stages = {"$CI_PIPELINE_SOURCE": set(), "$CI_COMMIT_BRANCH": set()}
+    for job in jobs:
+        for rule in job["rules"]:
+            assert "||" not in rule["if"]
+            stages[rule["if"].split()[0]].add(job["stage"])
+    assert stages == {"$CI_PIPELINE_SOURCE": {".post"}, "$CI_COMMIT_BRANCH": {"test"}}
+
+
 def test_the_gitlab_template_checks_comments_and_opens_a_request(runner, tmp_path):
     def job(name, **variables):
-        return shell(["sh", "-e"], "\n".join(TEMPLATE[name]["script"]), runner, env | variables)
+        return shell(["sh", "-e"], "\n".join(gitlab_job(name)["script"]), runner, env | variables)
 
     with LocalGitLab().running() as gitlab, git_over_http(tmp_path, TOKEN) as site:
         env = {"CI_API_V4_URL": gitlab.url, "CI_PROJECT_PATH": PROJECT}
@@ -141,6 +158,13 @@ def test_the_gitlab_template_checks_comments_and_opens_a_request(runner, tmp_pat
         assert (job("poolsync-check", **merge).returncode, gitlab.calls) == (1, [])
         assert job("poolsync-check", **merge, GITLAB_TOKEN=TOKEN).returncode == 1
         assert [comment["on"] for comment in gitlab.comments] == [4]
+
+        branch = {"CI_COMMIT_BRANCH": "topic", "CI_DEFAULT_BRANCH": "main", "GITLAB_TOKEN": TOKEN}
+        alone = job("poolsync-check-branch", **branch)
+        assert (alone.returncode, alone.stderr, len(gitlab.comments)) == (1, "", 1)
+        opened = {"CI_OPEN_MERGE_REQUESTS": f"{PROJECT}!5,other/fleet!6"}
+        assert job("poolsync-check-branch", **branch, **opened).returncode == 1
+        assert [comment["on"] for comment in gitlab.comments] == [4, 5]
 
         runner.git("push", "-q", "origin", "HEAD:main")
         push = {"CI_COMMIT_BRANCH": "main", "CI_PROJECT_URL": f"{site}/{PROJECT}"}
