@@ -9,6 +9,7 @@ from tests.support.builders import daemonset, pool
 from tests.support.control_plane import ControlPlane
 from tests.support.fleet import Fleet
 from tests.support.git import Clone, isolated_git  # noqa: F401
+from tests.support.gitea import Gitea
 from tests.support.registry import Registry
 from tests.support.stage import Stage
 
@@ -70,6 +71,13 @@ def control_plane(tmp_path_factory):
 def registry(tmp_path_factory):
     """A real OCI registry. Each test pushes to repositories of its own."""
     with Registry(tmp_path_factory.mktemp("registry")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    """A real forge. For the xdist group `controller`, so that only one is started."""
+    with Gitea() as running:
         yield running
 
 

@@ -10,7 +10,6 @@ from gitops.apply.write_back import (
     CommitTarget,
     commit_here,
     keep_branch,
-    keep_request,
     push_directly,
     push_from_here,
 )
@@ -19,10 +18,8 @@ from gitops.model.plan import Edit, Plan
 from gitops.repo.branches import LocalBranch, RemoteBranch
 from gitops.repo.checkout import Checkout
 from gitops.repo.errors import DeniedError, ForeignCommitError, GitError, OutrunError
-from gitops.repo.forges.connect import connect
 from gitops.repo.remote import Remote
 from gitops.repo.repository import Repository
-from tests.support.forge import PROJECT, TOKEN, LocalGitHub, LocalGitLab
 from tests.support.git import Clone
 
 OURS = "Update tolerations"
@@ -303,17 +300,3 @@ def test_a_local_branch_leaves_the_checkout_alone(clone, tmp_path):
     clone.git("worktree", "add", "-q", str(tmp_path / "other"), "fix")
     with pytest.raises(GitError, match="checked out in another work tree"):
         keep_branch(target, branch, clone.commit({"pools/d": "d"}))
-
-
-@pytest.mark.parametrize("kind", [LocalGitHub, LocalGitLab])
-def test_a_request_follows_the_branch(clone, origin, remote, kind):
-    with kind().running() as server:
-        forge = connect(f"{server.site}/{PROJECT}", TOKEN, kind=server.kind)
-        branches = RemoteBranch(remote, "poolsync/x"), RemoteBranch(remote, "main")
-        for _ in range(2):
-            pushed = keep_request(CommitTarget(remote.repository, "", list_pools), *branches, forge)
-        assert (pushed.request.number, len(server.writes)) == (1, 1)
-        clone.push({"pools/b": None})
-        keep_request(CommitTarget(remote.repository, "", list_pools), *branches, forge)
-    assert [request["open"] for request in server.requests] == [False]
-    assert origin.branches() == ["main"]

@@ -6,14 +6,13 @@ from gitops.controller.failures import NotLeaderError, StalledError
 from gitops.controller.git_source import GitSource
 from gitops.controller.secrets import credentials_in
 from gitops.controller.settings import ControllerSettings
-from gitops.controller.spec import FleetLocation, ForgeHints, Spec, WriteBack
+from gitops.controller.spec import FleetLocation, Spec, WriteBack
 from gitops.controller.write_back import write_back
 from gitops.repo.commits import commit_files
 from gitops.repo.errors import DeniedError
 from gitops.repo.signatures import Signers
 from tests.support.builders import affinity, daemonset, deployment, exists, template
 from tests.support.deployers import flux_source, helm_release
-from tests.support.forge import PROJECT, TOKEN, LocalGitHub, LocalGitLab
 from tests.support.pushed import SshKey, agent
 from tests.support.selectors import DCGM, TYPE, eks, fargate, gpus, pods_in
 from tests.support.ssh import git_over_ssh
@@ -148,23 +147,6 @@ def test_nothing_is_pushed_without_the_lease(git, source_of, mode):
     with pytest.raises(NotLeaderError):
         step(source_of(git.url, fence), write_back=mode)
     assert git.remote.git("for-each-ref", "--format=%(objectname)") == tip
-
-
-@pytest.mark.parametrize("kind", [LocalGitHub, LocalGitLab])
-def test_a_forge_token_brings_one_request_which_closes_once_merged(git, source_of, kind):
-    git.with_agents().push()
-    source = source_of(git.url)
-    with kind().running() as forge:
-        hints, secret = ForgeHints(forge.kind, forge.url, PROJECT), {"forgeToken": TOKEN}
-        proposal = step(source, secret, forge=hints).proposal
-        assert proposal.url.endswith("/1")
-        assert step(source, secret, forge=hints).proposal == proposal
-        assert len(forge.writes) == 1
-
-        git.pull(proposal.branch)
-        git.push()
-        assert step(source, secret, forge=hints).proposal is None
-        assert [request["open"] for request in forge.requests] == [False]
 
 
 def test_an_unsigned_commit_is_trusted_only_if_it_is_what_we_would_make(git, source_of, tmp_path):

@@ -41,6 +41,10 @@ def forge(server, waits):
         ("https://acme.ghe.com/a/b.git", "https://api.acme.ghe.com", "a/b"),
         ("ssh://git@gitlab.example.com:22/a/b/c.git", "https://gitlab.example.com/api/v4", "a/b/c"),
         ("https://gitlab.example.com:8443/a/b", "https://gitlab.example.com:8443/api/v4", "a/b"),
+        ("git@codeberg.org:a/b.git", "https://codeberg.org/api/v1", "a/b"),
+        ("ssh://git@forgejo.example.com:2222/a/b", "https://forgejo.example.com/api/v1", "a/b"),
+        ("https://gitea.example.com/code/a/b.git", "https://gitea.example.com/code/api/v1", "a/b"),
+        ("https://gitea.example.com/a/a/b.git", "https://gitea.example.com/a/api/v1", "a/b"),
     ],
 )
 def test_the_api_follows_from_the_remote(url, api, project):
@@ -57,6 +61,15 @@ def test_a_remote_on_another_forge_is_not_taken_for_the_jobs():
     other = surroundings.forge("git@gitlab.example.com:a/b.git").api
     assert (own.url, own.token) == (api, "for-github")
     assert (other.url, other.token) == ("https://gitlab.example.com/api/v4", "for-gitlab")
+
+
+def test_githubs_token_goes_to_gitea_only_in_a_job_of_giteas():
+    url, token = "https://gitea.example.com/a/b", {"GITHUB_TOKEN": "secret"}
+    with pytest.raises(ForgeDeniedError, match="Set GITEA_TOKEN"):
+        CiEnvironment(token).forge(url)
+    site = "https://gitea.example.com"
+    job = {"GITHUB_API_URL": f"{site}/api/v1", "GITHUB_SERVER_URL": site}
+    assert CiEnvironment(token | job).forge(url).api.token == "secret"
 
 
 def test_a_self_hosted_forge_with_its_own_certificate_authority(tmp_path):

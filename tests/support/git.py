@@ -14,7 +14,7 @@ import pytest
 
 from gitops.repo.repository import Repository
 
-_AMBIENT = ("GIT_", "GITHUB_", "GH_", "GITLAB_", "CI_", "POOLSYNC_FORGE", "POOLSYNC_GIT", "SSH_")
+_AMBIENT = ("GIT", "GH_", "FORGEJO_", "CI_", "POOLSYNC_FORGE", "POOLSYNC_GIT", "SSH_")
 
 
 @pytest.fixture(autouse=True)

@@ -97,8 +97,7 @@ class Forge(ABC):
                 return None
             request, *doubles = found or open_one()
             for double in doubles:
-                with contextlib.suppress(ForgeError):  # The other run may be tidying up too.
-                    self._edit(double, self.closing)
+                self._close(double, branch, base)
             if request.title == title and _same(request.body, body):
                 return request
             return self._request(self._edit(request, text))
@@ -108,7 +107,7 @@ class Forge(ABC):
     def close_request(self, branch: str, base: str) -> Request | None:
         """Closes the open request, if there is one, and returns it."""
         if request := self.find_request(branch, base):
-            self._patiently(lambda: self._edit(request, self.closing))
+            self._patiently(lambda: self._close(request, branch, base))
         return request
 
     def keep_comment(self, number: int, key: str, body: str, *, create: bool = True) -> bool:
@@ -137,6 +136,14 @@ class Forge(ABC):
     def _found(self, branch: str, base: str | None) -> list[Request]:
         """The oldest first, so that two runs agree on which one to keep."""
         return sorted(map(self._request, self._open(branch, base)), key=lambda one: one.number)
+
+    def _close(self, request: Request, branch: str, base: str) -> None:
+        try:
+            self._edit(request, self.closing)
+        except ForgeError:
+            # Gitea refuses if it has been merged since we looked.
+            if any(one.number == request.number for one in self._found(branch, base)):
+                raise
 
     def _edit(self, request: Request, fields: Mapping[str, str]) -> Any:
         path = f"{self._path(self.requests_path)}/{request.number}"
