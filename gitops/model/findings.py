@@ -106,7 +106,10 @@ class Finding:
     owner: Owner | None = None
     """Of the workload in the cluster, if that was read."""
     inputs: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
-    """For `unreadable`: the files that the source which failed depends on."""
+    """For `unreadable`: the files that the source which failed depends on.
+
+    For `unjudged`: the files that nothing deploys, if it is about those.
+    """
     source: str | None = field(default=None, compare=False, repr=False)
     """For `unreadable`: the key of that source."""
     subject: Address | Taint | Rule | Acceptance | Enum | None = field(

@@ -23,7 +23,6 @@ def read_inputs(
     has_charts = any(config.releases for config in configs)
     with renderer.helm.version_asked_meanwhile() if has_charts else nullcontext():
         inventories = [read_inventory(tree, config) for config in configs]
-    options.memo.begin_plan()
     discovery = Discovery(tree, renderer, options.memo, POOL_KINDS)
     found = discovery.run(configs, lambda s: read_sources("Rendering", s, tree, options.progress))
     claimed = set().union(*map(claims, inventories, (discovered.pools for discovered in found)))

@@ -14,12 +14,13 @@ from gitops.model.plan import Change, ClusterPlan, Edit, Plan
 from gitops.planner.changes import describe, netted
 from gitops.planner.checkout import as_checked_out, unreported
 from gitops.planner.evaluation import ClusterInputs, Evaluation
-from gitops.planner.inputs import read_inputs, unreadable_pools
+from gitops.planner.inputs import unreadable_pools
 from gitops.planner.learning import with_unknown_kinds
 from gitops.planner.options import Options
 from gitops.planner.passes import Passes
 from gitops.planner.prune import WrittenLists
 from gitops.planner.repositories.files import with_other_repositories
+from gitops.planner.scope import ClusterScope
 from gitops.planner.selectors.advice import SelectorAdvice
 from gitops.planner.staging import StagedEdits
 from gitops.planner.unfixable import unfixable, with_holdup
@@ -45,19 +46,26 @@ def _make_plan(tree: Tree, options: Options) -> Plan:
             others = with_other_repositories(tree, config.clusters, options, renderer)
         except InputError as error:
             return refused_plan(error, tree.prefix)
-        tree = others.tree
-        clusters, readings = read_inputs(tree, others.clusters, renderer, options)
-        # Judging against some of the pools would give wrong findings, and wrong edits.
-        if problems := [found for c in clusters for found in unreadable_pools(c, readings)]:
-            return others.noted_in(Plan.refused(problems, tree.prefix))
-        live = options.load_balancers
-        clusters = [
-            replace(c, live_balancers=live) if options.cluster in (None, c.name) else c
-            for c in clusters
-        ]
-        first = Evaluation(tree, clusters, options.progress, readings=readings)
-        plan = others.noted_in(_Planning(with_unknown_kinds(first, options), options).plan())
-    return replace(plan, lacks_program=renderer.helm.missed or renderer.kustomize.missed)
+        scope = ClusterScope(others, renderer, options)
+        plan = _plan_of(scope, options)
+        while plan.clusters and scope.widened_for(plan):
+            plan = _plan_of(scope, options)
+    missed = renderer.helm.missed or renderer.kustomize.missed
+    return replace(others.noted_in(plan), lacks_program=missed and bool(plan.clusters))
+
+
+def _plan_of(scope: ClusterScope, options: Options) -> Plan:
+    clusters, readings = scope.read()
+    # Judging against some of the pools would give wrong findings, and wrong edits.
+    if problems := [found for c in clusters for found in unreadable_pools(c, readings)]:
+        return Plan.refused(problems, scope.tree.prefix)
+    live = options.load_balancers
+    clusters = [
+        replace(c, live_balancers=live) if options.cluster in (None, c.name) else c
+        for c in clusters
+    ]
+    first = Evaluation(scope.tree, clusters, options.progress, readings=readings)
+    return _Planning(with_unknown_kinds(first, options), options).plan(scope.left_out)
 
 
 def refused_plan(error: PoolsyncError, prefix: str = "") -> Plan:
@@ -86,7 +94,7 @@ class _Planning:
         self._changes: dict[str, list[Change]] = defaultdict(list)
         self._mended_at: dict[WorkloadKey, Place] = {}
 
-    def plan(self) -> Plan:
+    def plan(self, left_out: Sequence[ClusterConfig]) -> Plan:
         first, written = self._first, WrittenLists(self._first, self._options)
         passes = Passes(self._options, first, written).settled()
         for staged in passes.staged:
@@ -100,7 +108,7 @@ class _Planning:
             [with_holdup(one, passes.held_up) for one in some] for some in (found, remaining)
         )
         left = {finding.identity for finding in remaining if not last.waives(finding)}
-        loose = unmatched(first, self._known_whole(found), [*found, *remaining, *stuck])
+        loose = unmatched(first, self._known_whole(found), [*found, *remaining, *stuck], left_out)
         lasting = [*stuck, *(finding for finding in loose if not needs_a_cluster(finding))]
         now = first.triaged([*(_with_fate(finding, left) for finding in found), *lasting])
         advice = SelectorAdvice(passes.no_selector)

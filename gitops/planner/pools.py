@@ -19,10 +19,10 @@ from gitops.model.plan import ClusterPlan, Plan, PoolRepository
 from gitops.model.wording import counted
 from gitops.planner.checkout import as_checked_out
 from gitops.planner.evaluation import ClusterInputs
-from gitops.planner.inputs import read_inputs
 from gitops.planner.options import Options
 from gitops.planner.plan import chosen_clusters, refused_plan
 from gitops.planner.repositories.files import with_other_repositories
+from gitops.planner.scope import ClusterScope
 from gitops.render.renderer import RenderOptions, open_renderer
 from gitops.sources.source import Reading, Source
 
@@ -38,7 +38,7 @@ def plan_pools(
     """The pools of the config, or else those at `paths`, as they were typed in `start`."""
     tree, options = (
         as_checked_out(tree),
-        Options(render=render or RenderOptions(), mirrors=mirrors or {}),
+        Options(cluster, render=render or RenderOptions(), mirrors=mirrors or {}),
     )
     repositories: tuple[PoolRepository, ...] = ()
     try:
@@ -58,7 +58,7 @@ def plan_pools(
                 others = with_other_repositories(tree, config.clusters, options, renderer)
             except InputError as error:
                 return refused_plan(error, tree.prefix)
-            inputs, readings = read_inputs(others.tree, others.clusters, renderer, options)
+            inputs, readings = ClusterScope(others, renderer, options).read()
         repositories = others.holding_pools
         inventories = {
             c.name: _with_doubt(c, readings) for c in inputs if cluster in (None, c.name)

@@ -19,15 +19,19 @@ def no_workload(config: ClusterConfig) -> Finding:
 
 
 def unmatched(
-    evaluation: Evaluation, judged: Collection[str | None], findings: Iterable[Finding]
+    evaluation: Evaluation,
+    judged: Collection[str | None],
+    findings: Iterable[Finding],
+    left_out: Iterable[ClusterConfig],
 ) -> list[Finding]:
     """On each item that matches nothing in git, in any cluster that has it.
 
-    `judged` are the clusters of which all is known. The others might have a use for theirs.
+    `judged` are the clusters of which all is known. The others might have a use for theirs,
+    as might those that are `left_out` of the evaluation.
     """
     by_cluster = grouped((finding.cluster, finding) for finding in findings)
     holders = grouped((item, c.name) for c in evaluation.clusters for item in _items(c.config))
-    used: set[Rule | Acceptance] = set()
+    used = {item for config in left_out for item in _items(config)}
     for cluster in evaluation.clusters:
         if cluster.name not in judged:
             used.update(_items(cluster.config))

@@ -51,6 +51,9 @@ class RenderOptions:
 class Renderer:
     """Helm, kustomize and the caches of one plan."""
 
+    follows_only = False
+    """Whether to skip the builds that can deploy nothing further, and only note their files."""
+
     def __init__(self, options: RenderOptions, scratch: Path) -> None:
         self.options = options
         self.kustomize = Kustomize(scratch, options.timeout)

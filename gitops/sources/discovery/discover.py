@@ -14,7 +14,7 @@ from gitops.model.findings import Finding, unreadable
 from gitops.model.rules import Rule
 from gitops.render.renderer import Renderer
 from gitops.sources.discovery.entry_points import entry_files, kinds_of
-from gitops.sources.discovery.strays import mirrored, strays
+from gitops.sources.discovery.strays import Strays, mirrored
 from gitops.sources.discovery.unfollowed import UNFOLLOWED, is_judged_anyway, unfollowed
 from gitops.sources.eks.listing import cluster_files
 from gitops.sources.helm.listed import ListedRelease
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from gitops.sources.discovery.follower import Follower
     from gitops.sources.discovery.pools import PoolObject
     from gitops.sources.locations import Repositories
+    from gitops.sources.provenance.builds import Build
 
 S = TypeVar("S", bound=Source)
 
@@ -45,6 +46,7 @@ class Discovered:
     """The rules that match a deployer or a pool."""
     seen_through: frozenset[Place] = frozenset()
     """The blocks of code whose pools, if they have any, are all among `pools`."""
+    builds: "Sequence[Build]" = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -88,8 +90,9 @@ class Discovery:
             self.readings |= read(dict.fromkeys(asked))
             pending = [search for search in pending if self._advance(search)]
         used = {file for reading in self.readings.values() for file in reading.inputs}
+        strays = Strays(self._tree, used)
         for search in searches:
-            search.problems += strays(self._tree, search.config, used)
+            search.problems += strays.of(search.config)
             search.problems += self._unlisted(search)
             search.problems += self._unlisted_addons(search)
         return [self._result(search) for search in searches]
@@ -155,7 +158,7 @@ class Discovery:
         )
         objects = pool_objects(self._tree, search.config, pools, found.builds)
         ruled, seen = frozenset(found.ruled), search.follower.seen_through()
-        return Discovered(self._sources(search), problems, objects, ruled, seen)
+        return Discovered(self._sources(search), problems, objects, ruled, seen, found.builds)
 
     def _shared(self, identity: Hashable, source: S) -> S:
         return cast(S, self._known.setdefault(identity, source))

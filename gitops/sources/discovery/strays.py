@@ -4,6 +4,8 @@ import contextlib
 import posixpath
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
 from typing import Final, NamedTuple
 
 from gitops.config.settings import ClusterConfig
@@ -52,19 +54,31 @@ _ROWS: Final = (
 _ENDINGS: Final = tuple(ending.lstrip("/").lower() for row in _ROWS for ending in row.endings)
 
 
-def strays(tree: Tree, config: ClusterConfig, used: Collection[str]) -> Iterator[Finding]:
-    """One finding for each row. `used` are the files that some source depends on."""
-    files = dict.fromkeys(file for one in config.manifests for file in _candidates(tree, one.path))
-    copies = mirrored(config)
-    found = []
-    for file in (file for file in files if not file.startswith(copies)):
-        if (row := _row_of(tree, file)) and (row.is_yaml or file not in used):
-            # A file that its owner accepted must not hide the others.
-            accepted = tuple(item.has_file(Place(file)) for item in config.accept)
-            found.append(((row, accepted), file))
-    for (row, _), those in grouped(found).items():
-        message = f"{row.cause} {listed(those, 3)}, so those pods were not judged. {row.way_out}."
-        yield unjudged(message, Place(those[0]))
+class Strays:
+    """The search for such files. A path that many clusters list is searched once."""
+
+    def __init__(self, tree: Tree, used: Collection[str]) -> None:
+        """`used` are the files that some source depends on."""
+        self._tree, self._used = tree, used
+        self._below = cache(self._search)
+
+    def of(self, config: ClusterConfig) -> Iterator[Finding]:
+        """One finding for each row."""
+        rows = {file: row for one in config.manifests for file, row in self._below(one.path)}
+        copies = mirrored(config)
+        # A file that its owner accepted must not hide the others.
+        found = (
+            ((row, tuple(item.has_file(Place(file)) for item in config.accept)), file)
+            for file, row in rows.items()
+            if not file.startswith(copies)
+        )
+        for (row, _), those in grouped(found).items():
+            said = f"{row.cause} {listed(those, 3)}, so those pods were not judged. {row.way_out}."
+            yield replace(unjudged(said, Place(those[0])), inputs=frozenset(those))
+
+    def _search(self, pattern: str) -> list[tuple[str, _Row]]:
+        rows = ((file, _row_of(self._tree, file)) for file in _candidates(self._tree, pattern))
+        return [(f, row) for f, row in rows if row and (row.is_yaml or f not in self._used)]
 
 
 def mirrored(config: ClusterConfig) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Builds a folder into objects, each of which knows its files and where a new patch would go."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,10 @@ from gitops.model.slots import Cause, ReadOnly
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.variants import Variant
+from gitops.sources.kinds import DEPLOYERS
 from gitops.sources.kustomize import fields
 from gitops.sources.kustomize.copy import Overlay, Stager
+from gitops.sources.kustomize.stage import Stage
 from gitops.sources.locations import Location
 from gitops.sources.provenance.builds import Contents
 from gitops.sources.provenance.resources import Origin, PatchList, Resource, resources_in
@@ -50,7 +53,8 @@ def build(
         root = fields.read(file, strict=not spec.rewritten) if file else _generated(folder)
         staged = stager.kustomization(folder, root, overlay)
     place = root.place() if file or not overlay else overlay.owner.place()
-    built = stager.stage.build(staged, place)
+    skipped = context.renderer.follows_only and not _may_deploy_more(stager.stage)
+    built = [] if skipped else stager.stage.build(staged, place)
 
     owners = [root.setter("patches")] if file else []
     if overlay:
@@ -79,6 +83,14 @@ def post_rendered(
     if renderers and owner.get(*renderers[-1], "kustomize") is not None:
         return _patchable(built, owner.setter(*renderers[-1], "kustomize", "patches"))
     return _patchable(built, owner.setter(*at), wrapper=("kustomize", "patches", 0))
+
+
+def _may_deploy_more(stage: Stage) -> bool:
+    """Whether it has an object of a deploy tool, such as a HelmRelease or the source of one."""
+    groups = (group for group, _ in DEPLOYERS if group != "kustomize.config.k8s.io")
+    domains = "|".join({re.escape(".".join(group.split(".")[-2:])) for group in groups})
+    held = str([file.values for file in stage.files.values()])
+    return bool(re.search(rf"'apiVersion': '[^']*(\$|{domains})", held))
 
 
 def _patchable(
