@@ -246,6 +246,9 @@ class Settings(FileFormat):
     application_sets: dict[Word, tuple[dict[str, Any], ...]] = Field(
         {}, description="By an ApplicationSet's name or a glob: what its live generators yield."
     )
+    input_providers: dict[Word, tuple[dict[str, Any], ...]] = Field(
+        {}, description="By a ResourceSetInputProvider's name or a glob: the inputs that it yields."
+    )
 
 
 class ClusterFields(Settings):

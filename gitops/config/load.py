@@ -109,6 +109,7 @@ def _cluster(
         destinations=tuple(glob for settings, _ in levels for glob in settings.destinations),
         siblings=tuple(c.name for c in getattr(levels[0][0], "clusters", ()) if c.name != name),
         application_sets=pairs("application_sets"),
+        input_providers=pairs("input_providers"),
         catalog=catalog,
         place=document.place(levels[-1][1]),
     )

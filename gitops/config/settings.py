@@ -1,13 +1,18 @@
 """The config as the rest of poolsync needs it: resolved for each cluster, with places to blame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from typing import Any
 
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.errors import Place
 from gitops.model.findings import Acceptance, SeverityOverride
 from gitops.model.rules import Rule
+
+Supplied = tuple[tuple[str, tuple[dict[str, Any], ...]], ...]
+"""What live systems would answer, by the name or glob of the object that asks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,9 +92,8 @@ class ClusterConfig:
     destinations: tuple[str, ...] = ()
     siblings: tuple[str, ...] = ()
     """The names of the other clusters."""
-    application_sets: tuple[tuple[str, tuple[dict[str, Any], ...]], ...] = field(
-        default=(), hash=False
-    )
+    application_sets: Supplied = field(default=(), hash=False)
+    input_providers: Supplied = field(default=(), hash=False)
     catalog: Catalog = field(default_factory=built_in)
     place: Place | None = None
 
@@ -103,3 +107,10 @@ class Config:
 
     clusters: tuple[ClusterConfig, ...]
     file: str | None = None
+
+
+def supplied(answers: Supplied, name: str) -> Iterator[list[dict[str, Any]]]:
+    """Those for one object, best first: by its name, and then by the longest glob."""
+    fitting = {key: answer for key, answer in answers if fnmatchcase(name, key)}
+    for key in sorted(fitting, key=lambda key: (key != name, -len(key))):
+        yield [dict(one) for one in fitting[key]]

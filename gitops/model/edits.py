@@ -20,13 +20,21 @@ class Descent(Enum):
 INSIDE: Final = Descent.INSIDE
 """A step of a path: the string here holds YAML, and the path goes on inside it."""
 
-Step = str | int | Descent
+
+@dataclass(frozen=True, slots=True)
+class HeldDocument:
+    """A step after `INSIDE` that picks one of several documents. Empty ones count."""
+
+    index: int
+
+
+Step = str | int | Descent | HeldDocument
 KeyPath = tuple[Step, ...]
 
 
 def dotted(path: KeyPath) -> str:
     """A path as people write it: `agents[0].tolerations`."""
-    steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in path if s is not INSIDE)
+    steps = (f"[{s}]" if isinstance(s, int) else f".{s}" for s in path if isinstance(s, str | int))
     return "".join(steps).removeprefix(".")
 
 

@@ -84,6 +84,8 @@ class SourceKind(Enum):
             ("kustomize.toolkit.fluxcd.io", "Kustomization"),
             ("helm.toolkit.fluxcd.io", "HelmRelease"),
             ("fluxcd.controlplane.io", "ResourceSet"),
+            ("fluxcd.controlplane.io", "ResourceSetInputProvider"),
+            ("fluxcd.controlplane.io", "FluxInstance"),
         ),
         mention=b"fluxcd.",
     )

@@ -132,6 +132,12 @@ class Repositories:
         )
         return Location(other, label=identity(url), read_only=ReadOnly(Cause.FOREIGN, why))
 
+    def may_be_own(self, url: str, *, surely: bool) -> bool:
+        """Unless `surely`, its last name is enough, as for a fork, and so is having no remote."""
+        names = {posixpath.basename(one) for one in self._own if not one.startswith(("/", "."))}
+        alike = not names or posixpath.basename(identity(url)) in names
+        return identity(url) in self._own or (alike and not surely)
+
     def mirror(self, tree: Tree, url: str, ref: str, mirrors: Mirrors) -> Location | None:
         if (path := mirrors.path(url, ref.removeprefix("refs/tags/"))) is None:
             return None

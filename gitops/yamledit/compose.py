@@ -35,6 +35,10 @@ _resolve = lru_cache(maxsize=4096)(resolve)
 _JSON_ESCAPE: Final = re.compile(r"(\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\.", re.IGNORECASE)
 # A value that names a parameter. A condition or a pipeline could yield any structure at all.
 _PLACEHOLDER: Final = re.compile(r"(?<=[:-] )\{(?=\{ *[-\w.\[\]/]+ *\}\})")
+CONTROL_LINE: Final = re.compile(
+    r"(?m)^( *)<(<-?\s*(?:(?:if|else|end|range|with)\b|/\*|\$\w+ *:?=)(?:(?!>>).)*>> *)$"
+)
+"""A line of a ResourceSet's template that prints nothing."""
 
 
 def compose(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
@@ -51,13 +55,15 @@ def compose(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
 def compose_held(source: SourceText, *, literal: bool = False) -> list[YamlNode]:
     """`compose`, for a string whose values may be `{{ placeholders }}`, as an ApplicationSet's are.
 
-    Such a value is read as text of the same length, so every offset holds for `source`.
+    Such a value is read as text of the same length, so every offset holds for `source`. A
+    `CONTROL_LINE` is read as a comment.
     """
-    try:
-        return compose(source, literal=literal)
-    except InputError:
-        if (masked := _PLACEHOLDER.sub("_", source.text)) == source.text:
-            raise
+    if (masked := CONTROL_LINE.sub(r"\1#\2", source.text)) == source.text:
+        try:
+            return compose(source, literal=literal)
+        except InputError:
+            if (masked := _PLACEHOLDER.sub("_", source.text)) == source.text:
+                raise
     twin = SourceText(masked, source.origin, aligned=source.aligned)
     roots = compose(twin, literal=literal)
     source.quotes = twin.quotes

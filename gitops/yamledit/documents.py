@@ -1,9 +1,19 @@
 """Reads YAML and JSON as Helm does, and remembers where each value was written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from gitops.model.edits import INSIDE, MARKED, MARKER, Address, KeyPath, Step, dig, dotted
+from gitops.model.edits import (
+    INSIDE,
+    MARKED,
+    MARKER,
+    Address,
+    HeldDocument,
+    KeyPath,
+    Step,
+    dig,
+    dotted,
+)
 from gitops.model.errors import InputError, Place
 from gitops.yamledit.compose import compose, compose_held
 from gitops.yamledit.nodes import ListNode, MappingNode, ScalarNode, YamlNode, followed
@@ -44,6 +54,8 @@ class _Position(NamedTuple):
     node: YamlNode
     label: int
     """The offset of the key or the dash that leads to the node."""
+    documents: Sequence[YamlNode] = ()
+    """At the root of a string's YAML, all of its documents."""
 
 
 class Document:
@@ -85,7 +97,7 @@ class Document:
 
     def marked(self, path: KeyPath) -> frozenset[int]:
         """The indexes of the entries whose first line carries the marker."""
-        (source, node, _), found = self._walk(path)
+        (source, node, *_), found = self._walk(path)
         if not (
             found and MARKER in source.text and isinstance(entries := followed(node), ListNode)
         ):
@@ -99,12 +111,12 @@ class Document:
 
     def is_marked(self, path: KeyPath) -> bool:
         """Whether the line of the scalar at `path` carries the marker."""
-        (source, node, _), found = self._walk(path)
+        (source, node, *_), found = self._walk(path)
         return found and bool(MARKED.search(source.comment(node.start)))
 
     def duplicates(self, path: KeyPath) -> int:
         """How many keys of the mapping at `path` repeat an earlier one."""
-        (_, node, _), found = self._walk(path)
+        (_, node, *_), found = self._walk(path)
         pairs = (
             mapping.pairs if found and isinstance(mapping := followed(node), MappingNode) else []
         )
@@ -132,12 +144,12 @@ class Document:
         if string not in self._held:
             source = held_source(string, position.source)
             try:
-                root = held_root(compose_held(source, literal=self._literal))
+                roots = compose_held(source, literal=self._literal)
             except InputError as error:
                 message = f"the text in {dotted(path) or 'this string'} is not YAML"
                 place = error.place if isinstance(string, ScalarNode) else self.place(path)
                 raise InputError(f"{message}: {error.message}", place) from None
-            self._held[string] = _Position(source, root, root.start)
+            self._held[string] = _Position(source, root := held_root(roots), root.start, roots)
         held = self._held[string]
         return None if held.node.value is None else held
 
@@ -158,6 +170,9 @@ class Unwritten(Document):
 
 def _step(position: _Position, step: Step) -> _Position | None:
     source, node = position.source, followed(position.node)
+    if isinstance(step, HeldDocument):
+        roots = position.documents[step.index :]
+        return _Position(source, roots[0], roots[0].start) if roots else None
     if isinstance(node, MappingNode) and isinstance(step, str) and (pair := node.winners.get(step)):
         return _Position(source, pair.node, pair.key.start)
     if isinstance(node, ListNode) and isinstance(step, int) and 0 <= step < len(node.items):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gitops.model.edits import KeyPath, Splice, dotted
+from gitops.model.edits import HeldDocument, KeyPath, Splice, dotted
 from gitops.model.errors import EditError, InputError, Place
 from gitops.model.grouping import grouped
 from gitops.yamledit.changes import PathChange, RefusedError, applied
-from gitops.yamledit.compose import compose, compose_held
+from gitops.yamledit.compose import CONTROL_LINE, compose, compose_held
 from gitops.yamledit.documents import held_root, parse
 from gitops.yamledit.embedded import EmbeddedYaml, reads_as
 from gitops.yamledit.emit import Style
@@ -84,9 +84,12 @@ class _Editor:
             reason = f"its text is not YAML: {error.message.removesuffix('.')}"
             raise RefusedError(reason, change.path[:-1]) from None
         inner = _Editor(source, roots, Style(self.style.indent, self.style.dash))
-        inner.edit(roots.index(held_root(roots)), change)
+        picked = {s.index: one for s, one in change.below.items() if isinstance(s, HeldDocument)}
+        for index, its in (picked or {roots.index(held_root(roots)): change}).items():
+            inner.edit(index, its)
         text = patched(source, inner.patches)
-        if text.count("_{") > source.text.count("_{"):
+        actions_stay = CONTROL_LINE.findall(text) == CONTROL_LINE.findall(source.text)
+        if text.count("_{") > source.text.count("_{") or not actions_stay:
             raise RefusedError("a placeholder in its text would be rewritten", change.path[:-1])
         # One final newline is what makes the text fit a plain `|` block.
         tidy = text.rstrip("\n") + "\n"

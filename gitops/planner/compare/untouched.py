@@ -48,7 +48,7 @@ def _settings(cluster: ClusterConfig | None) -> object:
     """Those that decide what a source makes of its files."""
     return cluster and (
         (cluster.kube_version, cluster.api_versions, cluster.mirrors),
-        (cluster.variables, cluster.workspace, cluster.application_sets),
+        (cluster.variables, cluster.workspace, cluster.application_sets, cluster.input_providers),
         (cluster.helmfile_environment, cluster.helmfile_values),
     )
 

@@ -1,26 +1,32 @@
 """The generators of an ApplicationSet: those that git decides, and those that the config does."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
-from gitops.config.settings import ClusterConfig
+from gitops.config.settings import supplied
 from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath, placed
 from gitops.model.errors import InputError, suggest
 from gitops.model.taints import as_text
 from gitops.sources.argo import globs
+from gitops.sources.argo.clusters import IN_CLUSTER, SECRET_TYPE, cluster_of, configured_clusters
 from gitops.sources.argo.templates import Parameters, Templates, flattened, normalized
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import merged
+from gitops.sources.provenance.builds import ResourceRef
 from gitops.sources.provenance.resources import Resource
+from gitops.sources.provenance.rules import selects
 from gitops.yamledit.documents import parse_text
 
 _LIVE = ("clusters", "clusterDecisionResource", "plugin", "pullRequest", "scmProvider")
 _KINDS = ("list", "git", "matrix", "merge", *_LIVE)
-_OF_EVERY_CLUSTER = {"argocd.argoproj.io/secret-type": "cluster"}
+_NO_CLUSTERS = (
+    "the clusters generator asks Argo CD for its clusters. List their Secrets under manifests, or "
+    'give them once for all in poolsync.yaml, as applicationSets: {"*": [{name: ..., server: ..., '
+    "metadata: {labels: {...}, annotations: {...}}}]}."
+)
 _LABELS = "metadata.labels."
 
 
@@ -31,6 +37,8 @@ class Generators:
     context: SourceContext
     tree: Tree
     templates: Templates
+    secrets: Sequence[ResourceRef]
+    """The cluster Secrets in git."""
 
     def of_kind(self, obj: Resource, at: KeyPath, kind: str, given: Parameters) -> list[Parameters]:
         """`given` is what the first generator of a matrix has yielded, for the second to use."""
@@ -40,7 +48,7 @@ class Generators:
                 found = (self._matrix if kind == "matrix" else self._merge)(obj, own, given)
             else:
                 found = self._single(obj, own, given)
-        return [one for one in found if _selects(obj, (*at, "selector"), flattened(one))]
+        return [one for one in found if selects(obj, (*at, "selector"), flattened(one))]
 
     def _nested(self, obj: Resource, at: KeyPath, given: Parameters) -> list[Parameters]:
         kind, *others = kinds_of(obj, at)
@@ -54,7 +62,8 @@ class Generators:
             # Its `values` need its own parameters too, and its template is filled in last.
             fields = obj.mapping(*at) | {"values": None, "template": None}
             obj = obj.with_body(placed(obj.body, at, self.templates.filled(fields, given)))
-        found = {"list": self._list, "git": self._git}.get(str(at[-1]), self._live)(obj, at)
+        decided = {"list": self._list, "git": self._git, "clusters": self._clusters}
+        found = decided.get(str(at[-1]), self._live)(obj, at)
 
         def with_values(one: Parameters) -> Parameters:
             own = {"values": self.templates.filled(values, merged(one, given))}
@@ -71,19 +80,28 @@ class Generators:
         return found + (more or [])
 
     def _live(self, obj: Resource, at: KeyPath) -> list[Parameters]:
-        if (found := supplied_for(obj.name, self.context.config)) is None:
+        if (found := next(supplied(self.context.config.application_sets, obj.name), None)) is None:
             raise InputError(
                 f"the {at[-1]} generator of {obj} asks a live system. Say what it yields in "
                 f"poolsync.yaml, as applicationSets: {{{obj.name}: [{{name: ..., server: ...}}]}}."
             )
-        if at[-1] != "clusters":
-            return found
+        return found
+
+    def _clusters(self, obj: Resource, at: KeyPath) -> list[Parameters]:
+        selector = (*at, "selector")
+        if (found := configured_clusters(self.context.config, obj.name)) is None:
+            if not self.secrets:
+                raise InputError(_NO_CLUSTERS)
+            found = [cluster_of(ref.resolve(self.tree)) for ref in self.secrets]
+            # Without a Secret, Argo CD's own cluster has no labels, so any selector drops it.
+            has_secret = any(one["server"] == IN_CLUSTER["server"] for one in found)
+            found += [] if has_secret or any(obj.mapping(*selector).values()) else [IN_CLUSTER]
 
         def chosen(one: Parameters) -> bool:
             """A cluster that is given without its labels is taken to be one that is selected."""
             flat = flattened(one).items()
             labels = {key.removeprefix(_LABELS): v for key, v in flat if key.startswith(_LABELS)}
-            return not labels or _selects(obj, (*at, "selector"), labels | _OF_EVERY_CLUSTER)
+            return not labels or selects(obj, selector, labels | {SECRET_TYPE: "cluster"})
 
         usual = {"project": "", "metadata": {"labels": {}, "annotations": {}}}
         return [
@@ -147,14 +165,6 @@ class Generators:
         return parameters
 
 
-def supplied_for(name: str, config: ClusterConfig) -> list[Parameters] | None:
-    """What the config says of an ApplicationSet: by its name, or else by the longest glob."""
-    given = dict(config.application_sets)
-    fitting = [key for key in given if fnmatchcase(name, key)]
-    best = max(fitting, key=lambda key: (key == name, len(key)), default=None)
-    return None if best is None else [dict(one) for one in given[best]]
-
-
 def kinds_of(obj: Resource, at: KeyPath) -> list[str]:
     given = obj.mapping(*at)
     for key in given.keys() - {*_KINDS, "selector"}:
@@ -174,18 +184,3 @@ def _about(folder: str, file: str, *, go: bool) -> Parameters:
         return {"path": {"path": folder, "segments": segments, **names}}
     numbered = {f"path[{index}]": segment for index, segment in enumerate(segments)}
     return {"path": folder, **numbered, **{f"path.{key}": name for key, name in names.items()}}
-
-
-def _selects(obj: Resource, at: KeyPath, labels: Mapping[str, str]) -> bool:
-    def holds(each: KeyPath) -> bool:
-        key, operator = obj.required(*each, "key"), obj.required(*each, "operator")
-        among = labels.get(key) in {*map(as_text, obj.sequence(*each, "values"))}
-        has = key in labels
-        answers = {"In": among, "NotIn": not among, "Exists": has, "DoesNotExist": not has}
-        if operator not in answers:
-            message = f'operator "{operator}" is not valid. {suggest(operator, answers)}'
-            raise InputError(message, obj.place(*each, "operator"))
-        return answers[operator]
-
-    equal = (labels.get(key) == as_text(v) for key, v in obj.mapping(*at, "matchLabels").items())
-    return all([*equal, *map(holds, obj.each(*at, "matchExpressions"))])

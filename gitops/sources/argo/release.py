@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from gitops.files.tree import Tree
-from gitops.model.edits import KeyPath
+from gitops.model.edits import KeyPath, placed
 from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unjudged
 from gitops.model.slots import Cause, PodField, ReadOnly, Slot
@@ -16,23 +16,28 @@ from gitops.render.chart import Chart
 from gitops.render.helm import Target
 from gitops.sources.argo.sets import ApplicationSet
 from gitops.sources.argo.source import NAMESPACE, ApplicationSource, Replaced
-from gitops.sources.argo.templates import left_open
+from gitops.sources.argo.templates import left_open, normalized
 from gitops.sources.argo.value_files import NamedFile, add_value_files
 from gitops.sources.helm.assignments import literal
+from gitops.sources.helm.candidates import SWITCHES
 from gitops.sources.helm.declared import DeclaredRelease
 from gitops.sources.helm.source import Installation
 from gitops.sources.helm.stack import ValuesStack
-from gitops.sources.helm.values import Layer
+from gitops.sources.helm.values import Layer, walk
 from gitops.sources.helm.variants import named_at, patched_in
 from gitops.sources.layout import list_at
 from gitops.sources.provenance.builds import ResourceRef
+from gitops.sources.provenance.placeholders import deciding
+from gitops.sources.sops import STAND_IN
 from gitops.sources.source import Reading
+from gitops.yamledit.documents import parse_text
 
 _PARAMETER = ReadOnly(
     Cause.ASSIGNED,
     "The list is set by parameters, which override all values. Move it to valuesObject.",
 )
 _SUPPLY = "Give it one under applicationSets in poolsync.yaml, even if that is empty."
+_ANNOTATION = re.compile(r"\{\{\s*metadata\.annotations\.[^{}]*\}\}")
 _OF_CLUSTER = re.compile(r"\{\{\s*metadata\.[^{}]*\}\}")
 
 
@@ -86,6 +91,8 @@ class ApplicationRelease(DeclaredRelease):
     def _target(self, source: ApplicationSource) -> Target:
         obj, helm = source.obj, (*self._at, "helm")
         namespace = obj.text(*helm, "namespace") or obj.text(*NAMESPACE)
+        # A namespace that the cluster's entry leaves open is called what its parameter is.
+        namespace = _OF_CLUSTER.sub(lambda tag: normalized(tag[0].rpartition(".")[2]), namespace)
         name = obj.text(*helm, "releaseName") or obj.required("metadata", "name")
         target = self.context.target(name, namespace, obj.text(*helm, "kubeVersion"))
         served = tuple(map(str, obj.sequence(*helm, "apiVersions")))
@@ -132,7 +139,8 @@ def _add_inline(source: ApplicationSource, stack: ValuesStack) -> None:
     text = obj.get(*helm, "values") if obj.get(*helm, "valuesObject") is None else None
     if isinstance(text, str):
         try:
-            stack.held(obj, (*helm, "values"))
+            text = _with_stand_ins(text)
+            stack.held(obj.with_body(placed(obj.body, (*helm, "values"), text)), (*helm, "values"))
         except InputError as error:
             if tag := _OF_CLUSTER.search(text):
                 raise InputError(f"{tag[0]} has no value. {_SUPPLY}", error.place) from None
@@ -142,6 +150,22 @@ def _add_inline(source: ApplicationSource, stack: ValuesStack) -> None:
         raise InputError(message, obj.place(*helm, "values"))
     else:
         stack.inline(obj, (*helm, "valuesObject"))
+
+
+def _with_stand_ins(text: str) -> str:
+    """A cluster's annotations mostly hold its roles and its region, which nobody should copy.
+
+    One stays open only where it may decide scheduling, switch something, or bring more keys.
+    """
+    tags = [*dict.fromkeys(_ANNOTATION.findall(text))]
+    marks = {tag: f"<annotation-{number}>" for number, tag in enumerate(tags)}
+    marked = _ANNOTATION.sub(lambda tag: marks[tag[0]], text)
+    needed = re.findall(r"(?m)^\s*<annotation-\d+>", marked)
+    with contextlib.suppress(InputError):  # What is no YAML now is none with stand-ins either.
+        values = parse_text(marked, "")[0].value if tags else {}
+        needed += deciding(values)
+        needed += (v for path, v in walk(values) if path and path[-1] in SWITCHES)
+    return _ANNOTATION.sub(lambda tag: tag[0] if marks[tag[0]] in str(needed) else STAND_IN, text)
 
 
 def _add_parameters(source: ApplicationSource, chart: Chart, stack: ValuesStack) -> None:

@@ -1,15 +1,16 @@
 """The Applications that an ApplicationSet makes. An edit of one is an edit of their template."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from gitops.config.settings import supplied
 from gitops.files.tree import Tree
 from gitops.model.edits import INSIDE, KeyPath, dig, placed
 from gitops.model.errors import InputError
-from gitops.sources.argo.generators import Generators, kinds_of, supplied_for
+from gitops.sources.argo.generators import Generators, kinds_of
 from gitops.sources.argo.overrides import fields_of, origins_of, patched
 from gitops.sources.argo.templates import Parameters, Templates
 from gitops.sources.context import SourceContext
@@ -27,12 +28,15 @@ _MAYBE_VALUES_OBJECT = re.compile(r"(?s)\{\{-?\s*(if|range|with)\b.*valuesObject
 class ApplicationSet(Build):
     """The Applications that one ApplicationSet generates."""
 
-    def __init__(self, ref: ResourceRef, context: SourceContext) -> None:
+    def __init__(
+        self, ref: ResourceRef, context: SourceContext, secrets: Sequence[ResourceRef]
+    ) -> None:
+        """`secrets` are the cluster Secrets that it selects from."""
         super().__init__(ref.key, ref.original.place(), ref)
-        self._ref, self._context = ref, context
+        self._ref, self._context, self._secrets = ref, context, secrets
         self.name, self.patch = ref.original.name, ref.original.text(*_PATCH)
-        self.supplied = supplied_for(self.name, context.config) is not None
-        """Whether the config answers for its live generators."""
+        self.supplied = bool([*secrets, *supplied(context.config.application_sets, self.name)])
+        """Whether the config or git answers for its live generators."""
 
     @cached_property
     def other_values(self) -> Variant | None:
@@ -49,7 +53,7 @@ class ApplicationSet(Build):
     def load(self, tree: Tree) -> Contents:
         obj = self._ref.resolve(tree)
         templates = Templates(self._context.renderer.helm, go=obj.get("spec", "goTemplate") is True)
-        generators = Generators(self._context, tree, templates)
+        generators = Generators(self._context, tree, templates, self._secrets)
         made = []
         for at, kind in _generators(obj):
             template = _template(obj, (*at, kind, "template"))

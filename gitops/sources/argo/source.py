@@ -13,6 +13,7 @@ from gitops.render.pull import ChartRef
 from gitops.repo.fetched import prefixed
 from gitops.repo.versions import TagRange, is_range
 from gitops.sources.argo.overrides import origins_of, patched
+from gitops.sources.argo.templates import UNFILLED
 from gitops.sources.context import SourceContext, refuse_placeholder
 from gitops.sources.kustomize import fields
 from gitops.sources.locations import Location
@@ -22,6 +23,7 @@ Replaced = Callable[[], Collection[Identity]]
 """Gives the objects that the Application's later sources make."""
 
 NAMESPACE: Final = ("spec", "destination", "namespace")
+_GIVE_URL = "Give it one under applicationSets in poolsync.yaml."
 _DRY_SOURCE = ("spec", "sourceHydrator", "drySource")
 _TOOLS = ("helm", "kustomize", "directory", "plugin")
 _VARIABLE = re.compile(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*|\d))")
@@ -157,8 +159,11 @@ def _in_registry(obj: Resource, at: KeyPath) -> bool:
 
 def _repository(context: SourceContext, tree: Tree, obj: Resource, at: KeyPath) -> Location:
     with obj.blaming(*at, "repoURL"):
+        url = obj.required(*at, "repoURL")
+        if not context.mirrors.path(url) and (tag := re.search(UNFILLED, url)):
+            raise InputError(f"{tag[0]} names the repository, and has no value. {_GIVE_URL}")
         ref = prefixed(obj.text(*at, "tagPrefix"), obj.text(*at, "targetRevision"))
-        return context.git(tree, obj.required(*at, "repoURL"), ref)
+        return context.git(tree, url, ref)
 
 
 def _folder(context: SourceContext, tree: Tree, obj: Resource, at: KeyPath) -> Location | None:

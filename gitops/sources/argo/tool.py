@@ -7,15 +7,19 @@ from typing import Any
 from gitops.catalog.catalog import matches
 from gitops.files.tree import join
 from gitops.sources.argo.application import deployed_by
+from gitops.sources.argo.clusters import (
+    CLUSTER_SECRET,
+    IN_CLUSTER,
+    cluster_of,
+    configured_clusters,
+    is_cluster_secret,
+)
 from gitops.sources.argo.sets import ApplicationSet
 from gitops.sources.argo.templates import UNFILLED
 from gitops.sources.layout import Layout, list_at, mappings_with, string_at
 from gitops.sources.provenance.builds import ResourceRef
-from gitops.sources.provenance.resources import Resource
+from gitops.sources.provenance.resources import Identity, Resource
 from gitops.sources.tool import Deployed, Tool
-
-_IN_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
-"""The name and the server of the cluster in which Argo CD runs."""
 
 
 class ArgoTool(Tool):
@@ -23,19 +27,43 @@ class ArgoTool(Tool):
 
     def follow(self, ref: ResourceRef) -> Deployed:
         if ref.original.kind == "ApplicationSet":
-            return [ApplicationSet(ref, self.context)]
+            secrets = self.index.every(CLUSTER_SECRET) if self._reads_secrets(ref) else []
+            return [ApplicationSet(ref, self.context, secrets)]
         return deployed_by(ref, self.context, self.tree)
+
+    def lacks(self, ref: ResourceRef) -> float:
+        """An Application may yet bring cluster Secrets."""
+        return self._reads_secrets(ref)
+
+    def aliases(self, obj: Resource) -> Iterator[Identity]:
+        if is_cluster_secret(obj):
+            yield CLUSTER_SECRET, obj.namespace, obj.name
 
     def is_for(self, obj: Resource) -> bool:
         if obj.kind == "ApplicationSet":
             return True  # Each of its Applications says where it goes.
-        names = [obj.text("spec", "destination", key) for key in ("name", "server")]
-        if re.search(UNFILLED, "".join(names)):
-            return True  # It may be this cluster.
-        names += _IN_CLUSTER if {*names} & {*_IN_CLUSTER} else ()
-        if (config := self.context.config).destinations:
-            return any(matches(name, config.destinations) for name in names)
-        return names[0] not in config.siblings
+        config = self.context.config
+        name, server = (obj.text("spec", "destination", key) for key in ("name", "server"))
+        if not config.destinations and (name or not config.siblings):
+            return name not in config.siblings
+        twins = [pair for pair in self._clusters() if {*pair} & {name, server} - {""}]
+        if not config.destinations:
+            return not any(known in config.siblings for known, _ in twins)
+        names = (name, server, *(one for pair in twins for one in pair))
+        # With a placeholder, it may be this cluster.
+        return any(matches(one, config.destinations) or re.search(UNFILLED, one) for one in names)
+
+    def _clusters(self) -> Iterator[tuple[str, str]]:
+        """The name and the server of each, since a destination may give either."""
+        given = (one for _, entry in self.context.config.application_sets for one in entry)
+        in_git = (cluster_of(ref.original) for ref in self.index.every(CLUSTER_SECRET))
+        for one in (*given, *in_git, IN_CLUSTER):
+            yield string_at(one, "name"), string_at(one, "server")
+
+    def _reads_secrets(self, ref: ResourceRef) -> bool:
+        obj = ref.original
+        asks = any(mappings_with("clusters", obj.get("spec", "generators")))
+        return asks and configured_clusters(self.context.config, obj.name) is None
 
     @staticmethod
     def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:

@@ -15,7 +15,7 @@ from gitops.model.rules import Rule
 from gitops.render.renderer import Renderer
 from gitops.sources.discovery.entry_points import entry_files, kinds_of
 from gitops.sources.discovery.strays import Strays, mirrored
-from gitops.sources.discovery.unfollowed import UNFOLLOWED, is_judged_anyway, unfollowed
+from gitops.sources.discovery.unfollowed import UNFOLLOWED, unfollowed
 from gitops.sources.eks.listing import cluster_files
 from gitops.sources.helm.listed import ListedRelease
 from gitops.sources.kinds import DEPLOYERS, GroupKind, SourceKind, has_eksctl_addons
@@ -142,19 +142,12 @@ class Discovery:
 
         found = search.follower.found
         pools = [r for r in found.watched if (r.original.group, r.original.kind) not in UNFOLLOWED]
-        refused = {problem.place for problem in found.problems}
-        used = {file for source in self._sources(search) for file in self.readings[source].inputs}
         others = (ref.original for ref in found.watched if ref not in pools)
-        unseen = (
-            obj
-            for obj in others
-            if obj.place() not in refused and not is_judged_anyway(obj, self._tree, used)
-        )
         problems = (
             *search.problems,
             *found.problems,
             *search.follower.unjudged(self.readings),
-            *unfollowed(unseen, search.config.accept),
+            *unfollowed(others, search.config.accept),
         )
         objects = pool_objects(self._tree, search.config, pools, found.builds)
         ruled, seen = frozenset(found.ruled), search.follower.seen_through()

@@ -17,7 +17,7 @@ from gitops.sources.discovery.destinations import beside_argo
 from gitops.sources.discovery.walk import Followed, Unopened, Walk
 from gitops.sources.helm.source import HelmSource
 from gitops.sources.kinds import GroupKind, SourceKind
-from gitops.sources.provenance.builds import Build, ResourceRef
+from gitops.sources.provenance.builds import Build, Gathered, ResourceRef
 from gitops.sources.source import Reading, Source
 
 
@@ -35,6 +35,9 @@ class Follower:
         self._tree, self._context = tree, context
         self._releases, self._watched = releases, watched
         self._bootstraps: dict[Build, int] = {}
+        self._late: Gathered = {}
+        self._retries = 4
+        """A deployer that selects objects may deploy more of them, and so on without end."""
         # Finding a bootstrap starts the walk again, so a short first walk looks for that alone.
         self._walk = Walk(tree, context, {}, watched, self._may_be_bootstrap)
         roots: dict[str, Build] = {}
@@ -62,6 +65,10 @@ class Follower:
         """What only shows once all has been met."""
         for tool in self._walk.tools.values():
             yield from tool.unjudged(self.found.deployers)
+        for kind, found in self._walk.index.late().items():
+            last = [*found.values()][-1].original
+            message = f"Each {kind} leads to more, so some were not judged. Check {last}."
+            yield unjudged(message, last.place())
         for release, state in self._walk.unopened.items():
             if state.owner and not state.judged and beside_argo(obj := state.owner.original):
                 for problem in readings[release].problems:
@@ -82,11 +89,15 @@ class Follower:
 
     def _start(self) -> None:
         self._walk = Walk(self._tree, self._context, dict(self._bootstraps), self._watched)
+        self._walk.index.foresee(self._late)
         self._walk.unopened |= dict.fromkeys(self._releases, Unopened())
         self._walk.run(self._roots.values())
 
     def _settle(self) -> None:
         if self._narrowed():
+            self._start()
+        while (late := self._walk.index.late()) and self._retries:
+            self._late, self._retries = self._late | late, self._retries - 1
             self._start()
 
     def _narrowed(self) -> bool:

@@ -1,18 +1,11 @@
 """The kinds that are known to deploy things, and that poolsync does not follow."""
 
-import contextlib
-import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from gitops.files.root import CONFIG_NAMES
-from gitops.files.tree import Tree
-from gitops.model.errors import InputError
 from gitops.model.findings import Acceptance, Finding
 from gitops.model.wording import listed
-from gitops.sources.discovery.entry_points import entry_files
-from gitops.sources.kinds import SourceKind, kind_of_file
 from gitops.sources.provenance.resources import Resource
 from gitops.sources.provenance.rules import by_kind, ignorable
 
@@ -43,8 +36,6 @@ _ROWS: Final = (
     _Row("Crossplane", "kubernetes.crossplane.io", ("Object",), _carries_pods),
     _Row("Crossplane", "kubernetes.m.crossplane.io", ("Object",), _carries_pods),
     _Row("Fleet", "fleet.cattle.io", ("GitRepo", "Bundle", "HelmOp")),
-    _Row("Flux Operator", "fluxcd.controlplane.io", ("ResourceSet",), _carries_pods),
-    _Row("Flux Operator", "fluxcd.controlplane.io", ("FluxInstance",)),
     _Row("Flux v1", "helm.fluxcd.io", ("HelmRelease",)),
     _Row("Giant Swarm", "application.giantswarm.io", ("App",)),
     _Row("k0s", "helm.k0sproject.io", ("Chart",)),
@@ -81,29 +72,9 @@ def unfollowed(objects: Iterable[Resource], accept: Sequence[Acceptance]) -> Ite
     for those in by_kind(carrying, accept):
         first, names = those[0], list(dict.fromkeys(obj.name for obj in those))
         tool = UNFOLLOWED[first.group, first.kind].tool
-        way_out = "list it under manifests or releases. Then add"
-        if first.kind == "FluxInstance":
-            way_out = f"list {_synced(first)}, the path of its sync, under manifests. If not, add"
         yield ignorable(
             those,
             f"poolsync does not follow the {first.kind} of {tool}, so what {listed(names)} "
             f"{'deploy' if names[1:] else 'deploys'} was not judged. If that runs in this "
-            f"cluster, {way_out} this to poolsync.yaml.",
+            f"cluster, list it under manifests or releases. Then add this to poolsync.yaml.",
         )
-
-
-def is_judged_anyway(obj: Resource, tree: Tree, used: Collection[str]) -> bool:
-    """Whether it is a FluxInstance that syncs nothing, or only files that are `used` already."""
-    if obj.kind != "FluxInstance":
-        return False
-    if not obj.get("spec", "sync"):
-        return True
-    with contextlib.suppress(InputError):
-        files = entry_files(tree, posixpath.relpath(f"/{_synced(obj)}", f"/{tree.prefix}"))
-        unused = (file for file in files if file not in used and file not in CONFIG_NAMES)
-        return all(kind_of_file(f, tree.read(f)) in (None, SourceKind.COMPONENT) for f in unused)
-    return False
-
-
-def _synced(instance: Resource) -> str:
-    return instance.text("spec", "sync", "path").lstrip("/") or "./"

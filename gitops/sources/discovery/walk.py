@@ -82,8 +82,8 @@ class Walk:
         """`bootstraps` are the roots that deploy themselves, and which object of each does that."""
         self._tree, self._context = tree, context
         self._bootstraps, self._watched, self._follows = bootstraps, watched, follows
-        self.found, self._index = Followed(), ResourceIndex(self._apart)
-        self.tools = {kind: tool_of(kind)(tree, context, self._index) for kind in SourceKind}
+        self.found, self.index = Followed(), ResourceIndex(self._apart)
+        self.tools = {kind: tool_of(kind)(tree, context, self.index) for kind in SourceKind}
         self.unopened: dict[HelmSource, Unopened] = {}
         self._waiting: dict[ResourceRef, Tool] = {}
         self._keys: Counter[str] = Counter()
@@ -163,7 +163,7 @@ class Walk:
         obj = ref.original
         aliases = (alias for tool in self.tools.values() for alias in tool.aliases(obj))
         for identity in (obj.identity, *aliases):
-            self._index.add(ref, identity)
+            self.index.add(ref, identity)
         kind, watched = kind_of_deployer(obj.body), (obj.group, obj.kind) in self._watched
         if not (kind or watched):
             return

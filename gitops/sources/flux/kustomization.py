@@ -1,7 +1,6 @@
 """The folder that a Flux Kustomization deploys, with its patches and variables."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from gitops.files.tree import Tree
@@ -84,8 +83,7 @@ def _as_applied(built: Resource, kustomization: Resource) -> Resource:
         f"Flux would not apply an edit of {built}, because of {reason}. Remove that, or change "
         "the object both in git and in the cluster.",
     )
-    origins = tuple(replace(origin, read_only=origin.read_only or why) for origin in built.origins)
-    return replace(built, origins=origins, patches=None)
+    return built.locked(why)
 
 
 def _why_not_applied(built: Resource, kustomization: Resource) -> str | None:

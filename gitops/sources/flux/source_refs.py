@@ -9,6 +9,7 @@ from typing import Final
 from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError
+from gitops.model.secrets import scrubbed
 from gitops.render.pull import ChartRef
 from gitops.repo.versions import is_range
 from gitops.sources.context import SourceContext
@@ -19,6 +20,8 @@ from gitops.sources.provenance.resources import Identity, Resource
 
 BOOTSTRAP: Final = ("GitRepository", "flux-system")
 """Flux's installers make this one for the fleet's own repository, often outside git."""
+THIS_REPOSITORY: Final = ("metadata", "annotations", "poolsync.dev/this-repository")
+"""Set on the source of a FluxInstance that syncs these very files."""
 
 
 def referred(obj: Resource, at: KeyPath) -> Identity:
@@ -82,6 +85,8 @@ class SourceResolver:
         if depth > 8:
             raise InputError(f"{source} is made from itself.", source.place())
         with source.blaming("spec", "url"):
+            if not top and source.get(*THIS_REPOSITORY) is True:
+                top = Location.own(self.tree)
             if not top and source.kind == "ArtifactGenerator":
                 return self._in_artifact(source, name, path, depth)
             if not top and kind == "GitRepository":
@@ -89,10 +94,12 @@ class SourceResolver:
             url = source.text("spec", "url")
             if top := top or (self.context.mirror(self.tree, url) if url else None):
                 return self._artifact(source, top, depth).at(path)
+        # Each tenant may have a source of this name, so the URL is the better key.
+        key = scrubbed(url) if url and "${" not in url else f"{kind}/{name}"
         raise InputError(
             f"poolsync reads no files from {source}. Name a local copy under mirrors as "
-            f"{kind}/{name}, or . if it is built from this repository.",
-            obj.place(*at),
+            f"{key}, or . if it is built from this repository.",
+            source.place(),
         )
 
     def chart(self, obj: Resource, at: KeyPath) -> Location | ChartRef:

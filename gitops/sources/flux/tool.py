@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gitops.catalog.catalog import matches
-from gitops.model.errors import InputError
 from gitops.model.findings import Finding, unjudged
 from gitops.model.grouping import grouped
-from gitops.model.rules import Match, Rule, Scope
 from gitops.model.workloads import Ref
 from gitops.sources.flux.artifact import within
 from gitops.sources.flux.kubeconfig import AgentsOnly, is_unclaimed, kubeconfig_of
 from gitops.sources.flux.kustomization import FluxKustomization, lacking
+from gitops.sources.flux.operator.instance import FluxInstance, synced_path
+from gitops.sources.flux.operator.resource_set import ResourceSet, may_lack, outlines
 from gitops.sources.flux.release import HelmRelease
 from gitops.sources.flux.variables import undecided
 from gitops.sources.helm.hidden.secret_makers import secret_made_by
@@ -22,8 +22,6 @@ from gitops.sources.provenance.placeholders import GUESS
 from gitops.sources.provenance.resources import Identity, Resource
 from gitops.sources.source import Source
 from gitops.sources.tool import Deployed, Tool
-
-_MAY_RUN_PODS = ("HelmRelease", "Kustomization", "containers")
 
 
 class FluxTool(Tool):
@@ -35,17 +33,18 @@ class FluxTool(Tool):
             yield FluxKustomization(ref, self.context, self.index.so_far())
         elif obj.kind == "HelmRelease":
             yield HelmRelease(ref, self.context, self.index)
-        elif any(word in str(obj.body) for word in _MAY_RUN_PODS):
-            rule = Rule(Match.exactly(obj.kind, "", obj.name), Scope.IGNORE)
-            raise InputError(
-                f"poolsync does not fill in the templates of {obj}. List what it makes under "
-                f"manifests, and add the rule {rule}."
-            )
+        elif obj.kind == "ResourceSet":
+            yield ResourceSet(ref, self.context, self.index)
+        elif obj.kind == "FluxInstance" and obj.get("spec", "sync"):
+            yield FluxInstance(ref, self.context)
 
     def lacks(self, ref: ResourceRef) -> float:
         """Releases come last. A Kustomization waits while another may yet bring what it needs."""
         if ref.original.kind == "Kustomization":
             return lacking(ref, self.index)
+        if ref.original.kind == "ResourceSet":
+            # It may bring what a Kustomization lacks, so it waits only for those that lack nothing.
+            return 0.5 * may_lack(ref)
         return math.inf if ref.original.kind == "HelmRelease" else 0
 
     def is_for(self, obj: Resource) -> bool:
@@ -88,7 +87,10 @@ class FluxTool(Tool):
     def named_paths(body: dict[str, Any], layout: Layout) -> Iterator[str]:
         if body.get("kind") == "Kustomization" and not string_at(body, "spec", "sourceRef", "name"):
             yield f"/{string_at(body, 'spec', 'path')}"  # A patch brings the one or the other.
-        for spec in mappings_with("sourceRef", body.get("spec")):
+        if body.get("kind") == "FluxInstance":
+            yield from synced_path(body, layout)
+        specs = outlines(body) if body.get("kind") == "ResourceSet" else body.get("spec")
+        for spec in mappings_with("sourceRef", specs):
             path = string_at(spec, "path")
             if copied := [*_copied_to(path, string_at(spec, "sourceRef", "name"), layout)]:
                 yield from copied

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Final
 
 from gitops.files.tree import Tree
 from gitops.model.edits import Address
@@ -15,6 +16,12 @@ from gitops.sources.locations import Location
 from gitops.sources.provenance.placeholders import with_known
 from gitops.sources.provenance.resources import Identity, Resource, resources_in
 from gitops.sources.source import Source
+
+RECONCILE: Final = ("metadata", "annotations", "fluxcd.controlplane.io/reconcile")
+"""Where `disabled` stops Flux Operator."""
+
+Gathered = dict[str, dict[Identity, "ResourceRef"]]
+"""All the objects of some kinds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +149,8 @@ class ResourceRef:
     def suspended(self) -> str | None:
         """This object or the nearest above it, if Flux has stopped reconciling it."""
         obj = self.original
-        if obj.group.endswith("fluxcd.io") and obj.get("spec", "suspend") is True:
+        paused = obj.group.endswith("fluxcd.io") and obj.get("spec", "suspend") is True
+        if paused or obj.get(*RECONCILE) == "disabled":
             return str(obj)
         return self.build.owner.suspended if self.build.owner else None
 
@@ -161,9 +169,13 @@ class ResourceIndex:
         """By kind and name, each after the number of those that were added before it."""
         self._count = 0
         self._asked: set[tuple[str, str]] = set()
+        self._by_kind: Gathered = defaultdict(dict)
+        self._told: dict[str, dict[Identity, ResourceRef]] = {}
+        """What `every` gave first for each kind."""
 
     def add(self, ref: ResourceRef, identity: Identity) -> None:
         kind, _, name = identity
+        self._by_kind[kind][ref.original.identity] = ref
         self._refs[kind, name].append((self._count, ref))
         self._count += 1
 
@@ -185,6 +197,25 @@ class ResourceIndex:
             if not namespace or ref.original.namespace in ("", namespace)
         )
         return max(fitting, key=closeness, default=None)
+
+    def every(self, kind: str) -> list[ResourceRef]:
+        """For a deployer that selects among them. `late` tells whether it was given too few."""
+        if kind not in self._told:
+            self._told[kind] = dict(self._by_kind[kind])
+        return list(self._by_kind[kind].values())
+
+    def late(self) -> Gathered:
+        """All of each kind of which `every` would now give others than it did at first."""
+
+        def bodies(found: Mapping[Identity, ResourceRef]) -> object:
+            return {identity: ref.original.body for identity, ref in found.items()}
+
+        now = self._by_kind
+        return {k: now[k] for k, told in self._told.items() if bodies(told) != bodies(now[k])}
+
+    def foresee(self, late: Gathered) -> None:
+        """Lets `every` give what an earlier walk met too late."""
+        self._by_kind |= {kind: dict(found) for kind, found in late.items()}
 
     def so_far(self) -> "ResourceIndex":
         """A view, in which nothing that a build goes on to deploy can become its own input."""

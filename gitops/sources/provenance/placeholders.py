@@ -51,11 +51,11 @@ def substituted(obj: Resource, variables: Variables) -> Resource:
         return obj
     if not (variables.guessed or variables.incomplete):
         return obj.with_body(over_strings(obj.body, lambda text: _filled(text, variables.value)))
-    deciding = "\n".join(_deciding(obj.body))
+    decisive = "\n".join(deciding(obj.body))
 
     def careful(placeholder: Placeholder) -> str | None:
         spelled = json.dumps(placeholder.text, ensure_ascii=False)[1:-1]
-        held = spelled in deciding and variables.is_guess(placeholder)
+        held = spelled in decisive and variables.is_guess(placeholder)
         return None if held else variables.value(placeholder)
 
     body = over_strings(obj.body, lambda text: _filled(text, careful))
@@ -94,19 +94,19 @@ def _filled(text: str, lookup: Lookup, *, unescape: bool = True) -> Any:
         return filled
 
 
-def _deciding(node: Any) -> Iterator[str]:
+def deciding(node: Any) -> Iterator[str]:
     """The text of all that decides scheduling, also in patches and values that are strings."""
     if isinstance(node, str) and "${" in node and _SCHEDULING.search(node):
         with contextlib.suppress(InputError):
             inner = (document.value for document in parse_text(node, ""))
-            yield from _deciding([value for value in inner if not isinstance(value, str)])
+            yield from deciding([value for value in inner if not isinstance(value, str)])
     elif isinstance(node, list):
         for child in node:
-            yield from _deciding(child)
+            yield from deciding(child)
     elif isinstance(node, dict):
         for key, child in node.items():
             name = str(node.get("path")) if key == "value" and "op" in node else key
             if _SCHEDULING.search(name):
                 yield json.dumps(child, ensure_ascii=False)
             else:
-                yield from _deciding(child)
+                yield from deciding(child)

@@ -182,6 +182,11 @@ class Resource:
     def with_body(self, body: dict[str, Any]) -> "Resource":
         return self if body == self.body else replace(self, body=body)
 
+    def locked(self, why: ReadOnly) -> "Resource":
+        """The same, with no place that takes an edit."""
+        origins = tuple(replace(one, read_only=one.read_only or why) for one in self.origins)
+        return replace(self, origins=origins, patches=None)
+
     @cached_property
     def document(self) -> Document:
         """The body, as a document that names the places in git."""

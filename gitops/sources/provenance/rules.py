@@ -1,10 +1,13 @@
-"""The rules that pass over a whole object, such as a deployer, and how to write one."""
+"""The rules and selectors that pick a whole object, such as a deployer, and how to write a rule."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from gitops.model.edits import KeyPath
+from gitops.model.errors import InputError, suggest
 from gitops.model.findings import Acceptance, Code, Finding, unjudged
 from gitops.model.grouping import grouped
 from gitops.model.rules import Match, Rule, Scope
+from gitops.model.taints import as_text
 from gitops.model.workloads import Ref
 from gitops.sources.kinds import DEPLOYERS
 from gitops.sources.provenance.resources import Resource
@@ -38,3 +41,20 @@ def ignorable(objects: Sequence[Resource], message: str) -> Finding:
     rules = (Rule(Match.exactly(first.kind, "", name), Scope.IGNORE) for name in chosen)
     snippet = "rules:\n" + "".join(f"  - {rule}\n" for rule in rules)
     return unjudged(message, first.place(), Ref(*first.identity), snippet)
+
+
+def selects(obj: Resource, at: KeyPath, labels: Mapping[str, str]) -> bool:
+    """Whether the label selector at `at` takes these labels."""
+
+    def holds(each: KeyPath) -> bool:
+        key, operator = obj.required(*each, "key"), obj.required(*each, "operator")
+        among = labels.get(key) in {*map(as_text, obj.sequence(*each, "values"))}
+        has = key in labels
+        answers = {"In": among, "NotIn": not among, "Exists": has, "DoesNotExist": not has}
+        if operator not in answers:
+            message = f'operator "{operator}" is not valid. {suggest(operator, answers)}'
+            raise InputError(message, obj.place(*each, "operator"))
+        return answers[operator]
+
+    equal = (labels.get(key) == as_text(v) for key, v in obj.mapping(*at, "matchLabels").items())
+    return all([*equal, *map(holds, obj.each(*at, "matchExpressions"))])

@@ -186,7 +186,7 @@ def test_a_live_generator_is_unreadable_until_the_config_answers_for_it(fleet):
     extra = {"list": {"elements": [{"name": "east", "suffix": "x"}]}}
     generators = [{"merge": {"mergeKeys": ["name"], "generators": [clusters, extra]}}]
     fleet.chart(NAMED).write(APP, application_set(generators, application("{{name}}-{{suffix}}")))
-    assert "the clusters generator of ApplicationSet argocd/agents asks" in complaint(fleet)
+    assert "the clusters generator asks Argo CD for its clusters" in complaint(fleet)
     known = [{"name": "east"}, {"name": "lab", "metadata": {"labels": {"env": "test"}}}]
     assert fleet.configure(applicationSets={"agents": known}).findings() == [("gap", "east-x")]
 

@@ -3,8 +3,7 @@ import yaml
 
 from gitops.sources.discovery.unfollowed import UNFOLLOWED
 from tests.support.builders import daemonset, exists, pool
-from tests.support.deployers import application, checkout, complaint, config_map, thing
-from tests.support.fleet import Fleet
+from tests.support.deployers import application, config_map, thing
 
 AGENT = daemonset(tolerations=[exists("a")])
 
@@ -47,29 +46,6 @@ def test_those_of_files_and_of_charts_are_one_finding(fleet):
     fleet.pools(pool()).manifests(AGENT, terraform("a")).chart(yaml.dump(terraform("b"))).release()
     (finding,) = unjudged(fleet)
     assert "Terraform of tofu-controller, so what a and b deploy" in finding.message
-
-
-def test_a_resource_set_that_holds_pods_stays_unreadable(fleet):
-    wrapper = thing("fluxcd.controlplane.io/v1", "ResourceSet", "a", spec={"resources": [AGENT]})
-    checkout(fleet).manifests(wrapper)
-    assert "does not fill in the templates" in complaint(fleet)
-    assert unjudged(fleet) == []
-
-
-@pytest.mark.parametrize("prefix", ["", "sub/"])
-def test_a_flux_instance_is_unjudged_until_the_path_that_it_syncs_is_listed(fleet, prefix):
-    def instance(**spec):
-        return thing("fluxcd.controlplane.io/v1", "FluxInstance", "flux", spec=spec)
-
-    checkout(fleet).write("clusters/prod/agent.yaml", daemonset("other"))
-    inner = Fleet(fleet.root / prefix).pools(pool()).manifests(AGENT, instance())
-    assert unjudged(inner) == []
-
-    (finding,) = unjudged(inner.manifests(AGENT, instance(sync={"path": "./clusters/prod"})))
-    assert "list ./clusters/prod, the path of its sync, under manifests" in finding.message
-
-    listed = ["manifests/", f"{'../' if prefix else ''}clusters/prod"]
-    assert unjudged(inner.configure(manifests=listed)) == []
 
 
 def test_one_that_is_accepted_does_not_hide_the_next_of_its_kind(fleet):

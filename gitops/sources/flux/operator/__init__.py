@@ -1,0 +1,1 @@
+"""Flux Operator: its ResourceSets, and the sync of its FluxInstance."""
