@@ -19,8 +19,8 @@ test: setup ## Run the tests; ARGS="-k leak" goes to pytest
 lowest: setup $(LOWEST)/installed ## Run the tests with each dependency at its lower bound
 	$(LOWEST)/bin/pytest -n 3 --dist loadgroup $(ARGS)
 
-bench: venv ## Time poolsync against plain Helm; ARGS="--charts DIR" takes real charts
-	@$(VENV)/python tools/install.py helm
+bench: venv ## Time poolsync against Helm and kustomize; ARGS="--charts DIR" takes real charts
+	@$(VENV)/python tools/install.py helm kustomize
 	$(VENV)/python -m benchmarks.fleet $(ARGS)
 
 lint: venv ## Check style, types and the import contracts

@@ -17,6 +17,7 @@ from pathlib import Path
 import gitops
 from benchmarks.growth import growth
 from benchmarks.harness import POOLS, Fleet, Run, generated_charts, middle, row
+from benchmarks.kustomizations import flux_kustomizations
 
 HELM_RELEASE = """\
 resource "helm_release" "this" {
@@ -137,6 +138,7 @@ def helm_releases(scratch: Path, given: argparse.Namespace) -> None:
 # Each prints its rows, from a scratch folder and the command's options.
 PARTS = {
     "helm": helm_releases,
+    "kustomize": flux_kustomizations,
     "manifests": plain_workloads,
     "growth": growth,
 }

@@ -32,11 +32,11 @@ class Fleet:
         # It is laid over what `run` writes to `poolsync.yaml`.
         self.config: dict[str, object] = {}
         self.log = root / "renders"
-        # It counts the renders, at the price of a shell for each.
-        self.write(
-            "helm", f'#!/bin/sh\necho "$1" >> {self.log}\nexec {shutil.which("helm")} "$@"\n'
-        )
-        (root / "helm").chmod(0o755)
+        # They count the renders and the builds, at the price of a shell for each.
+        for program in ("helm", "kustomize"):
+            script = f'#!/bin/sh\necho "$1" >> {self.log}\nexec {shutil.which(program)} "$@"\n'
+            self.write(f"bin/{program}", script)
+            (root / "bin" / program).chmod(0o755)
 
     def write(self, name: str, text: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -122,7 +122,8 @@ class Fleet:
         self.log.write_text("")
         if cold:
             shutil.rmtree(self.root / "cache", ignore_errors=True)
-        env = os.environ | {"POOLSYNC_CACHE_DIR": "cache", "POOLSYNC_HELM": "./helm"}
+        path = f"{self.root / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        env = os.environ | {"POOLSYNC_CACHE_DIR": "cache", "POOLSYNC_HELM": "helm", "PATH": path}
         start = time.perf_counter()
         pipe = subprocess.PIPE
         process = subprocess.Popen(
@@ -137,7 +138,8 @@ class Fleet:
         if os.waitstatus_to_exitcode(status) not in (0, 1):
             sys.exit(f"poolsync {' '.join(arguments)} could not judge the fleet:\n{output}")
         mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return Run(seconds, mebibytes, self.log.read_text().count("template"), output)
+        renders = sum(map(self.log.read_text().count, ("template", "build")))
+        return Run(seconds, mebibytes, renders, output)
 
 
 def workload(kind: str, name: str, pod: dict[str, object]) -> dict[str, object]:
