@@ -166,6 +166,8 @@ class Helm:
             "DOCKER_CONFIG": str(home / "docker"),
             "KUBECONFIG": str(home / "no-kubeconfig"),
             "TMPDIR": str(self.scratch),
+            # Helm lives for a moment, and spends a tenth of it collecting a few megabytes.
+            "GOGC": "400",
         }
 
     def _copy_of(self, chart: Chart) -> Path:

@@ -18,7 +18,7 @@ SWITCHES: Final = ("enabled", "enable")
 
 _NEIGHBOURS = frozenset(["nodeSelector", "affinity", "priorityClassName"])
 _COMPONENT_KEYS = frozenset(["enabled", "image", "resources", "podAnnotations"])
-_LATEST = re.compile(r"\.Values((?:\.\w+)+)(?:(?!\.Values).){0,400}olerations", re.DOTALL)
+_LATEST = re.compile(r"((?:\.\w+)+).{0,400}olerations", re.DOTALL)
 _PART_OF_POD = re.compile(r"(?i).*(?:spec|scheduling|placement)")
 _HINTS_AT_LIST = re.compile(r"(?i)tolerat(?!ionSeconds)")
 _AS_TEXT = re.compile(r"tpl \$?\.Values((?:\.\w+)+)")
@@ -122,10 +122,11 @@ def unlikely(chart: Chart, values: dict[str, Any]) -> list[Candidate]:
             path for path in (*components, *handed, *members) if path[: len(prefix)] == prefix
         ]
         owners = [path for path in owners if isinstance(dig(values, path), dict)]
-        last_named = (scoped(prefix, steps(found)) for found in _LATEST.findall(templates))
+        last_named = (scoped(prefix, steps(found)) for found in _named_last(templates))
         owners += [path for path in last_named if dig(values, path) is None and path not in texts]
-        named = (f".{key}" for key in _BY_NAME.findall(templates))
-        for relative in sorted({*_RELATIVE.findall(templates), *named}):
+        lines = "".join(f"\n{line}" for line in templates.split("\n") if "olerations" in line)
+        named = (f".{key}" for key in _BY_NAME.findall(lines))
+        for relative in sorted({*_RELATIVE.findall(lines), *named}):
             paths += [(*owner, *steps(relative)) for owner in owners]
     vacant = [p for p in dict.fromkeys(paths) if is_vacant(values, p) or dig(values, p) == []]
     # A guess inside another would change what that one holds.
@@ -166,6 +167,12 @@ def may_read(chart: Chart, key: Step) -> bool:
     """Whether a top-level key means anything to a chart, as it is set up or otherwise."""
     named = (path[0] for path in references(_templates(chart)))
     return key == "global" or key in defaults(chart) or key in named
+
+
+def _named_last(templates: str) -> list[str]:
+    """Each value that is the last one named before a list of tolerations is."""
+    pieces = (piece for piece in templates.split(".Values")[1:] if "olerations" in piece)
+    return [found[1] for piece in pieces if (found := _LATEST.match(piece))]
 
 
 def _names_list(step: object) -> bool:

@@ -12,7 +12,7 @@ ACTION: Final = re.compile(r"\{\{-?\s*(/\*.*?\*/|.*?)\s*-?\}\}", re.DOTALL)
 
 _REFERENCE = re.compile(r"\.Values((?:\)?\.\w+)+)")
 _INDEXED = re.compile(r"(?:index|get) \$?\.Values((?:\.\w+)*)((?: \"[^\"]+\")+)\)?((?:\.\w+)*)")
-_DUG = re.compile(r"\bdig((?: \"[^\"]+\")+) [^}]*?\.Values((?:\.\w+)*)")
+_DUG = re.compile(r"dig(?<!\wdig)((?: \"[^\"]+\")+) [^}]*?\.Values((?:\.\w+)*)")
 _DEFINE = re.compile(r'\{\{-?\s*define\s+"([^"]+)"')
 _QUOTED = re.compile(r'"([^"\s]+)"')
 
