@@ -1,15 +1,17 @@
 """A helmfile's environment: the state values that its templates see, and where each is written."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
 from gitops.files.globs import find
 from gitops.files.tree import join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
+from gitops.model.slots import Cause, ReadOnly
 from gitops.sources import sops
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import merged
@@ -21,14 +23,20 @@ from gitops.sources.helmfile.templates.documents import (
 from gitops.sources.helmfile.templates.engine import TemplateScope
 from gitops.sources.helmfile.templates.unknowns import UNGUESSED, WAY_OUT, is_unknown
 from gitops.sources.locations import Location
+from gitops.sources.provenance.placeholders import over_strings
 from gitops.sources.provenance.resources import Origin, Resource
-from gitops.yamledit.documents import Document
+from gitops.yamledit.documents import Document, Unwritten
 
 ListItem = tuple[Resource, KeyPath]
 """An item of a list, and the part of a helmfile that holds it."""
 Values = tuple[Resource, ...]
 """Mappings, of which the last wins."""
 
+DEFAULT: Final = "default"
+_IN_CONFIG = ReadOnly(
+    Cause.ASSIGNED, "The list is a state value in poolsync.yaml. Set it where helmfile gets it."
+)
+_TYPED = re.compile(r"true|false|0|[1-9]\d*")
 _DECLARED = re.compile(r"(?m)^environments:.*\n((?:(?:[ #{].*)?\r?\n?)*)")
 
 
@@ -53,6 +61,13 @@ class Environment:
     lacks_secrets: bool = False
     siblings: frozenset[str] = frozenset()
     """The names of the other environments."""
+
+    @classmethod
+    def of_cluster(cls, context: SourceContext) -> "Environment":
+        config = context.config
+        written = Origin(Unwritten(config.place or Place("")), read_only=_IN_CONFIG)
+        overrides = tuple(Resource(_typed(one), (written,)) for one in config.helmfile_values)
+        return cls(context, config.helmfile_environment or DEFAULT, overrides=overrides)
 
     @cached_property
     def state_values(self) -> dict[str, Any]:
@@ -123,6 +138,14 @@ def _files(folder: Location, glob: str, *, optional: bool) -> Iterator[Location]
     except InputError as error:
         if error.place or not optional:
             raise
+
+
+def _typed(values: dict[str, Any]) -> dict[str, Any]:
+    """The config keeps each scalar as text. `--state-values-set` knows numbers and booleans."""
+    typed: dict[str, Any] = over_strings(
+        values, lambda text: json.loads(text) if _TYPED.fullmatch(text) else text
+    )
+    return typed
 
 
 def _stacked(layers: Values) -> dict[str, Any]:

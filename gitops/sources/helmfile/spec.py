@@ -46,8 +46,8 @@ class ReleaseSpec(Resource):
     def is_printed(self, at: KeyPath) -> bool:
         """Whether a template of the helmfile made some of this."""
         origin = self.setter(*at)
-        is_template = origin.document.file.endswith(".gotmpl") and origin.value != self.get(*at)
-        return is_template or origin.read_only is PRINTED_BY_TEMPLATE
+        may_be = origin.document.file.endswith(".gotmpl") or "{{" in str(origin.value)
+        return (may_be and origin.value != self.get(*at)) or origin.read_only is PRINTED_BY_TEMPLATE
 
     def template_data(self, fields: dict[str, Any] | None = None) -> dict[str, Any]:
         """What a template sees of the release, besides the environment."""

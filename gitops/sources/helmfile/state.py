@@ -1,7 +1,6 @@
 """The releases of a helmfile, plain or as `helmfile build` prints it, each with all its fields."""
 
 import contextlib
-import json
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -13,32 +12,25 @@ from gitops.files.tree import Tree, join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Finding, unjudged, unreadable
-from gitops.model.slots import Cause, ReadOnly
 from gitops.model.taints import as_text
 from gitops.model.wording import listed
 from gitops.repo.errors import GitError
 from gitops.repo.versions import highest
 from gitops.sources.context import SourceContext
-from gitops.sources.helmfile.environments import Environment, Values
+from gitops.sources.helmfile.environments import DEFAULT, Environment, Values
+from gitops.sources.helmfile.inheritance import inheriting
 from gitops.sources.helmfile.layers import State, StateReader, known_path
 from gitops.sources.helmfile.spec import ReleaseSpec
 from gitops.sources.helmfile.templates.unknowns import WAY_OUT, guessed, is_unknown
 from gitops.sources.kinds import HELMFILE_RELEASE
 from gitops.sources.locations import Location
 from gitops.sources.provenance.builds import Build, Contents
-from gitops.sources.provenance.placeholders import over_strings
 from gitops.sources.provenance.resources import Origin, Resource
-from gitops.yamledit.documents import Unwritten
 from gitops.yamledit.emit import dump
 
 _TYPE = dict(zip(("apiVersion", "kind"), HELMFILE_RELEASE, strict=True))
 _SUFFIXES = (".yaml", ".yml", ".gotmpl")
-_TYPED = re.compile(r"true|false|0|[1-9]\d*")
 _MAY_VARY = re.compile(r"\{\{|\.gotmpl|'condition'|'helmfiles'")
-_DEFAULT = "default"
-_IN_CONFIG = ReadOnly(
-    Cause.ASSIGNED, "The list is a state value in poolsync.yaml. Set it where helmfile gets it."
-)
 
 
 class Helmfile(Build):
@@ -49,11 +41,7 @@ class Helmfile(Build):
         self._context = context
 
     def load(self, tree: Tree) -> Contents:
-        config = self._context.config
-        written = Origin(Unwritten(config.place or self.place), read_only=_IN_CONFIG)
-        overrides = tuple(Resource(_typed(one), (written,)) for one in config.helmfile_values)
-        name = config.helmfile_environment or _DEFAULT
-        environment = Environment(self._context, name, overrides=overrides)
+        environment = Environment.of_cluster(self._context)
         with tree.recording(self.deployed):
             found = list(_releases(Location.own(tree, self.key), environment, (), (), ()))
         releases = [one for one in found if isinstance(one, Resource)]
@@ -100,18 +88,10 @@ def _releases(
                     yield one if isinstance(one, Finding) else replace(one, files=one.files | read)
 
 
-def _typed(values: dict[str, Any]) -> dict[str, Any]:
-    """The config keeps each scalar as text. `--state-values-set` knows numbers and booleans."""
-    typed: dict[str, Any] = over_strings(
-        values, lambda text: json.loads(text) if _TYPED.fullmatch(text) else text
-    )
-    return typed
-
-
 def _has_environment(state: State, *, nested: bool, given: bool) -> bool:
     """helmfile passes over a file that lacks it. For a listed one, that is a mistake."""
     name, names = state.environment.name, state.environments
-    if name in (_DEFAULT, *names) or state.get("filepath") or not (names or (nested and not given)):
+    if name in (DEFAULT, *names) or state.get("filepath") or not (names or (nested and not given)):
         return True
     if nested:
         return False
@@ -126,7 +106,7 @@ def _has_environment(state: State, *, nested: bool, given: bool) -> bool:
 def _unchosen(state: State) -> Iterator[Finding]:
     names, holder = state.environments, state.holder("environments")
     chosen = state.environment.context.config.helmfile_environment
-    if not holder or chosen or _DEFAULT in names or state.get("filepath"):
+    if not holder or chosen or DEFAULT in names or state.get("filepath"):
         return
     if any(_MAY_VARY.search(f"{part.place()} {part.body}") for part in state.parts):
         yield unjudged(
@@ -155,7 +135,7 @@ def _release(
         raise InputError(f"git does not show this release as a mapping. {WAY_OUT}")
     printed = as_text(state.get("filepath"))
     usual = state.get("defaultInherit") or []
-    fields, origins = _inheriting(state, part, at, usual if isinstance(usual, list) else [usual])
+    fields, origins = inheriting(state, part, at, usual if isinstance(usual, list) else [usual])
     shared = {key: state.get(key) for key in ("kubeVersion", "missingFileHandler")}
     shared["apiVersions"] = [holder.get(*one) for holder, one in state.each("apiVersions")]
     shared["postRenderer"] = state.get("helmDefaults", "postRenderer")
@@ -182,49 +162,6 @@ def _release(
     about |= {"args": state.get("helmDefaults", "args")}
     body = fields | _TYPE | {"metadata": metadata, "helmfile": about}
     return replace(written, body=body, files=frozenset(files | read), written=written.body)
-
-
-def _inheriting(
-    state: State, part: Resource, at: KeyPath, usual: Sequence[Any], above: tuple[str, ...] = ()
-) -> tuple[dict[str, Any], list[Origin]]:
-    """A release's fields over those of its templates, where lists add up; and who wrote each."""
-    own, holder = part.mapping(*at), part.origins_at(*at)[0]
-    named = [(part.required(*each, "template"), each) for each in part.each(*at, "inherit")]
-    named[:0] = [(str(name), (*at, "inherit")) for name in usual if str(name) not in dict(named)]
-    sources = []
-    for name, each in () if state.get("filepath") else named:
-        owner = state.holder("templates", name)
-        if owner is None or name in above:
-            message = f"template {name} is not defined, or inherits itself. Correct the name."
-            raise InputError(message, part.place(*each))
-        theirs, written = _inheriting(state, owner, ("templates", name), (), (*above, name))
-        left_out = part.sequence(*each, "except")
-        sources.append(({k: v for k, v in theirs.items() if k not in left_out}, written))
-
-    fields: dict[str, Any] = {}
-    origins = [holder]
-    for given, written in (*sources, (own, [holder])):
-        source = Resource(given, tuple(written))
-        for key, value in given.items():
-            before = fields.get(key)
-            if key == "installed":
-                value = _spot(source.setter(key)) in state.switched_on or value
-                if value and before is False:
-                    state.switched_on.add(_spot(next(o for o in origins if o.mount == (key,))))
-            if isinstance(value, list) and isinstance(before := before or [], list):
-                fields[key] = [*before, *value]
-                items = (source.setter(key, index) for index in range(len(value)))
-                origins += [replace(p, mount=(key, n)) for n, p in enumerate(items, len(before))]
-            elif value or (value is False and not before):  # Nothing empty overrides, nor false.
-                if isinstance(value, dict) and isinstance(before, dict):
-                    value = before | value
-                fields[key] = value
-                origins.append(replace(source.setter(key), mount=(key,)))
-    return fields, origins
-
-
-def _spot(origin: Origin) -> tuple[str, KeyPath]:
-    return origin.document.file, origin.path
 
 
 def _selected(release: Resource, selectors: Sequence[str]) -> bool:

@@ -2,14 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from glob import has_magic
-from typing import Any
 
 from gitops.files.globs import find
 from gitops.files.tree import FileKind, join
-from gitops.model.edits import KeyPath, dig, dotted, placed
+from gitops.model.edits import KeyPath, dig, dotted
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Cause, ReadOnly
 from gitops.model.taints import as_text
@@ -19,15 +17,15 @@ from gitops.sources.helm.hidden.stand_ins import hidden_layer
 from gitops.sources.helm.stack import ValuesStack
 from gitops.sources.helm.values import Hidden, Layer, walk, whole_list
 from gitops.sources.helm.variants import Variant, made_by
+from gitops.sources.helmfile.printed import PrintedValues
 from gitops.sources.helmfile.spec import ReleaseSpec
 from gitops.sources.helmfile.templates.documents import (
     PRINTED_BY_TEMPLATE,
     editable_documents,
-    toleration_lists,
 )
 from gitops.sources.helmfile.templates.unknowns import WAY_OUT, guessed, is_unknown, unknown_paths
 from gitops.sources.locations import Location
-from gitops.sources.provenance.resources import Resource, as_json
+from gitops.sources.provenance.resources import Resource
 
 _SET = ReadOnly(
     Cause.ASSIGNED,
@@ -51,7 +49,10 @@ class HelmfileValues:
         templated = [] if printed else spec.each("valuesTemplate")
         for at in (*templated, *spec.each("values"), *spec.each("secrets")):
             with spec.blaming(*at):
-                self._inline(at) if isinstance(spec.get(*at), dict) else self._file(at)
+                if isinstance(spec.get(*at), dict):
+                    self._inline(at)
+                else:
+                    self._file(at)
         # Helm applies --set, then --set-string, then --set-file.
         templated = [] if printed else spec.each("setTemplate")
         assignments = (*templated, *spec.each("set"), *spec.each("setString"))
@@ -92,49 +93,17 @@ class HelmfileValues:
         self._printed(Layer(written or printed, (), printed.value, b"", read_only))
 
     def _printed(self, layer: Layer) -> None:
-        """What a template printed. Its lists count as written where they are plain text."""
-        stack, values = self._stack, layer.values
-        written = dict(toleration_lists(layer.document.get(layer.path)))
-        lists = dict(toleration_lists(values))
-        filled = [
-            path
-            for path in written | lists
-            if layer.read_only is PRINTED_BY_TEMPLATE or written.get(path) != lists.get(path)
-        ]
-        sources = [one for path in filled for one in self._state_value(layer, path)]
-        unknown = tuple(unknown_paths(values))
-        within_lists = (p for p, one in walk(values) if whole_list(p) and is_unknown(one))
-        self._unknown += [
-            (len(stack.layers) + len(sources), path, layer.document.place(layer.where(path)))
-            for path in (*unknown, *within_lists)
-        ]
-        rest = values = guessed(values)
-        for source in sources:
-            rest = _without(rest, source.mount)
-        layer = replace(
-            layer,
-            values=rest,
-            text=as_json(values),
-            read_only=PRINTED_BY_TEMPLATE if len(filled) > len(sources) else layer.read_only,
-            hidden=Hidden(layer.document.file, unknown) if unknown else None,
+        stack, printed = (
+            self._stack,
+            PrintedValues(layer, self._spec.environment, self._folder.tree),
         )
-        place = layer.document.place(layer.where(filled[0]) if filled else ())
-        variant = Variant(f"the list that {place} prints", place, frozenset(["template"]))
-        with stack.varying(variant if filled and self._spec.environment.siblings else None):
-            stack.layers += [layer, *sources]
-
-    def _state_value(self, layer: Layer, path: KeyPath) -> Iterator[Layer]:
-        """The list of the environment that a template prints here. The proof settles if it does."""
-        environment, entries = self._spec.environment, dig(layer.values, path)
-        place = layer.document.place(layer.where(path))
-        lines = self._folder.tree.read(place.file).decode(errors="replace").split("\n")
-        near = " ".join(lines[max(0, (place.line or 1) - 2) : (place.line or 1) + 1])
-        equal = [at for at, one in walk(environment.state_values) if one == (entries or [])]
-        named = [at for at in equal if re.search(rf'(Values\.|"){re.escape(dotted(at))}\b', near)]
-        if len(named) == 1 and not is_unknown(entries) and all(isinstance(s, str) for s in path):
-            origin = environment.origin(named[0])
-            values = {} if entries is None else placed({}, path, entries)
-            yield Layer(origin.document, origin.path, values, b"", origin.read_only, path)
+        with stack.varying(printed.variant()):
+            stack.layers += printed.layers()
+        within_lists = (at for at, one in walk(layer.values) if whole_list(at) and is_unknown(one))
+        self._unknown += [
+            (len(stack.layers) - 1, path, layer.document.place(layer.where(path)))
+            for path in (*unknown_paths(layer.values), *within_lists)
+        ]
 
     def _assign(self, at: KeyPath) -> None:
         spec, stack, place = self._spec, self._stack, self._spec.place(*at)
@@ -183,13 +152,6 @@ class HelmfileValues:
         else:
             return None
         return variant and replace(variant, file=absent and join(self._folder.path, absent))
-
-
-def _without(values: dict[str, Any], path: KeyPath) -> dict[str, Any]:
-    first, *rest = path
-    if not rest or not isinstance(values.get(str(first)), dict):
-        return {key: value for key, value in values.items() if rest or key != first}
-    return values | {str(first): _without(values[str(first)], tuple(rest))}
 
 
 def _values_file(folder: Location, name: str, *, optional: bool) -> str | None:

@@ -156,3 +156,10 @@ def test_a_cluster_has_to_name_an_environment_that_exists(fleet):
 @pytest.mark.parametrize("text", ['%s{{ exec "more" list }}', '%s  - {{ exec "more" list }}'])
 def test_releases_that_a_command_prints_are_unreadable(fleet, text):
     assert complaint(fleet.write(FILE, text % RELEASES)).startswith(f"{FILE}:5: git does not")
+
+
+def test_no_shared_list_overrides_a_block_that_another_environment_may_fill(fleet):
+    fleet.write(FILE, ENVIRONMENTS + RELEASES.replace("]", ", shared.yaml]"))
+    fleet.write("prod.yaml", {"app": {"a": 1}}).write("shared.yaml", {"a": 1})
+    fleet.write(VALUES, "{{ toYaml .Values.app }}").configure(helmfile={"environment": "prod"})
+    assert codes(fleet) == ["gap", "no-path"]

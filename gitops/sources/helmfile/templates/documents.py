@@ -91,4 +91,4 @@ def editable_documents(file: Location) -> Sequence[Document]:
 
 
 def toleration_lists(value: Any) -> Iterator[tuple[KeyPath, Any]]:
-    return ((at, one) for at, one in walk(value) if at and "oleration" in str(at[-1]))
+    return ((at, one) for at, one in walk(value) if at and str(at[-1]).endswith("olerations"))
