@@ -1,10 +1,8 @@
 """Every source of every cluster, read at one tree and judged."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from functools import partial
 
 from gitops.catalog.unknown import UnknownResource
 from gitops.config.settings import ClusterConfig
@@ -25,9 +23,8 @@ from gitops.model.slots import PodField, Slot
 from gitops.model.workloads import LoadBalancer, Ref, Role
 from gitops.planner.options import Progress
 from gitops.sources.discovery.discover import Discovered
+from gitops.sources.side_by_side import ask
 from gitops.sources.source import Reading, Source, read_source
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,9 +124,8 @@ class Evaluation:
     def probe(self, verdicts: Iterable[Verdict], field: PodField = PodField.TOLERATIONS) -> None:
         """Finds the slots of these workloads."""
         wanted = grouped((self.source_of(verdict), verdict.workload.ref) for verdict in verdicts)
-        self._slots[field] |= _ask(
-            "Probing", wanted, lambda s: s.slots(self.tree, {*wanted[s]}, field), self._progress
-        )
+        shown = partial(self._progress, "Probing")
+        self._slots[field] |= ask(wanted, lambda s: s.slots(self.tree, {*wanted[s]}, field), shown)
 
     def slots(self, source: Source, field: PodField) -> tuple[Slot, ...]:
         if source not in self._slots[field]:
@@ -195,26 +191,7 @@ class Evaluation:
 def read_sources(
     task: str, sources: Iterable[Source], tree: Tree, progress: Progress
 ) -> dict[Source, Reading]:
-    return _ask(task, sources, lambda source: read_source(source, tree), progress)
-
-
-def _ask(
-    task: str, sources: Iterable[Source], question: Callable[[Source], T], progress: Progress
-) -> dict[Source, T]:
-    """Asks the sources that run a program side by side."""
-    sources = list(sources)
-    slow = [source for source in sources if source.slow]
-    pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
-    try:
-        futures = {source: pool.submit(question, source) for source in slow}
-        if slow:
-            progress(task, 0, len(slow))
-        answers = {source: question(source) for source in sources if not source.slow}
-        for done, _ in enumerate(as_completed(futures.values())):
-            progress(task, done + 1, len(slow))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return {s: futures[s].result() if s.slow else answers[s] for s in sources}
+    return ask(sources, lambda source: read_source(source, tree), partial(progress, task))
 
 
 def _labelling(
