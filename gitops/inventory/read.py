@@ -47,6 +47,8 @@ class Inventory:
     """Those that the config lists under `pools`."""
     left_out: frozenset[str] = frozenset()
     """Those that it names after `!`."""
+    clusters: tuple[str, ...] = ()
+    """Those that the pools name."""
 
 
 def read_inventory(
@@ -84,7 +86,8 @@ def read_inventory(
         if name != pool.name or builder.taints_unknown != pool.taints_unknown:
             pool = replace(pool, name=name, taints_unknown=builder.taints_unknown)
         pools.append(pool)
-    return Inventory(tuple(pools), tuple(findings), frozenset(files), left_out)
+    clusters = sorted({one.pool.cluster for one in readers.imported if one.pool.cluster})
+    return Inventory(tuple(pools), tuple(findings), frozenset(files), left_out, tuple(clusters))
 
 
 def _files(

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from gitops.files.tree import Tree
+from gitops.files.globs import YAML_SUFFIXES, find
+from gitops.files.tree import Tree, join
 from gitops.model.edits import dig
 from gitops.model.errors import InputError
 from gitops.model.urls import identity
@@ -15,6 +16,7 @@ from gitops.sources.kinds import SourceKind
 from gitops.yamledit.documents import parse
 
 PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}|<<.*?>>")
+_VALUES: Final = re.compile(r"(?:[^/]*values[^/]*|(?:values|envs?|environments|clusters)/.*)\.ya?ml")
 
 
 @dataclass(slots=True)
@@ -25,6 +27,8 @@ class Layout:
     remotes: frozenset[str] = frozenset()
     charts: list[str] = field(default_factory=list)
     entries: dict[str, SourceKind] = field(default_factory=dict)
+    patches: set[str] = field(default_factory=set)
+    """The files that a kustomization applies to other objects."""
     _objects: dict[str, list[Any] | None] = field(default_factory=dict)
     _by_kind: dict[str, list[tuple[str, Any]]] = field(default_factory=dict)
 
@@ -59,6 +63,22 @@ class Layout:
     def add(self, file: str, kind: SourceKind) -> None:
         self.entries[file] = kind
         self._by_kind.clear()
+
+    def templates(self, chart: str, kinds: str) -> list[str]:
+        """The texts of a chart's templates that have one of these kinds, which are a pattern."""
+        texts = map(self.text, self.files_in(join(chart, "templates")))
+        return [text for text in texts if re.search(rf"(?m)^\s*kind:\W+({kinds})\b", text)]
+
+    def values_of(self, chart: str) -> list[str]:
+        """The values files that lie in a chart."""
+        files = {file: posixpath.relpath(file, chart) for file in self.files_in(chart)}
+        return [file for file, inner in files.items() if _VALUES.fullmatch(inner)]
+
+    def files_in(self, folder: str) -> list[str]:
+        """The YAML at any depth."""
+        with contextlib.suppress(InputError):  # There is none.
+            return find(self.tree, folder, YAML_SUFFIXES, lambda _: False)
+        return []
 
     def is_own(self, url: str) -> bool:
         """By its name alone, so that a fork has the layout of its upstream."""
