@@ -1,7 +1,6 @@
 """`init`. It only ever creates files."""
 
 import json
-import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -23,7 +22,7 @@ from gitops.onboarding.config_text import config_text
 from gitops.onboarding.proposal import PoolSet, ProposedConfig
 from gitops.planner.pools import plan_pools
 from gitops.report.data import SCHEMA
-from gitops.report.onboarding import outcome_text, proposal_data, proposal_text
+from gitops.report.onboarding import outcome_text, pools_advice, proposal_data, proposal_text
 
 if TYPE_CHECKING:
     from gitops.onboarding.drafts import PoolDraft
@@ -87,11 +86,8 @@ def init(
                 "holds them, or draft pools from a cluster with `poolsync init --live`."
             )
         files = {_CONFIG: config_text(proposal), **files}
-        if not pools:
-            advice = "No pools were found. List their files under pools, or draft them from nodes."
-            advice += " Do that for each cluster." if proposal.clusters else ""
-            which = [f" --cluster {shlex.quote(str(c.name))}" for c in proposal.clusters[:1]]
-            command = f"poolsync init --live{drafting.repeated}{''.join(which)}"
+        if proposal.without_pools:
+            advice = f"{advice} {pools_advice(proposal, drafting.repeated)}".strip()
         elif not workloads:
             advice = "No workloads were found. List them under manifests or releases."
             command = f"poolsync check{drafting.checking.repeated}" if drafting.live else command
@@ -122,8 +118,6 @@ def _drafted(
     configs = {config.name: config for config in load_config(tree).clusters}
     config = configs[_chosen(drafting.cluster, list(configs))]
     paths = [listed.path for listed in config.pools]
-    if proposal:  # Its text names a folder for the drafts even before there is one.
-        paths = [path for one in (*proposal.shared.pools, *section.pools) for path in one.paths]
     drafts, settled = _drafts(tree, drafting, config)
     if proposal:
         section.rules, section.operators = settled.rules, settled.operators

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gitops.derive.operator_entry import catalog_text
 from gitops.model.wording import listed, printable
 from gitops.onboarding.proposal import ConfigSection, ProposedConfig, ProposedRelease
-from gitops.yamledit.emit import scalar
+from gitops.yamledit.emit import Style, dump, flow, scalar
 
 _HEAD = """\
 # What poolsync reads. Paths are relative to this file.
@@ -24,13 +24,23 @@ _TAIL = """
 # accept:
 #   - {code: wildcard, match: {name: coredns}, reason: the provider manages it}
 """
+_NO_POOLS = """\
+# `check` fails until each cluster has pools. There are three ways to get them:
+# 1. From the repository that defines them. One line here serves all clusters.
+#      pools: [{git: https://git.example.com/infra, ref: main, path: eks/}]
+# 2. From the nodes: run `poolsync init --live`, and list the folder that it fills.
+# 3. From a file that you write, with one of these for each pool, and `pools: [pools.yaml]`:
+#      apiVersion: poolsync.dev/v1
+#      kind: Pool
+#      metadata: {name: batch}
+#      spec: {taints: ["dedicated=batch:NoSchedule"]}
+"""
+_UNANSWERED = "# ApplicationSets ask Argo CD for its clusters. Say what it has, labels included:"
 
 
 def config_text(proposal: ProposedConfig) -> str:
-    lines = ["", *_section(proposal.shared, "")]
-    if not any(section.has_pools for section in proposal.sections):
-        lines += ["# No pools were found. `poolsync init --live` drafts them from a cluster."]
-        lines += [] if proposal.clusters else ["pools: [pools/]"]
+    lacking = proposal.without_pools
+    lines = ["", *(_NO_POOLS.splitlines() if lacking else ()), *_section(proposal.shared, "")]
     if not any(section.deploys for section in proposal.sections):
         lines += ["# No workloads were found. List them:", "# manifests: [manifests/]"]
     if any(not r.namespace for section in proposal.sections for r in section.releases):
@@ -39,8 +49,14 @@ def config_text(proposal: ProposedConfig) -> str:
         lines += ["clusters:  # each adds to the lists above, if there are any"]
     for cluster in proposal.clusters:
         lines += [f"  - name: {scalar(cluster.name)}", *_section(cluster, "    ")]
-        if not cluster.has_pools and not proposal.shared.has_pools:
-            lines += [f"    pools: [{scalar(f'pools/{cluster.name}/', in_flow=True)}]"]
+        if cluster in lacking and len(lacking) < len(proposal.clusters):
+            lines += ["    # Its pools were not found."]
+    if proposal.unanswered:
+        answer = dump({"applicationSets": {"*": [proposal.unanswered]}})
+        lines += [_UNANSWERED, *(f"# {line}" for line in answer.splitlines())]
+    if proposal.agents:
+        lines += ["# These hold a DaemonSet, and are not judged:"]
+        lines += [f"#   {printable(path)}" for path in proposal.agents]
     if operators := [entry for section in proposal.sections for entry in section.operators]:
         lines += [
             "# These kinds own DaemonSets in the cluster.",
@@ -60,6 +76,8 @@ def _section(section: ConfigSection, margin: str) -> Iterator[str]:
         "releases": [line for release in section.releases for line in _release(release)],
         "rules": [f"- {rule}  # It owns a DaemonSet in the cluster." for rule in section.rules],
     }
+    for key, value in section.settings.items():
+        yield f"{margin}{key}: {flow(value, '', Style())}"
     for key, lines in lists.items():
         if lines:
             yield f"{margin}{key}:"

@@ -20,7 +20,8 @@ class SkipReason(StrEnum):
     )
     LONE_CHART = "a chart without evident values. If it is installed, add it under releases"
     LONE_VALUES = "values of no evident release. If they are in use, add them under releases"
-    NO_POOLS = "a cluster whose pools were not found. Add it under clusters, with its pools"
+    PATCH = "a patch that no kustomization applies"
+    NO_CLUSTER = "an overlay for none of the clusters. If one uses it, add it under its manifests"
     NO_WORKLOADS = "pools of a cluster whose workloads were not found. Add both under clusters"
 
 
@@ -33,6 +34,10 @@ class PoolSet:
     names: tuple[str, ...]
     home: str
     """The one path that says whose they are."""
+    cluster: str | None = None
+    """The cluster that they name."""
+    among_others: bool = False
+    """Whether the same paths hold pools of other clusters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +71,8 @@ class ConfigSection:
     pools: list[PoolSet] = field(default_factory=list)
     manifests: list[EntryPoint] = field(default_factory=list)
     releases: list[ProposedRelease] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Further keys of the config."""
     rules: tuple[Rule, ...] = ()
     operators: tuple[dict[str, Any], ...] = ()
     """Entries for the catalogue, which all clusters share."""
@@ -86,7 +93,16 @@ class ProposedConfig:
     shared: ConfigSection
     clusters: tuple[ConfigSection, ...]
     passed_over: dict[str, SkipReason]
+    agents: tuple[str, ...] = ()
+    """The paths among those that hold a DaemonSet."""
+    unanswered: dict[str, Any] | None = None
+    """A cluster for `applicationSets` to fill in, if a generator asks for what git lacks."""
 
     @property
     def sections(self) -> tuple[ConfigSection, ...]:
         return (self.shared, *self.clusters)
+
+    @property
+    def without_pools(self) -> list[ConfigSection]:
+        lacking = (one for one in self.clusters or [self.shared] if not one.has_pools)
+        return [] if self.shared.has_pools else [*lacking]

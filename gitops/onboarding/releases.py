@@ -6,30 +6,42 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, Final
 
-from gitops.files.tree import FileKind, join
+from gitops.files.tree import join
 from gitops.model.pools import OWN_KINDS
 from gitops.onboarding.clusters import cluster_of, words
 from gitops.onboarding.proposal import ProposedRelease, SkipReason
-from gitops.onboarding.scan import Scan, folder_of
+from gitops.onboarding.scan import CLUSTER_FOLDERS, ENVIRONMENT, Scan, folder_of, is_below
+from gitops.sources.discovery.named_paths import DEPLOYS_MORE
 from gitops.terraform.listing import named_files
 
 _FIRST: Final = frozenset(("common", "base", "default", "defaults", "shared", "global"))
 _LAST: Final = frozenset(("secret", "secrets", "enc", "sops"))
 _NEUTRAL: Final = frozenset(("values", "helm", "yaml", "yml")) | _FIRST | _LAST
 _POOLS: Final = "|".join(kind for _, kind in OWN_KINDS)
+_NO_CLUSTER: Final = re.compile(r"example|sample|schema|lint|^ci$")
 _FILLED_IN: Final = re.compile(r"\s*\$\{\w+\}\s*")
+
+
+def named_by_values(found: Scan, used: Collection[str]) -> list[str]:
+    """A chart of Applications has one values file for each cluster, as may any other."""
+    names: set[str] = set()
+    for chart in _unused(found, used)[0]:
+        own = _variants(found, chart)
+        own = own if _deploys(found, chart) else [n for n in own if ENVIRONMENT.fullmatch(n)]
+        names.update(own if len(own) > 1 else ())
+    return sorted(names)
 
 
 def local_releases(
     found: Scan, used: Collection[str], clusters: Sequence[str]
 ) -> Iterator[tuple[str | None, ProposedRelease]]:
     """The charts that nothing refers to, each with its cluster if its values differ by cluster."""
-    parts = {part for chart in found.charts for part in _local_dependencies(found, chart)}
-    charts = [c for c in found.charts if c not in used and c not in parts and _installs(found, c)]
+    charts, above = _unused(found, used)
+    found.passed_over |= {f"{chart}/": SkipReason.LONE_CHART for chart in above}
     for chart in charts:
         name, own = _name(found, chart), join(chart, "values.yaml")
         release = partial(
-            ProposedRelease, name, chart, renders_pools=_renders(found, chart, _POOLS)
+            ProposedRelease, name, chart, renders_pools=bool(found.templates(chart, _POOLS))
         )
         layers: dict[str | None, list[str]] = {}
         for file in found.values:
@@ -39,7 +51,7 @@ def local_releases(
             extra = _further_words(file, chart, name, cluster, alone=len(found.charts) == 1)
             if extra or (extra is not None and found.objects(file) is None):
                 found.passed_over[file] = SkipReason.LONE_VALUES
-            elif extra is not None and (folder_of(file) == chart or _is_loose(found, file)):
+            elif extra is not None and (is_below(file, chart) or _is_loose(found, file)):
                 layers.setdefault(cluster, []).append(file)
         shared = layers.pop(None, [])
         if _are_alternatives(shared):
@@ -55,7 +67,7 @@ def local_releases(
             continue
         if shared:
             yield None, release(_in_order(shared, []))
-        elif _renders(found, chart, f"DaemonSet|Application(Set)?|HelmRelease|{_POOLS}"):
+        elif _deploys(found, chart) or found.templates(chart, f"DaemonSet|{_POOLS}"):
             yield None, release((own,) if found.text(own) else ())
         else:
             found.passed_over[f"{chart}/"] = SkipReason.LONE_CHART
@@ -68,6 +80,32 @@ def templated_releases(found: Scan) -> Iterator[ProposedRelease]:
             case [{"kind": "Application", "metadata": {"name": str(name)}, "spec": dict(spec)}]:
                 if release := _templated(found, file, name, spec):
                     yield release
+
+
+def _unused(found: Scan, used: Collection[str]) -> tuple[list[str], list[str]]:
+    """The charts to start from, and those that would deploy the same again."""
+    parts = {part for chart in found.charts for part in _local_dependencies(found, chart)}
+    charts = [c for c in found.charts if c not in used and c not in parts and _installs(found, c)]
+    varied = [c for c in charts if _deploys(found, c) and len(_variants(found, c)) > 1]
+    # Where each cluster has its values, the chart above is only there to pick them.
+    first = found.graph.outermost({chart: chart for chart in varied})
+    covered = set().union(*first.values())
+    others = found.graph.outermost({chart: chart for chart in charts if chart not in covered})
+    beside = [chart for chart, files in others.items() if covered.isdisjoint(files)]
+    return sorted([*first, *beside]), [chart for chart in others if chart not in beside]
+
+
+def _deploys(found: Scan, chart: str) -> bool:
+    return bool(found.graph.edges[chart] or found.templates(chart, DEPLOYS_MORE))
+
+
+def _variants(found: Scan, chart: str) -> list[str]:
+    """What sets each of a chart's values files apart, as `prod` in `values-prod.yaml`."""
+    usual = _NEUTRAL | {*words(_name(found, chart)), *CLUSTER_FOLDERS}
+    files = (file for file in found.values if is_below(file, chart))
+    inner = (words(posixpath.relpath(file, chart)) for file in files)
+    names = {"-".join(word for word in own if word not in usual) for own in inner}
+    return sorted(name for name in names if name and not _NO_CLUSTER.search(name))
 
 
 def _templated(found: Scan, file: str, name: str, spec: dict[str, Any]) -> ProposedRelease | None:
@@ -108,14 +146,14 @@ def _further_words(
     """What a file's name says beyond whose values it holds. None if it is not this chart's."""
     folders, said = file.split("/")[:-1], set(words(posixpath.basename(file)))
     named = set(words(name)) <= said and any("values" in words(step) for step in file.split("/"))
-    placed = folder_of(file) == chart or (name in folders and "values" in words(file))
+    placed = is_below(file, chart) or (name in folders and "values" in words(file))
     if not (named or placed or (alone and "values" in words(file))):
         return None
     return said - _NEUTRAL - {*words(name), *words(cluster or "")}
 
 
 def _is_loose(found: Scan, file: str) -> bool:
-    return folder_of(file) not in found.charts
+    return not any(is_below(file, chart) for chart in found.charts)
 
 
 def _are_alternatives(files: list[str]) -> bool:
@@ -146,10 +184,3 @@ def _installs(found: Scan, chart: str) -> bool:
 def _local_dependencies(found: Scan, chart: str) -> list[str]:
     paths = re.findall(r"file://([^\s\"'},]+)", found.text(join(chart, "Chart.yaml")))
     return [posixpath.normpath(join(chart, path)) for path in paths]
-
-
-def _renders(found: Scan, chart: str, kinds: str) -> bool:
-    """Whether a template of the chart has one of these kinds, which are a pattern."""
-    folder = join(chart, "templates")
-    names = found.tree.children(folder) if found.tree.kind(folder) is FileKind.FOLDER else []
-    return any(re.search(rf"kind: ({kinds})\b", found.text(join(folder, name))) for name in names)

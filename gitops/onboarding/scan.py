@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -15,16 +15,24 @@ from gitops.model.urls import identity
 from gitops.onboarding.proposal import SkipReason
 from gitops.repo.git import Git
 from gitops.repo.repository import remote_urls
+from gitops.sources.discovery.graph import DeployGraph
+from gitops.sources.discovery.named_paths import graph_of
 from gitops.sources.kinds import SourceKind, kind_of_file
-from gitops.sources.layout import Layout
+from gitops.sources.layout import Layout, strings_under
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 
-CLUSTER_FOLDERS: Final = ("clusters", "environments", "envs", "overlays")
+CLUSTER_FOLDERS: Final = ("clusters", "environments", "envs", "env", "overlays")
 """Each folder in one of these is named after a cluster. The first is the surest sign."""
+KUSTOMIZE: Final = (SourceKind.KUSTOMIZATION, SourceKind.COMPONENT)
+ENVIRONMENT: Final = re.compile(
+    r"(?i)prod(uction)?|prd|(pre|non)-?prod|stag(e|ing)|stg|dev(elopment)?|test(ing)?|qa|uat"
+    r"|integration|sandbox"
+)
 _ASIDE: Final = re.compile(
     r"(?i)examples?|samples?|tests?|testdata|fixtures|e2e|docs?|website|hack|benchmarks?"
     r"|archived?|deprecated|vendor|third[_-]party|node_modules|venv|templates"
 )
+_PATCH_KEYS: Final = ("patches", "patchesStrategicMerge", "patchesJson6902")
 _OBJECT: Final = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?(?:["']?apiVersion|\s*[\[{]\s*"|\{\w)""")
 _PROGRAM: Final = re.compile(rb"eksctl|ClusterConfig|[nN]ode_?(?:[gG]roup|[pP]ool)s|NodePool")
 
@@ -40,21 +48,43 @@ class Scan(Layout):
     values: list[str] = field(default_factory=list)
     """YAML that is no Kubernetes object, and so may be a chart's values."""
     passed_over: dict[str, SkipReason] = field(default_factory=dict)
+    ignored: set[str] = field(default_factory=set)
+    """By git."""
+    graph: DeployGraph = field(default_factory=lambda: DeployGraph({}))
+
+    def named_by(self, path: str) -> list[str]:
+        """The files and charts that a file or a chart names itself."""
+        return [str(node) for node in self.graph.edges.get(path, ())]
 
 
 def scan(tree: Tree) -> Scan:
     root = tree.store.root or tree.folder
-    found, ignored = Scan(tree, frozenset(map(identity, remote_urls(root)))), set()
+    found = Scan(tree, frozenset(map(identity, remote_urls(root))))
     if (root / ".git").exists():
         git = Git(tree.folder)
         listing = git.attempt("ls-files", "-oiz", "--exclude-standard", "--directory")
-        ignored = {name.rstrip("/") for name in listing.fields}
-    for file in _files(found, ".", ignored):
-        try:
-            _sort(found, file)
-        except InputError:
-            found.passed_over[file] = SkipReason.UNOPENED
+        found.ignored = {name.rstrip("/") for name in listing.fields}
+    paths = ["."] if tree.kind("Chart.yaml") else _walked(found)
+    met: set[str] = set()
+    while paths:
+        for path in paths:
+            met.add(path)
+            try:
+                _sort(found, path)
+            except InputError:
+                found.passed_over[path] = SkipReason.UNOPENED
+        found.graph = graph_of(found)
+        # What is deployed is no example or test, whatever its folder is called.
+        named = {path for node in met for path in found.named_by(node)} - met
+        paths = sorted(
+            p for p in named if not found.passed_over.keys().isdisjoint(folders_above(f"{p}/"))
+        )
     return found
+
+
+def folders_above(path: str) -> list[str]:
+    """Each with its slash."""
+    return [path[: slash.end()] for slash in re.finditer("/", path)]
 
 
 def folder_of(path: str) -> str:
@@ -65,37 +95,56 @@ def is_below(path: str, folder: str) -> bool:
     return folder == "." or f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
-def _files(found: Scan, folder: str, ignored: set[str]) -> Iterator[str]:
+def files_below(
+    found: Scan, folder: str, is_skipped: Callable[[str, list[str]], bool]
+) -> Iterator[str]:
+    """`is_skipped` is asked about each folder, with the names beside it."""
     tree = found.tree
     names = [n for n in tree.children(folder) if not n.startswith(".") and n not in CONFIG_NAMES]
-    if "Chart.yaml" in names:
-        found.charts.append(folder)
-        found.values += [join(folder, n) for n in names if re.search(r"values.*\.ya?ml$", n)]
-        return
-    for name in names:
-        path = join(folder, name)
+    for path in (join(folder, name) for name in names):
         try:
             # What a link leads to is met under its own name.
-            if path in ignored or tree.resolve(path) != path:
+            if path in found.ignored or tree.resolve(path) != path:
                 continue
             if tree.kind(path) is FileKind.FILE:
                 yield path
-            elif _is_aside(folder, name):
-                found.passed_over[f"{path}/"] = SkipReason.ASIDE
-            elif tree.kind(path) is FileKind.FOLDER:
-                yield from _files(found, path, ignored)
+            elif tree.kind(path) is FileKind.FOLDER and not is_skipped(path, names):
+                yield from files_below(found, path, is_skipped)
         except InputError:
             found.passed_over[path] = SkipReason.UNOPENED
 
 
-def _is_aside(folder: str, name: str) -> bool:
-    named_cluster = posixpath.basename(folder) in CLUSTER_FOLDERS and name != "templates"
+def _walked(found: Scan) -> list[str]:
+    """The files and the charts."""
+    charts = []
+
+    def is_skipped(folder: str, siblings: list[str]) -> bool:
+        if aside := _is_aside(folder, siblings):
+            found.passed_over[f"{folder}/"] = SkipReason.ASIDE
+        elif found.tree.kind(join(folder, "Chart.yaml")):
+            charts.append(folder)
+        return aside or folder in charts
+
+    return [*files_below(found, ".", is_skipped), *charts]
+
+
+def _is_aside(path: str, siblings: list[str]) -> bool:
+    """A `test` among clusters, or beside a `prod`, is a cluster."""
+    *above, name = path.split("/")
+    if ENVIRONMENT.fullmatch(name):
+        others = (one for one in siblings if one != name)
+        if {*above} & {*CLUSTER_FOLDERS} or any(map(ENVIRONMENT.fullmatch, others)):
+            return False
+    named_cluster = bool({*above[-1:]} & {*CLUSTER_FOLDERS}) and name != "templates"
     return bool(_ASIDE.fullmatch(name)) and not named_cluster
 
 
 def _sort(found: Scan, file: str) -> None:
     tree = found.tree
-    if file.endswith(VARIABLE_SUFFIXES):
+    if tree.kind(file) is FileKind.FOLDER:
+        found.charts.append(file)
+        found.values += found.values_of(file)
+    elif file.endswith(VARIABLE_SUFFIXES):
         found.variables.append(file)
     elif file.endswith(CODE_SUFFIXES):
         found.terraform.append(file)
@@ -113,6 +162,13 @@ def _sort(found: Scan, file: str) -> None:
         if entry is SourceKind.MANIFEST and not _OBJECT.search(data):
             entry = None  # Values may hold whole objects.
         if entry:
-            found.entries[file] = entry
+            found.add(file, entry)
+            found.patches.update(_patches(found, file) if entry in KUSTOMIZE else ())
         elif not format and file.endswith((".yaml", ".yml")):
             found.values.append(file)
+
+
+def _patches(found: Scan, file: str) -> Iterator[str]:
+    lists = [{key: body.get(key) for key in _PATCH_KEYS} for body in found.objects(file) or ()]
+    for path in strings_under((*_PATCH_KEYS, "path"), lists):
+        yield posixpath.normpath(join(folder_of(file), path))

@@ -16,7 +16,9 @@ from gitops.sources.kinds import SourceKind
 from gitops.yamledit.documents import parse
 
 PLACEHOLDER: Final = re.compile(r"\{\{.*?\}\}|\$\{[^}]*\}|<<.*?>>")
-_VALUES: Final = re.compile(r"(?:[^/]*values[^/]*|(?:values|envs?|environments|clusters)/.*)\.ya?ml")
+_VALUES: Final = re.compile(
+    r"(?:[^/]*values[^/]*|(?:values|envs?|environments|clusters)/.*)\.ya?ml"
+)
 
 
 @dataclass(slots=True)

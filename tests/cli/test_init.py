@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.builders import GPU_TAINT, daemonset, db_pool, gpu_pool, pool, resource, template
@@ -181,17 +183,17 @@ def test_each_variable_file_of_a_root_module_is_a_cluster(fleet):
     assert "prod-workers" in fleet.run("pools", "--cluster", "prod").out
 
 
-def test_clusters_that_lack_pools_or_workloads_are_named_and_left_out(fleet):
+def test_a_cluster_without_pools_is_listed_and_one_without_workloads_is_named(fleet):
     for name in ("east", "west"):
         fleet.write(f"clusters/{name}/agent.yaml", daemonset())
     fleet.write("tf/east/main.tf", NODE_GROUP).write("tf/tools/main.tf", NODE_GROUP)
     fleet.write("eksctl/west.jsonnet", "{}")
     config, passed_over = started(fleet)
-    assert config == {
-        "clusters": [{"name": "east", "pools": ["tf/east/*.tf"], "manifests": ["clusters/east/"]}]
-    }
+    assert config["clusters"] == [
+        {"name": "east", "pools": ["tf/east/*.tf"], "manifests": ["clusters/east/"]},
+        {"name": "west", "manifests": ["clusters/west/"]},
+    ]
     assert passed_over == {
-        "clusters/west/": "no-pools",
         "eksctl/west.jsonnet": "program",
         "tf/tools": "no-workloads",
     }
@@ -239,15 +241,14 @@ def test_without_workloads_in_git_the_next_step_judges_the_clusters(fleet, nodes
     assert "Context test: 3 nodes" in fleet.run(*command.split()[1:]).said
 
 
-def test_live_is_the_next_step_where_git_has_no_pools(fleet, nodes):
+def test_live_drafts_the_pools_of_each_cluster_of_a_starter(fleet, nodes):
     for name in ("east", "west"):
         fleet.write(f"clusters/{name}/agent.yaml", daemonset())
-    command = fleet.run("init", "-o", "json").json["next"].split()[1:]
+    command = re.search(r"`poolsync (init --live.*)`", fleet.run("init").out)[1].split()
     assert "east and west" in fleet.run("init", "--live").said
-    written = fleet.run(*command, "-o", "json").json["written"]
-    assert written == ["pools/east/general.yaml", "pools/east/gpu.yaml"]
-    assert fleet.run("init", "--live", "--cluster", "west").code == 0
-    assert gaps(fleet) == [("east", "agent", "gpu"), ("west", "agent", "gpu")]
+    result = fleet.run(*command, "-o", "json").json
+    assert result["written"] == ["pools/east/general.yaml", "pools/east/gpu.yaml"]
+    assert "Add pools/east/ under pools" in result["advice"]
 
 
 def test_live_drafts_no_pool_that_a_chart_renders(fleet, nodes):
