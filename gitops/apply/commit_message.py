@@ -53,8 +53,8 @@ def commit_message(plan: Plan) -> str:
         for edit in plan.edits
         for change in edit.changes
     ]
-    if plan.pools_from:
-        paragraphs.append(_wrapped(plan.pools_from))
+    if origin := plan.pools_from():
+        paragraphs.append(_wrapped(origin))
     return "\n\n".join([subject(plan), *paragraphs, *_left_as_it_is(plan)]) + "\n"
 
 

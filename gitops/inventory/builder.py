@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Final
 
@@ -40,6 +40,8 @@ class PoolBuilder:
         self.warnings: list[Finding] = []
         self.maker: str | None = None
         """What tells it from a pool of the same name that the same files make elsewhere."""
+        self.unless: Callable[[Pool], bool] | None = None
+        """If it only stands in for another pool: what that one is known by."""
 
     @classmethod
     def named(

@@ -9,11 +9,10 @@ from gitops.inventory.field import Field
 from gitops.model.errors import Place
 from gitops.model.pools import NODES, OWN_KINDS, Pool
 
-OWN_FORMATS: Final = ("karpenter", "openshift")
+OWN_FORMATS: Final = ("karpenter", "openshift", "compute-class")
 """Those of `OWN_KINDS`."""
 
 _UNREAD: Final = {
-    "cloud.google.com": ("ComputeClass",),
     "deckhouse.io": ("NodeGroup",),
     "container.cnrm.cloud.google.com": ("ContainerNodePool",),
     "eks.services.k8s.aws": ("Nodegroup",),

@@ -17,6 +17,7 @@ from gitops.inventory.field import Field
 from gitops.inventory.formats import (
     aks,
     cluster_api,
+    compute_class,
     eks,
     eksctl,
     gke,
@@ -54,6 +55,7 @@ def _read_terraform_json(document: Field) -> Iterator[PoolBuilder | Field]:
 _ALONE: Final[dict[str, Callable[[Field], Iterator[PoolBuilder | Field]]]] = {
     "aws": eks.read_cli,
     "az": aks.read_cli,
+    "compute-class": compute_class.read,
     "config-connector": gke.read_config_connector,
     "eksctl": eksctl.read,
     "gcloud": gke.read_cli,
@@ -80,6 +82,7 @@ class PoolReaders:
         self.errors: list[InputError] = []
         self._recognised: set[str] = set()
         """The files in which a document had a known format."""
+        self._autoscalers: list[Field] = []
         self._waiting: defaultdict[str, list[Field]] = defaultdict(list)
 
     def read(self, tree: Tree, texts: Mapping[str, str], named: Collection[str]) -> None:
@@ -103,6 +106,18 @@ class PoolReaders:
                     self.errors.append(error)
         self._read_waiting()
         self._read_deployed()
+        for autoscaler in self._autoscalers:
+            with self.noting():
+                openshift.scale(self.imported, autoscaler)
+        self._drop_stand_ins()
+
+    def _drop_stand_ins(self) -> None:
+        if any(one.unless for one in self.imported):
+            real = [one.pool for one in self.imported if not one.unless]
+            real += (one.pool for one in self.declared)
+            self.imported = [
+                b for b in self.imported if not (b.unless and any(map(b.unless, real)))
+            ]
 
     def _read_deployed(self) -> None:
         seen = self._deployed.seen_through
@@ -145,6 +160,8 @@ class PoolReaders:
             _require_name(document)
         if format == NATIVE:
             self.declared.append(read_pool(document, self.catalog))
+        elif document["kind"].value == openshift.AUTOSCALER:
+            self._autoscalers.append(document)
         elif format in _ALONE:
             for found in _ALONE[format](document):
                 self._take(in_its_cluster(found, document, format))

@@ -14,6 +14,8 @@ from gitops.yamledit.text import decode
 _KINDS: Final[dict[str, tuple[str, tuple[str, ...]]]] = {
     "karpenter.sh": ("karpenter", ("NodePool", "Provisioner")),
     "machine.openshift.io": ("openshift", ("MachineSet",)),
+    "autoscaling.openshift.io": ("openshift", ("MachineAutoscaler",)),
+    "cloud.google.com": ("compute-class", ("ComputeClass",)),
     "eksctl.io": ("eksctl", ("ClusterConfig",)),
     "kops.k8s.io": ("kops", ("InstanceGroup", "Cluster")),
     "kops": ("kops", ("InstanceGroup", "Cluster")),
@@ -32,12 +34,12 @@ _HCL_POOLS: Final = re.compile(
     r"|azurerm_kubernetes_cluster(?:_node_pool)?|aws_autoscaling_group)\b"
     r"|^\s*(?:(?:eks|self)_managed_node_groups|node_groups|worker_groups|node_pools|agents_size"
     r"|fargate_profiles|(?:cluster_)?compute_config)\s*[={]"
-    r'|^\s*source\s*=\s*"[^"\n]*(?:node-group|node-pool)|kind\W+(?:NodePool|Provisioner)\b',
+    r'|^\s*source\s*=\s*"[^"\n]*(?:node-group|node-pool)|kind\W+(?:NodePool|Provisioner|ComputeClass)\b',
     re.MULTILINE,
 )
 _WORTH_PARSING: Final = re.compile(
     rf"{POOL_WORDS.pattern}|poolsync\.dev|x-k8s\.io|machine\.openshift\.io|cnrm\.cloud"
-    r"|terraform_version|nodegroupName|fargateProfileName",
+    r"|ComputeClass|terraform_version|nodegroupName|fargateProfileName",
     re.MULTILINE,
 )
 
@@ -45,8 +47,9 @@ _WORTH_PARSING: Final = re.compile(
 def pool_format(data: bytes, file: str) -> str | None:
     """The format in which a file holds pools, or None. Most files are ruled out unparsed.
 
-    It is one of poolsync, karpenter, openshift, eksctl, kops, cluster-api, config-connector,
-    terraform, terraform-json, aws, gcloud, az and nodes. What does not parse gives None.
+    It is one of poolsync, karpenter, openshift, compute-class, eksctl, kops, cluster-api,
+    config-connector, terraform, terraform-json, aws, gcloud, az and nodes.
+    What does not parse gives None.
     """
     try:
         text = decode(data, file)
@@ -126,4 +129,4 @@ def _is_pool(value: Mapping[str, Any], format: str) -> bool:
         )
     if format == "terraform-json":
         return bool(re.search(r"node_(?:group|pool)|_(?:container|kubernetes)_cluster", str(value)))
-    return kind == "Pool" if format == NATIVE else (format, kind) != ("kops", "Cluster")
+    return kind == "Pool" if format == NATIVE else kind not in ("Cluster", "MachineAutoscaler")

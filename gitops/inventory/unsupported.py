@@ -13,7 +13,7 @@ POOL_WORDS: Final = re.compile(
     r"|(?:node|agent|machine|worker)[_-]?(?:pool|group)s?[\"']?\s*[:=]\s*(?:$|[\[{])"
     r"|(?:instance|machine)_?types?[\"']?\s*[:=]|vm_?size"
     r"|kind\W+(?:\w*(?:NodePool|NodeGroup|MachinePool)|Pool|Provisioner|ClusterConfig"
-    r"|InstanceGroup|MachineDeployment|Node)\b",
+    r"|InstanceGroup|MachineDeployment|MachineSet|ComputeClass|Node)\b",
     re.MULTILINE,
 )
 """Matches in the text of any file that may hold a pool."""

@@ -1,7 +1,7 @@
 """The one value that every command and the controller consume."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from gitops.model.coverage import Coverage
@@ -177,10 +177,10 @@ class Plan:
     def is_foreign(self, file: str) -> bool:
         return any(f"{file}/".startswith(f"{mount}/") for mount in self.mounts)
 
-    @property
-    def pools_from(self) -> str:
+    def pools_from(self, quote: Callable[[object], str] = str) -> str:
         """The revisions that it rests on, as a sentence. Empty if all pools are the fleet's own."""
-        return f"Pools from {listed(self.pool_repositories, 12)}." if self.pool_repositories else ""
+        named = listed(map(quote, self.pool_repositories), 12)
+        return named and f"Pools from {named}."
 
     def in_repository(self, file: str) -> str:
         """A file's name as git spells it. Another repository's keeps its address."""

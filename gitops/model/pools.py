@@ -15,11 +15,14 @@ from gitops.model.taints import Taint
 HOURS_A_MONTH: Final = 730
 NATIVE: Final = "poolsync"
 NODES: Final = "nodes"
+COMPUTE_CLASS_LABEL: Final = "cloud.google.com/compute-class"
 OWN_KINDS: Final = frozenset(
     [
         ("karpenter.sh", "NodePool"),
         ("karpenter.sh", "Provisioner"),
         ("machine.openshift.io", "MachineSet"),
+        ("autoscaling.openshift.io", "MachineAutoscaler"),
+        ("cloud.google.com", "ComputeClass"),
     ]
 )
 """The API group and kind of the objects that make nodes for the cluster that they stand in."""

@@ -39,8 +39,11 @@ def counts(plan: Plan) -> dict[str, int]:
 
 
 def account(plan: Plan, quote: Quote = str) -> str:
-    """How much was judged, accepted and not judged. Empty if all was judged, and none accepted."""
-    return account_of(judged(plan), plan.accepted, plan.not_judged, quote) if plan.clusters else ""
+    """What the verdict rests on. Empty if all is the fleet's own, and judged, and none accepted."""
+    extent = (
+        account_of(judged(plan), plan.accepted, plan.not_judged, quote) if plan.clusters else ""
+    )
+    return f"{extent} {plan.pools_from(quote)}".strip()
 
 
 def account_of(

@@ -32,8 +32,8 @@ def pools_text(page: TerminalPage, plan: Plan) -> None:
             _rows(page, "labels", [label for label in labels if not label.startswith(_KUBELET)])
     findings_text(page, plan.findings)
     page.heading(f"{counted(sum(len(c.pools) for c in plan.clusters), 'pool')}.")
-    if plan.pools_from:
-        page.paragraph(plan.pools_from)
+    if origin := plan.pools_from():
+        page.paragraph(origin)
 
 
 _KUBELET = ("kubernetes.io/", "beta.kubernetes.io/", "node.kubernetes.io/instance-type")

@@ -149,7 +149,7 @@ def test_prune_keeps_what_any_cluster_waives(fleet, config):
 
 def test_prune_keeps_all_beside_a_pool_that_was_not_judged_though_that_is_off(fleet):
     fleet.sync()
-    fleet.write("manifests/nodes.yaml", resource("cloud.google.com/v1", "ComputeClass", "gpu"))
+    fleet.write("manifests/nodes.yaml", resource("deckhouse.io/v1", "NodeGroup", "gpu"))
     plan = fleet.pools(pool()).configure(severity={"unjudged": "off"}).plan(prune=True)
     assert (plan.edits, plan.findings) == ((), ())
     assert [(finding.code, finding.fixable) for finding in plan.off] == [("unjudged", False)]

@@ -186,7 +186,7 @@ def test_two_forms_of_one_pool_are_unjudged(based):
 
 
 def test_a_pool_of_a_kind_without_a_reader_is_unjudged_until_a_pool_describes_it(based):
-    based.write("manifests/nodes.yaml", resource("cloud.google.com/v1", "ComputeClass", "spot"))
+    based.write("manifests/nodes.yaml", resource("deckhouse.io/v1", "NodeGroup", "spot"))
     assert based.findings() == [("unjudged", "spot")]
     assert based.pools(pool(), pool("spot")).findings() == []
 

@@ -65,6 +65,11 @@ additions:
     - whenLabelled: {cloud.google.com/compute-class: "*"}
       conditionalTaints: ["cloud.google.com/compute-class={value}:NoSchedule"]
 
+  # The node pools that GKE makes for a ComputeClass. The cluster's default class has no taint.
+  gke-compute-class:
+    - whenLabelled: {cloud.google.com/compute-class: "*"}
+      taints: ["cloud.google.com/compute-class={value}:NoSchedule"]
+
   eks-fargate:
     - labels: {eks.amazonaws.com/compute-type: fargate}
       taints: ["eks.amazonaws.com/compute-type=fargate:NoSchedule"]
