@@ -114,7 +114,9 @@ class Mounting:
             return found
         git = Git(store.root)
         head = git.attempt("rev-parse", "--quiet", "--verify", "HEAD")
-        modified = bool(git.attempt("status", "--porcelain").output)
+        # In CI, the fleet's clone often lies within this one.
+        changed = (row[3:] for row in git.attempt("status", "--porcelain", "-z").fields)
+        modified = any(not (store.root / path / ".git").exists() for path in changed)
         return replace(found, commit=head.text if head.ok else None, modified=modified)
 
     def _fetched(self, url: str, ref: str) -> PoolRepository:

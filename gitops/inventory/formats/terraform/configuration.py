@@ -7,6 +7,7 @@ from typing import Final
 
 from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field
+from gitops.inventory.formats.terraform.clusters import Clusters
 from gitops.inventory.formats.terraform.published import known_module, read_call
 from gitops.inventory.formats.terraform.resources import (
     LAUNCH_TYPES,
@@ -38,8 +39,11 @@ def read(
     roots, errors, unused = root_modules(files, paths, named, _WORTH_PARSING)
     yield from errors
     for root in roots:
-        for found in resource_instances(root, _matters, LAUNCH_TYPES):
-            yield from [found] if isinstance(found, InputError) else _pools(found)
+        walked = list(resource_instances(root, _matters, LAUNCH_TYPES))
+        lists = [found for found in walked if not isinstance(found, InputError)]
+        clusters = Clusters(_resource(one) for instances in lists for one in instances)
+        for found in walked:
+            yield from [found] if isinstance(found, InputError) else _pools(found, clusters)
     for file in unused:
         if words := POOL_WORDS.search(text := files.text(file)):
             yield InputError(
@@ -61,14 +65,19 @@ def _matters(module: Module, block: Block) -> bool:
     return known or bool(POOL_TYPE.search(type)) or "taint" in block.text.lower()
 
 
-def _pools(instances: list[EvaluatedInstance]) -> Iterator[PoolBuilder | Field | InputError]:
+def _pools(
+    instances: list[EvaluatedInstance], clusters: Clusters
+) -> Iterator[PoolBuilder | Field | InputError]:
     resources = list(map(_resource, instances))
     for instance, resource in zip(instances, resources, strict=True):
         try:
             if instance.block.type == "module":
-                yield from read_call(resource, instance.module.source(instance.block), resources)
+                made: Iterator[PoolBuilder | Field] = read_call(
+                    resource, instance.module.source(instance.block)
+                )
             else:
-                yield from read_resource(resource, resources)
+                made = read_resource(resource, resources)
+            yield from clusters.assigned(resource, made)
         except (InputError, RecursionError) as error:
             yield blamed(error, instance.block.place)
             if instance.block.type == "module":

@@ -6,14 +6,16 @@ from typing import Any
 
 from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import Field
+from gitops.inventory.formats.terraform.clusters import Clusters
 from gitops.inventory.formats.terraform.resources import TerraformResource, read_resource
 from gitops.model.unknown import Unknown
 
 
 def read(document: Field) -> Iterator[PoolBuilder | Field]:
     resources = list(_resources(document))
+    clusters = Clusters(resources)
     for resource in resources:
-        yield from read_resource(resource, resources)
+        yield from clusters.assigned(resource, read_resource(resource, resources))
 
 
 def _resources(document: Field) -> Iterator[TerraformResource]:

@@ -1,7 +1,7 @@
 """Reads pools from the inputs of well-known modules, whose code is not in the repository."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Final
 
 from gitops.inventory.builder import Builders, PoolBuilder
@@ -38,14 +38,12 @@ _SCRIPTS: Final = (
 _CallReader = Callable[[TerraformResource], Builders]
 
 
-def read_call(
-    call: TerraformResource, source: str, others: Sequence[TerraformResource]
-) -> Builders:
+def read_call(call: TerraformResource, source: str) -> Builders:
     inputs = call.values
     reader = known_module(source) or (_by_inputs(inputs) if source.startswith(".") else None)
     if reader:
         if inputs["create"].flag is not False and inputs["enabled"].flag is not False:
-            yield from made_by(call, reader(call), others)
+            yield from made_by(call, reader(call))
     elif _POOL_SOURCE.search(_bare(source)) or takes_pools(inputs, call.text):
         # A source may hold a token, in its user part or its query.
         shown = re.sub(r"//[^/]*@", "//", _bare(source))

@@ -8,7 +8,6 @@ from typing import Final
 from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.inventory.formats import aks, eks, fargate, gke
-from gitops.inventory.formats.terraform.clusters import cluster_of
 from gitops.inventory.texts import documents
 from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS, sets_taints
 from gitops.model.unknown import Unknown
@@ -50,7 +49,7 @@ def read_resource(
 ) -> Iterator[PoolBuilder | Field]:
     """Its pools, and the documents that it hands to Kubernetes."""
     if resource.type in READERS:
-        yield from made_by(resource, READERS[resource.type](resource, others), others)
+        yield from made_by(resource, READERS[resource.type](resource, others))
     elif resource.type in MANIFEST_TYPES:
         yield from _manifests(resource)
     elif resource.type not in LAUNCH_TYPES and (
@@ -59,11 +58,8 @@ def read_resource(
         yield unsupported(resource, f"poolsync does not read {resource.type}")
 
 
-def made_by(
-    resource: TerraformResource, builders: Builders, others: Sequence[TerraformResource]
-) -> Builders:
+def made_by(resource: TerraformResource, builders: Builders) -> Builders:
     for builder in builders:
-        builder.set(cluster=cluster_of(resource, others))
         builder.maker = resource.label
         yield builder
 
