@@ -32,6 +32,7 @@ from gitops.yamledit.text import decode
 
 STDIN: Final = "-"
 _STDIN_NAME: Final = "<stdin>"
+_OWN_NAMES: Final = ("karpenter", "compute-class")
 _EMPTY: Final = re.compile(r"(?:\s|(?:#|//).*+|---|\.\.\.|\{\s*\}|\[\s*\]|null)*+")
 _WITH_STARTUP_TAINTS: Final = (NATIVE, "karpenter")
 """The formats that have a place for them. Elsewhere they can only stand among the others."""
@@ -61,6 +62,7 @@ def read_inventory(
     files, named, left_out = _files(tree, (*config.pools, *config.foreign_pools), readers)
     texts = _texts(tree, files, readers)
     readers.read(tree, texts, named)
+    barren = [*_without_pools(config, readers, texts)]
     with readers.noting():
         _leave_out(readers, of_other_clusters(readers.imported, config))
     builders = _by_name(readers, deployed)
@@ -75,6 +77,7 @@ def read_inventory(
     prices = Prices.read(tree, config.prices, errors)
     findings = [finding for error in errors for finding in unreadable(error)]
     findings += _empty(file for file in named & texts.keys() if _EMPTY.fullmatch(texts[file]))
+    findings += () if errors else barren
     pools = []
     for name, builder in sorted(builders.items()):
         findings += (
@@ -143,6 +146,21 @@ def _empty(files: Iterable[str]) -> Iterator[Finding]:
         yield unjudged(message, Place(file))
 
 
+def _without_pools(
+    config: ClusterConfig, readers: PoolReaders, files: Iterable[str]
+) -> Iterator[Finding]:
+    """Pools that move within another repository leave no trace in the fleet's own history."""
+    for entry, folder in zip(config.pool_repositories, config.foreign_folders, strict=False):
+        places = (
+            str(one.pool.place) for those in (readers.imported, readers.declared) for one in those
+        )
+        # Variables may be for a module of the fleet's own.
+        sources = (*places, *(file for file in files if file.endswith(VARIABLE_SUFFIXES)))
+        if not any(folder == "." or source.startswith(f"{folder}/") for source in sources):
+            where = f"{listed(entry.paths)} of {folder}"
+            yield unjudged(f"There is no pool in {where}. Correct the path.", entry.place)
+
+
 def _leave_out(readers: PoolReaders, others: Collection[PoolBuilder]) -> None:
     """With the Pools that only add to them."""
     readers.imported = [one for one in readers.imported if one not in others]
@@ -201,7 +219,7 @@ def _owners(namesakes: list[PoolBuilder]) -> list[str]:
     if len(set(makers)) == len(namesakes):
         return makers
     pools = (builder.pool for builder in namesakes)
-    return [p.format if p.format == "karpenter" else p.provider or p.format for p in pools]
+    return [p.format if p.format in _OWN_NAMES else p.provider or p.format for p in pools]
 
 
 def _twice(pool: Pool, first: Pool) -> InputError:

@@ -117,6 +117,13 @@ def test_what_it_lacks_is_unreadable_though_there_are_other_pools(ours, infra):
             assert "unreadable poolsync.yaml:" in result.said
 
 
+def test_a_path_that_has_lost_its_pools_is_unjudged(ours, infra):
+    infra.clone.push({"pools/general.yaml": "kind: Notes\n"})
+    ours.pools(pool()).configure(pools=["pools/", {"git": infra.url, "path": "pools"}])
+    (finding,) = ours.plan().findings
+    assert finding.message.startswith("There is no pool in pools of 127.0.0.1/infra.")
+
+
 def test_each_cluster_takes_the_pools_that_name_it(ours, infra):
     infra.clone.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},.shared")
     infra.clone.git("commit", "-qm", "Share modules")

@@ -52,6 +52,12 @@ def test_the_clusters_default_class_has_no_taint(tmp_path):
     assert read(tmp_path, document).taints == {"default": []}
 
 
+def test_a_node_pool_may_have_the_name_of_a_class(tmp_path):
+    document = compute_class("batch", {"machineFamily": "n4"}, **AUTOMATIC)
+    found = read(tmp_path, document, own="{name: batch, config: {machineType: e2-small}}")
+    assert (set(found.pools), found.findings) == ({"compute-class/batch", "gke/batch"}, [])
+
+
 def test_a_class_without_auto_creation_only_stands_in_for_pools_that_no_file_has(tmp_path):
     document = compute_class("batch", {"nodepools": ["known", "other"]}, {"machineFamily": "n2"})
     found = read(tmp_path, document, known=native("known", f"{{labels: {{{KEY}: batch}}}}"))
