@@ -151,3 +151,15 @@ def test_many_clusters_fit_on_a_screen_in_every_report(fleet):
         assert "markdown" in command or max(map(len, lines)) <= 80
     assert "Wrote 25 files." in lines[-2]
     assert fleet.findings() == []
+
+
+def test_a_broken_chart_is_told_once_for_its_releases(fleet):
+    fleet.pools(pool()).chart('{{ required "give a region" .Values.region }}')
+    for name in "ab":
+        fleet.release(name=name, chart="charts/app")
+
+    said = fleet.run("check").said
+
+    assert said.count("give a region") == 1
+    assert "These releases of chart app do not render" in said
+    assert "* release system/a and release system/b" in said
