@@ -18,7 +18,7 @@ from gitops.yamledit.go_templates import masked
 PRINTED_BY_TEMPLATE: Final = ReadOnly(
     Cause.TEMPLATED,
     "The list would stand in a part of the file that a template prints. Set it there by hand, or "
-    "add a plain values file after it.",
+    "in a later plain file that only this environment has.",
 )
 _TEXTS = ("name", "namespace", "value", "version", "kubeVersion")
 
