@@ -121,6 +121,14 @@ def test_a_live_provider_is_one_unjudged_until_the_config_answers(fleet):
     assert names(fleet.configure(inputProviders={"pr*": [{"id": "7"}]})) == ["own", "pr", "web-7"]
 
 
+def test_an_unknown_kind_from_a_provider_that_git_lacks_is_unjudged(fleet):
+    asks = [{"selector": {"matchLabels": {"a": "b"}}}]
+    made = resource_set(thing("example.com/v1", "LogAgent", NAME), inputsFrom=asks)
+    (finding,) = fleet.write(SET, made, agent("a", tolerations=[GPU])).plan().findings
+    assert "that ResourceSet system/apps asks for its inputs is in none" in finding.message
+    assert fleet.configure(inputProviders={"apps": []}).findings() == []
+
+
 def test_an_edit_goes_to_the_template_and_keeps_its_actions(fleet):
     own = {"key": NAME, "operator": "Exists"}
     release = helm_release(f"{NAME}-chart", values={"tolerations": [own]})

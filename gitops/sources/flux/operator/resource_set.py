@@ -30,9 +30,9 @@ from gitops.sources.provenance.resources import NOT_YAML, Origin, Resource
 from gitops.yamledit.documents import Unwritten, parse_text
 
 _COPY_FROM = ("metadata", "annotations", "fluxcd.controlplane.io/copyFrom")
-_MAY_RUN_PODS = re.compile(
-    r"containers|olerations|kind\W+(<<|Application|Helm(Release|Chart)|Kustomization|NodePool"
-    r"|ResourceSet\b|FluxInstance)"
+_NO_PODS = re.compile(
+    "Alert|ClusterRole(Binding)?|ConfigMap|Group|LimitRange|Namespace|NetworkPolicy|Provider"
+    "|ResourceQuota|Role(Binding)?|(External)?Secret|Service(Account)?|User|(Git|Helm|OCI)Repository"
 )
 _WHOLE_INPUT = re.compile(
     r"<<-?\s*(?:to(?:Yaml|Json)\s+)?inputs((?:\.\w+)+)\s*"
@@ -65,7 +65,7 @@ class ResourceSet(Build):
 
     def load(self, tree: Tree) -> Contents:
         obj = self._ref.resolve(tree)
-        matters = _MAY_RUN_PODS.search(str(obj.get("spec")))
+        matters = any(_may_run_pods(as_template(obj.get(*at))) for at in _templates(obj))
         try:
             providers = providers_of(obj, self._providers, self._context.config, tree)
             made = self._made(obj, combined(obj, providers))
@@ -137,6 +137,12 @@ def outlines(body: dict[str, Any]) -> list[Any]:
             with contextlib.suppress(InputError):
                 found += _bodies(obj, at, outlined(as_template(obj.get(*at)), inputs))
     return found
+
+
+def _may_run_pods(template: str) -> bool:
+    """One that spells out no kind prints its objects whole."""
+    kinds = re.findall(r"""\bkind["']?:[ "']*(\w*)""", template)
+    return not kinds or not all(map(_NO_PODS.fullmatch, kinds))
 
 
 def _templates(obj: Resource) -> Iterator[KeyPath]:
