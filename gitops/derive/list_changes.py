@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gitops.derive.narrowing import culprits, replacements
 from gitops.derive.spelling import ProposedList, in_order
@@ -53,14 +53,15 @@ class ListChange:
 
 
 def list_changes(
-    slot: Slot, wanting: Sequence[Verdict], reached: Sequence[Verdict]
+    slot: Slot, wanting: Sequence[Verdict], shared: ProposedList
 ) -> Iterator[ListChange]:
     """The changes that serve `wanting`, best first. The rest are for charts that mangle one.
 
-    `reached` are all the workloads that get their list from the slot.
+    `shared` has all the workloads that get their list from the slot.
     """
     leaking = [verdict for verdict in wanting if verdict.narrows]
-    proposed = ProposedList(reached, removable(slot, leaking, reached))
+    reached = shared.reached
+    proposed = replace(shared, removed=removable(slot, leaking, reached) if leaking else ())
     in_place = replacements(proposed) if proposed.removed else []
     lacking = [verdict for verdict in wanting if verdict.needs]
     if not lacking and not proposed.removed:

@@ -1,11 +1,13 @@
 """Chooses between `Exists` and `Equal`, so that an entry opens no pool by accident."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.taints import Toleration
+
+Landings = frozenset[tuple[WorkloadKey, str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,35 +16,41 @@ class ProposedList:
 
     reached: Sequence[Verdict]
     removed: tuple[Toleration, ...] = ()
+    known: dict[Hashable, Landings] = field(default_factory=dict, repr=False)
+    """Each cluster that shares the list may ask about the same entries."""
 
-    def unintended(self, entries: Iterable[Toleration]) -> set[tuple[WorkloadKey, str]]:
+    def unintended(self, entries: Iterable[Toleration]) -> Landings:
         """Each workload and pool that these further entries would bring together by accident."""
         added = tuple(entries)
-        landings: set[tuple[WorkloadKey, str]] = set()
+        if (self.removed, added) not in self.known:
+            self.known[self.removed, added] = frozenset(self._landings(added))
+        return self.known[self.removed, added]
+
+    def _landings(self, added: Sequence[Toleration]) -> Iterator[tuple[WorkloadKey, str]]:
         for verdict in self.reached:
             coverage, workload = verdict.coverage, verdict.workload
             kept = without(workload.declared or workload.when_empty, self.removed)
             lands = verdict.context.index.reach(coverage.pod.declaring((*kept, *added))).lands
             shed = verdict.sheds if self.removed else frozenset()
             meant = (coverage.belongs - verdict.context.ignored) | (coverage.reach.lands - shed)
-            landings.update((verdict.key, pool) for pool in lands - meant)
-        return landings
+            yield from ((verdict.key, pool) for pool in lands - meant)
 
     def widened(self, forms: Mapping[Toleration, Toleration]) -> list[Toleration]:
         """Each narrow entry in the wider form that it maps to, unless that opens a further pool."""
-        unavoidable = self.unintended(forms)
-        chosen = {narrow: narrow for narrow in forms}
+        narrowest = in_order(forms)
+        chosen = {narrow: narrow for narrow in narrowest}
 
         def widen(some: Sequence[Toleration]) -> None:
             """All at once where that does no harm, as is usual, and else half by half."""
             wider = {narrow: forms[narrow] for narrow in some}
-            if self.unintended((chosen | wider).values()) <= unavoidable:
+            opened = self.unintended(in_order((chosen | wider).values()))
+            if not opened or opened <= self.unintended(narrowest):
                 chosen.update(wider)
             elif len(some) > 1:
                 widen(some[: len(some) // 2])
                 widen(some[len(some) // 2 :])
 
-        widen(in_order(forms))
+        widen(narrowest)
         return in_order(chosen.values())
 
 

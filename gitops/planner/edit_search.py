@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from gitops.derive.list_changes import ListChange, list_changes, pinned, removable
+from gitops.derive.list_changes import ListChange, pinned, removable
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.coverage import Misplacement
 from gitops.model.edits import Address
@@ -127,8 +127,7 @@ class EditSearch:
         ]
 
     def _changes(self, slot: Slot, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
-        shared_slot = self._index.at(slot)
-        return list_changes(shared_slot.slot, wanting, shared_slot.reached)
+        return self._index.at(slot).changes(wanting)
 
     def _has_change(self, slot: Slot, verdict: Verdict) -> bool:
         """Any list can gain an entry, but not each can lose one."""

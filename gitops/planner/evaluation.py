@@ -1,7 +1,7 @@
 """Every source of every cluster, read at one tree and judged."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from gitops.catalog.unknown import UnknownResource
@@ -14,37 +14,16 @@ from gitops.derive.triage import Triage, Triaged
 from gitops.derive.unknown import unknown_kinds
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.files.tree import Tree
-from gitops.inventory.read import Inventory
 from gitops.model.findings import Code, Finding
 from gitops.model.grouping import grouped
 from gitops.model.needs.related import Malformed, Related
 from gitops.model.pools import Pool
 from gitops.model.slots import PodField, Slot
-from gitops.model.workloads import LoadBalancer, Ref, Role
+from gitops.model.workloads import Ref, Role
+from gitops.planner.inputs import ClusterInputs, read_sources
 from gitops.planner.options import Progress
-from gitops.sources.discovery.discover import Discovered
 from gitops.sources.side_by_side import ask
-from gitops.sources.source import Reading, Source, read_source
-
-
-@dataclass(frozen=True, slots=True)
-class ClusterInputs:
-    """One cluster's config, pools and sources. No edit changes them."""
-
-    config: ClusterConfig
-    inventory: Inventory
-    discovered: Discovered
-    live_balancers: tuple[LoadBalancer, ...] = field(default=(), kw_only=True)
-
-    @property
-    def name(self) -> str | None:
-        return self.config.name
-
-    def unseen(self, readings: Mapping[Source, Reading]) -> list[Finding]:
-        """The findings on what it deploys and could not be looked into, which may hold pools."""
-        own = (readings[source] for source in self.discovered.sources)
-        failures = (found for reading in own for found in reading.problems)
-        return [*self.discovered.problems, *failures]
+from gitops.sources.source import Reading, Source
 
 
 class Evaluation:
@@ -186,12 +165,6 @@ class Evaluation:
         unread = any(found.code is Code.UNREADABLE for found in cluster.unseen(self.readings))
         labelling = _labelling(cluster, readings, context)
         return judge_cluster(context, workloads, labelling, unread=unread)
-
-
-def read_sources(
-    task: str, sources: Iterable[Source], tree: Tree, progress: Progress
-) -> dict[Source, Reading]:
-    return ask(sources, lambda source: read_source(source, tree), partial(progress, task))
 
 
 def _labelling(

@@ -1,20 +1,42 @@
 """Reads each cluster's pools and sources, which depend on each other: a source may render pools."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from gitops.config.settings import ClusterConfig
 from gitops.files.tree import Tree
 from gitops.inventory.deployed import POOL_KINDS
-from gitops.inventory.read import read_inventory
+from gitops.inventory.read import Inventory, read_inventory
 from gitops.model.findings import Code, Finding
+from gitops.model.workloads import LoadBalancer
 from gitops.planner.deployed_pools import claims, with_deployed
-from gitops.planner.evaluation import ClusterInputs, read_sources
-from gitops.planner.options import Options
+from gitops.planner.options import Options, Progress
 from gitops.render.renderer import Renderer
-from gitops.sources.discovery.discover import Discovery
-from gitops.sources.source import Reading, Source
+from gitops.sources.discovery.discover import Discovered, Discovery
+from gitops.sources.side_by_side import ask
+from gitops.sources.source import Reading, Source, read_source
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterInputs:
+    """One cluster's config, pools and sources. No edit changes them."""
+
+    config: ClusterConfig
+    inventory: Inventory
+    discovered: Discovered
+    live_balancers: tuple[LoadBalancer, ...] = field(default=(), kw_only=True)
+
+    @property
+    def name(self) -> str | None:
+        return self.config.name
+
+    def unseen(self, readings: Mapping[Source, Reading]) -> list[Finding]:
+        """The findings on what it deploys and could not be looked into, which may hold pools."""
+        own = (readings[source] for source in self.discovered.sources)
+        failures = (found for reading in own for found in reading.problems)
+        return [*self.discovered.problems, *failures]
 
 
 def read_inputs(
@@ -33,6 +55,12 @@ def read_inputs(
             inventory = with_deployed(tree, config, inventory, objects, claimed, seen)
         clusters.append(ClusterInputs(config, inventory, discovered))
     return clusters, discovery.readings
+
+
+def read_sources(
+    task: str, sources: Iterable[Source], tree: Tree, progress: Progress
+) -> dict[Source, Reading]:
+    return ask(sources, lambda source: read_source(source, tree), partial(progress, task))
 
 
 def unreadable_pools(

@@ -14,7 +14,8 @@ from gitops.derive.context import ClusterContext
 from gitops.derive.unknown import rule_for
 from gitops.model.rules import Scope
 from gitops.model.workloads import Role
-from gitops.planner.evaluation import ClusterInputs, Evaluation
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.inputs import ClusterInputs
 from gitops.planner.options import KindsInCluster, Options
 from gitops.sources.source import Source
 

@@ -13,8 +13,8 @@ from gitops.model.findings import NOT_JUDGED, Code, Finding, in_order, unreadabl
 from gitops.model.plan import Change, ClusterPlan, Edit, Plan
 from gitops.planner.changes import describe, netted
 from gitops.planner.checkout import as_checked_out, unreported
-from gitops.planner.evaluation import ClusterInputs, Evaluation
-from gitops.planner.inputs import unreadable_pools
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.inputs import ClusterInputs, unreadable_pools
 from gitops.planner.learning import with_unknown_kinds
 from gitops.planner.options import Options
 from gitops.planner.passes import Passes

@@ -18,7 +18,7 @@ from gitops.model.findings import Code, unjudged
 from gitops.model.plan import ClusterPlan, Plan, PoolRepository
 from gitops.model.wording import counted
 from gitops.planner.checkout import as_checked_out
-from gitops.planner.evaluation import ClusterInputs
+from gitops.planner.inputs import ClusterInputs
 from gitops.planner.options import Options
 from gitops.planner.plan import chosen_clusters, refused_plan
 from gitops.planner.repositories.files import with_other_repositories

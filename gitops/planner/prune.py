@@ -10,7 +10,8 @@ from gitops.derive.verdict import Verdict
 from gitops.model.findings import NOT_JUDGED, Finding
 from gitops.model.grouping import grouped
 from gitops.model.slots import Slot
-from gitops.planner.evaluation import ClusterInputs, Evaluation
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.inputs import ClusterInputs
 from gitops.planner.options import Options
 from gitops.planner.selectors.stale import StaleSelector, stale_selectors
 from gitops.planner.slot_index import SlotIndex

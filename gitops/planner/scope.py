@@ -15,8 +15,7 @@ from gitops.inventory.deployed import POOL_KINDS
 from gitops.model.errors import InputError
 from gitops.model.findings import Code
 from gitops.model.plan import Plan
-from gitops.planner.evaluation import ClusterInputs, read_sources
-from gitops.planner.inputs import read_inputs
+from gitops.planner.inputs import ClusterInputs, read_inputs, read_sources
 from gitops.planner.options import Options
 from gitops.planner.repositories.files import PlanFiles
 from gitops.render.renderer import Renderer

@@ -1,8 +1,11 @@
 """Slots as the planner must see them: one address, with everybody whom it reaches anywhere."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from gitops.derive.list_changes import ListChange, list_changes
+from gitops.derive.spelling import ProposedList
 from gitops.derive.verdict import Verdict
 from gitops.model.edits import Address
 from gitops.model.grouping import grouped
@@ -16,8 +19,15 @@ class SharedSlot:
     """A slot, with every workload that it reaches in any release or cluster."""
 
     slot: Slot
-    reached: tuple[Verdict, ...]
+    proposed: ProposedList
     reaches_unseen: bool
+
+    @property
+    def reached(self) -> Sequence[Verdict]:
+        return self.proposed.reached
+
+    def changes(self, wanting: Sequence[Verdict]) -> Iterator[ListChange]:
+        return list_changes(self.slot, wanting, self.proposed)
 
 
 class SlotIndex:
@@ -52,21 +62,21 @@ class SlotIndex:
 
     def at(self, slot: Slot) -> SharedSlot:
         """The same place, seen from every release and cluster that reads its file."""
-        twins, reached = self._seen_at(slot.address)
+        twins, proposed = self._seen_at(slot.address)
         entries = list(slot.entries)
         for twin in twins:
             if not slot.written and twin.encoding is slot.encoding:
                 entries += [entry for entry in twin.entries if entry not in entries]
         whole = replace(slot, entries=tuple(entries)) if len(entries) > len(slot.entries) else slot
-        return SharedSlot(whole, reached, any(twin.reaches_unseen for twin in twins))
+        return SharedSlot(whole, proposed, any(twin.reaches_unseen for twin in twins))
 
-    def _views(self, address: Address) -> tuple[list[Slot], tuple[Verdict, ...]]:
+    def _views(self, address: Address) -> tuple[list[Slot], ProposedList]:
         """Each source's slot at an address, and the workloads that they reach."""
         evaluation = self._evaluation
         readers = evaluation.readers([address.file])
         views = [(source, twin) for source in readers for twin in self._of(source)[address]]
         reached = (v for s, twin in views for v in evaluation.verdicts_on(s, twin.reaches))
-        return [twin for _, twin in views], tuple(reached)
+        return [twin for _, twin in views], ProposedList(tuple(reached))
 
     def _of(self, source: Source) -> dict[object, list[Slot]]:
         if source not in self._index:

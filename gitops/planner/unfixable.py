@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from gitops.derive.list_changes import list_changes
 from gitops.derive.verdict import Verdict, WorkloadKey
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
@@ -86,7 +85,7 @@ def _no_path(
     choices = (
         (shared_slot.slot, change)
         for shared_slot in map(index.at, index.to(verdict))
-        for change in list_changes(shared_slot.slot, [verdict], shared_slot.reached)
+        for change in shared_slot.changes([verdict])
     )
     slot, change = next(choices, (None, None))
     place, snippet = workload.place, None

@@ -8,7 +8,8 @@ from gitops.config.settings import ClusterConfig
 from gitops.model.findings import Acceptance, Code, Finding, Severity, unjudged
 from gitops.model.grouping import grouped
 from gitops.model.rules import Rule
-from gitops.planner.evaluation import ClusterInputs, Evaluation
+from gitops.planner.evaluation import Evaluation
+from gitops.planner.inputs import ClusterInputs
 
 NO_WORKLOAD: Final = "No workload was found. List manifests or releases in poolsync.yaml."
 _LIVE_CODES = (Code.DRIFT, Code.NOT_PROPAGATED, Code.POOL_DRIFT, Code.UNKNOWN_POOL, Code.REVERTED)

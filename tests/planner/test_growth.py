@@ -4,7 +4,7 @@ import cProfile
 
 import pytest
 
-from tests.support.builders import daemonset, deployment, exists, pool
+from tests.support.builders import daemonset, deployment, exists, pool, template
 from tests.support.fleet import Fleet
 
 
@@ -44,5 +44,19 @@ def test_twice_the_growth_takes_about_twice_the_further_calls(tmp_path, grow):
 
         assert result.code == 0, result.said
         assert fleet.tolerations() == {"agent": expected, "web": []}
+        calls[count] = sum(entry.callcount for entry in profile.getstats())
+    assert calls[40] - calls[20] < 2.2 * (calls[20] - calls[10])
+
+
+def test_a_list_that_may_not_be_written_is_not_worked_out_for_each_pair_of_clusters(tmp_path):
+    calls = {}
+    for count in (1, 10, 20, 40):
+        fleet = Fleet(tmp_path / str(count)).chart(template()).release(values=[])
+        many_clusters(fleet, count)
+
+        with cProfile.Profile() as profile:
+            findings = fleet.findings()
+
+        assert findings.count(("no-path", "agent")) == count
         calls[count] = sum(entry.callcount for entry in profile.getstats())
     assert calls[40] - calls[20] < 2.2 * (calls[20] - calls[10])

@@ -62,7 +62,7 @@ def stale_selectors(evaluation: Evaluation, live: _NodeLabels) -> Iterator[Stale
             marked = marked_in(slot, holder)
             stale = {at: r for at, r in marked if all(is_idle(one, r) for one in contexts)}
             if stale and (change := pruned_selector(slot, stale)):
-                yield StaleSelector(_as_writable(change), shared.reached)
+                yield StaleSelector(_as_writable(change), tuple(shared.reached))
 
 
 def _as_writable(change: ListChange) -> ListChange:
