@@ -71,7 +71,7 @@ class ResourceSet(Build):
             made = self._made(obj, combined(obj, providers))
         except InputError as error:
             if matters:
-                raise InputError(f"{obj}: {error.message}", error.place) from None
+                raise error if error.place else InputError(f"{obj}: {error.message}") from None
             return Contents([])  # Whatever refers to one of its objects reports that.
         unknown = [provider.unknown for provider in providers if provider.unknown]
         objects = [whole for one in made if (whole := self._with_copy(one, tree))]
