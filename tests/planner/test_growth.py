@@ -4,8 +4,10 @@ import cProfile
 
 import pytest
 
-from tests.support.builders import daemonset, deployment, exists, pool, template
+from tests.support.builders import daemonset, deployment, exists, pool
 from tests.support.fleet import Fleet
+
+SOPS = {"mac": "ENC[AES256_GCM,data:x]", "version": "3.9.0"}
 
 
 def many_clusters(fleet, count):
@@ -51,7 +53,7 @@ def test_twice_the_growth_takes_about_twice_the_further_calls(tmp_path, grow):
 def test_a_list_that_may_not_be_written_is_not_worked_out_for_each_pair_of_clusters(tmp_path):
     calls = {}
     for count in (1, 10, 20, 40):
-        fleet = Fleet(tmp_path / str(count)).chart(template()).release(values=[])
+        fleet = Fleet(tmp_path / str(count)).manifests(daemonset("agent") | {"sops": SOPS})
         many_clusters(fleet, count)
 
         with cProfile.Profile() as profile:
