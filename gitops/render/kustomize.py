@@ -12,6 +12,8 @@ from gitops.model.errors import InputError
 from gitops.render.cache import fingerprint
 from gitops.render.process import bare_environment, run
 
+_SMALL_BYTES = 2**17
+
 
 class KustomizeError(InputError):
     """A failure that kustomize reported. It may quote objects, so it is scrubbed when shown."""
@@ -61,6 +63,8 @@ class Kustomize:
                 (folder / name).write_bytes(content)
             env = bare_environment()
             env |= dict.fromkeys(("KUSTOMIZE_PLUGIN_HOME", "KUBECONFIG"), str(folder / "none"))
+            if sum(map(len, files.values())) < _SMALL_BYTES:
+                env["GOGC"] = "400"  # Go spends up to a third of a small build on its garbage.
             with self._processes:
                 ran = run(command, folder=folder, env=env, timeout=self._timeout)
         if not ran.ok:

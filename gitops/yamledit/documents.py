@@ -73,6 +73,15 @@ class Document:
     def __repr__(self) -> str:
         return f"Document({self.file!r}, {self.index})"
 
+    @property
+    def first_key(self) -> int | None:
+        """Its offset, if the document is a mapping to which a line before it would add a key."""
+        source, node = self._root.source, self._root.node
+        if not isinstance(node, MappingNode) or node.flow:
+            return None
+        at_margin = source.text[node.body - 1 : node.body] in ("", "\n")
+        return node.body if at_margin and source.text[node.body].isalpha() else None
+
     def address(self, path: KeyPath = ()) -> Address:
         return Address(self.file, self.index, path)
 

@@ -86,6 +86,7 @@ class Walk:
         self.tools = {kind: tool_of(kind)(tree, context, self.index) for kind in SourceKind}
         self.unopened: dict[HelmSource, Unopened] = {}
         self._waiting: dict[ResourceRef, Tool] = {}
+        self._lacking: dict[ResourceRef, tuple[int, float]] = {}
         self._keys: Counter[str] = Counter()
         self._elsewhere: set[Build] = set()
         self._met: set[bytes] = set()
@@ -119,18 +120,20 @@ class Walk:
 
     def _begin_with(self, first: ResourceRef, ahead: Lookahead) -> None:
         """Begins the builds of all the deployers that are as ready as this one."""
-        most = self._waiting[first].lacks(first)
         for ref, tool in self._waiting.items():
-            if ahead.awaits(ref) and tool.lacks(ref) <= most:
+            if ahead.awaits(ref) and self._lacks(ref) <= self._lacks(first):
                 ahead.begin(ref, tool)
 
     def _next(self) -> ResourceRef:
-        lacks = {}
-        for ref, tool in self._waiting.items():
-            lacks[ref] = tool.lacks(ref)
-            if not lacks[ref]:
-                return ref
-        return min(lacks, key=lacks.__getitem__)
+        ready = (ref for ref in self._waiting if not self._lacks(ref))
+        return next(ready, None) or min(self._waiting, key=self._lacks)
+
+    def _lacks(self, ref: ResourceRef) -> float:
+        """It is asked at every step, of all that wait for a Secret which git does not hold."""
+        revision, lacks = self._lacking.get(ref, (None, 0))
+        if revision != self.index.revision:
+            self._lacking[ref] = self.index.revision, (lacks := self._waiting[ref].lacks(ref))
+        return lacks
 
     def _objects(self, build: Build) -> Sequence[Resource]:
         with contextlib.suppress(InputError), self._tree.recording() as read:

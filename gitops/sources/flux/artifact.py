@@ -43,7 +43,7 @@ class Artifact:
             for rule in _rules(rules_file.read().decode(errors="replace"))
         ]
         rules += [(rule, steps) for rule in _rules(self.ignore)]
-        rules = rules or [(rule, steps) for rule in _USUALLY_IGNORED]
+        rules = rules or [(r, steps) for r in _USUALLY_IGNORED if r.partition("*")[0] in file]
         matching = [rule for rule, path in rules if _matches(rule.removeprefix("!"), path)]
         ignored = bool(matching) and not matching[-1].startswith("!")
         return ignored or not file.startswith(self.sparse or "")

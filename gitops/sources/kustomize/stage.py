@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from textwrap import shorten
 from typing import Any
 
@@ -22,9 +23,10 @@ from gitops.sources.kustomize.cache import Objects, cached_objects
 from gitops.sources.locations import Location
 from gitops.sources.podspec.workloads import objects_in
 from gitops.sources.provenance.resources import Origin, Resource, as_json, why_read_only
-from gitops.yamledit.documents import Unwritten, parse_text
+from gitops.yamledit.documents import Document, Unwritten, parse_text
 from gitops.yamledit.emit import dump
 from gitops.yamledit.splice import SpliceError, splice
+from gitops.yamledit.text import decode, encode
 
 _RENDERED = ReadOnly(
     Cause.IN_CHART, "The list is in a chart's template, which poolsync does not write."
@@ -68,6 +70,7 @@ class StagedFile:
     """The data that it holds, which the objects of the build are made of."""
     name: str = ""
     tags: Sequence[Splice] = ()
+    documents: Sequence[Document] = ()
 
     @classmethod
     def of(cls, value: dict[str, Any]) -> "StagedFile":
@@ -75,6 +78,18 @@ class StagedFile:
 
     def tagged(self) -> bytes:
         """Splicing keeps each scalar as it was typed, which kustomize may read in its own way."""
+        if not self.tags:
+            return self.data
+        # Most tags are a line of their own, which needs none of the three parses of a splice.
+        lines = {
+            offset: f"{at.path[0]}: {MARK}\n"
+            for at in (tag.address for tag in self.tags)
+            if len(at.path) == 1 and (offset := self.documents[at.document].first_key) is not None
+        }
+        if len(lines) == len(self.tags):
+            text = decode(self.data, self.name)
+            cuts = pairwise([0, *lines, len(text)])
+            return encode("".join(text[a:b] + lines.get(b, "") for a, b in cuts), self.data)
         try:
             return splice(self.data, self.name, self.tags)
         except SpliceError:
@@ -124,7 +139,7 @@ class Stage:
             for path, body in objects_in(document):
                 tag = self.tag((Origin(document, path, read_only=read_only),), file.files)
                 edits.append(ValueEdit(document.address((*path, *_tag_holder(body), tag)), MARK))
-        return StagedFile(data, [document.value for document in documents], name, edits)
+        return StagedFile(data, [one.value for one in documents], name, edits, documents)
 
     def rendered(self, text: str, name: str, chart: int) -> StagedFile:
         """What Helm printed. The tag's value keeps the name of each object's template."""
@@ -170,7 +185,7 @@ class Stage:
                 edits.append(ListEdit(document.address(), (*kept, last)))
             elif isinstance(document.value, dict):
                 edits.append(ValueEdit(document.address((self.tag((origin,), files),)), MARK))
-        return StagedFile(data, [document.value for document in documents], name, edits)
+        return StagedFile(data, [one.value for one in documents], name, edits, documents)
 
     def build(self, root: str, place: Place) -> list[tuple[Resource, bool]]:
         """Each object, and whether a patch that is added last would have the last word on it."""

@@ -169,6 +169,8 @@ class ResourceIndex:
         """By kind and name, each after the number of those that were added before it."""
         self._count = 0
         self._asked: set[tuple[str, str]] = set()
+        self.revision = 0
+        """It grows whenever `find` might give another answer than it has given."""
         self._by_kind: Gathered = defaultdict(dict)
         self._told: dict[str, dict[Identity, ResourceRef]] = {}
         """What `every` gave first for each kind."""
@@ -178,6 +180,7 @@ class ResourceIndex:
         self._by_kind[kind][ref.original.identity] = ref
         self._refs[kind, name].append((self._count, ref))
         self._count += 1
+        self.revision += (kind, name) in self._asked
 
     def find(self, identity: Identity, near: Build) -> ResourceRef | None:
         """Where overlays repeat a name, the one that is deployed closest to `near`."""

@@ -108,19 +108,19 @@ class Resource:
     def marked(self) -> "Resource":
         return self.with_body(self.guesses or self.body)
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return self.text("kind")
 
-    @property
+    @cached_property
     def group(self) -> str:
         return self.text("apiVersion").rpartition("/")[0]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.text("metadata", "name")
 
-    @property
+    @cached_property
     def namespace(self) -> str:
         return self.text("metadata", "namespace")
 
