@@ -34,4 +34,6 @@ def cost(planning: LivePlanFlags, output: Annotated[CostFormat, OUTPUT] = CostFo
     else:
         with page_on() as page:
             cost_text(page, plan, planning.repeated)
+            if origin := plan.pools_from():
+                page.paragraph(origin)
     return exit_code(plan)

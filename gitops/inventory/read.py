@@ -85,7 +85,11 @@ def read_inventory(
             *(replace(warning, pools=(name,)) for warning in builder.warnings),
             *_misdeclared(builder.pool, config.catalog),
         )
-        pool = completed(builder.pool, config.catalog, config.dedicated_from, prices)
+        try:
+            pool = completed(builder.pool, config.catalog, config.dedicated_from, prices)
+        except InputError as error:  # A provider makes a taint of some labels.
+            findings += unreadable(InputError(f"pool {name}: {error.message}", builder.pool.place))
+            continue
         if name != pool.name or builder.taints_unknown != pool.taints_unknown:
             pool = replace(pool, name=name, taints_unknown=builder.taints_unknown)
         pools.append(pool)

@@ -5,9 +5,11 @@ import shutil
 from datetime import datetime
 
 import pytest
+import yaml
 
-from tests.support.builders import config, exists, pool
+from tests.support.builders import config, exists, gpu_pool, pool
 from tests.support.controller import LEASE, NAMESPACE, daemonset_path, until
+from tests.support.git import Clone
 from tests.support.pushed import DB, GPU, SshKey, agent
 
 pytestmark = pytest.mark.xdist_group("controller-faults")
@@ -275,6 +277,31 @@ def test_a_wrong_or_oversized_webhook_is_refused(cluster, git, tmp_path):
 
     assert replica.http("/webhook/fleet", b"{}", right)[0] == 202
     sync.ready(second)
+
+
+def test_a_push_to_the_pools_is_enforced_after_a_webhook_and_outlasts_an_outage(
+    cluster, git, tmp_path
+):
+    infra = Clone.new(tmp_path / "infra", {"general.yaml": yaml.dump(pool())})
+    infra.publish(git.remote.path.with_name("infra.git"))
+    replica = cluster.start(tmp_path / "pod")
+    with git.served() as server:
+        url = server.url.replace("fleet.git", "infra.git")
+        tip = git.configure(pools=[{"git": url, "ref": "main"}]).push()
+        secret = cluster.secret("git", {"password": server.password, "webhookSecret": "shared"})
+        fields = {"git": {"secretRef": secret}, "interval": "1h", "writeBack": "none"}
+        sync = cluster.pool_sync(server.url, **fields)
+        sync.ready(tip)
+        assert sync.status["pools"] == [{"url": url, "ref": "main", "revision": infra.head()}]
+
+        moved = infra.push({"gpu.yaml": yaml.dump(gpu_pool())})
+        assert replica.http("/webhook/fleet", b"{}", {"X-Gitlab-Token": "shared"})[0] == 202
+        until(lambda: sync.status["pools"][0]["revision"] == moved and cluster.tolerated("agent"))
+
+        git.remote.path.with_name("infra.git").rename(tmp_path / "gone")
+        sync.fetch()
+        assert f"the pools in {url} at main could not be fetched" in sync.reaches("FetchFailed")
+        assert sync.status["pools"][0]["revision"] == moved
 
 
 def test_credentials_come_only_from_a_labelled_secret_and_may_rotate(cluster, git, tmp_path):

@@ -94,6 +94,7 @@ class _Cluster:
         where = f", as they are in {live.context or 'the cluster'}" if live else ""
         absent = f" Not in the cluster: {listed(live.absent)}." if live and live.absent else ""
         account = account_of(len(cluster.coverage), self._accepted, self._not_judged)
+        account = f"{account} {self._plan.pools_from()}".strip()
         return f"{found or calm}: {workloads} on {pools}{where}.{absent} {account}".rstrip()
 
     def _row(self, row: Coverage) -> Data:

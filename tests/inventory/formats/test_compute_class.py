@@ -52,6 +52,11 @@ def test_the_clusters_default_class_has_no_taint(tmp_path):
     assert read(tmp_path, document).taints == {"default": []}
 
 
+def test_a_name_that_no_taint_can_hold_is_unreadable(tmp_path):
+    found = read(tmp_path, compute_class("größe", {"machineFamily": "n4"}, **AUTOMATIC))
+    assert 'class.yaml:4: pool größe: taint value "größe" is not valid' in found.finding
+
+
 def test_a_node_pool_may_have_the_name_of_a_class(tmp_path):
     document = compute_class("batch", {"machineFamily": "n4"}, **AUTOMATIC)
     found = read(tmp_path, document, own="{name: batch, config: {machineType: e2-small}}")
