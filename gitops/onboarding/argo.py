@@ -1,28 +1,29 @@
 """Finds the clusters that one Argo CD serves, and what its generators would ask of them."""
 
+import contextlib
 import re
 from collections.abc import Collection, Iterator
 from typing import Any, Final
 
-from gitops.model.edits import dig
+from gitops.model.errors import InputError
 from gitops.model.grouping import grouped
 from gitops.onboarding.contents import CLUSTER_SECRET
 from gitops.onboarding.scan import Scan
-from gitops.sources.layout import PLACEHOLDER, string_at
+from gitops.sources.argo.clusters import IN_CLUSTER, cluster_of, is_cluster_secret
+from gitops.sources.layout import PLACEHOLDER, list_at, mappings_with, string_at
+from gitops.sources.provenance.builds import FileBuild
 
-_OWN: Final = {"name": "in-cluster", "server": "https://kubernetes.default.svc"}
 _LOCATING: Final = re.compile(r"(?m)^[-\s]*(?:repoURL|path|targetRevision):.*|.*\.ya?ml\W*$")
 _ANNOTATION: Final = re.compile(r"""metadata\.annotations(?:\.| +")([\w./-]+)""")
 
 
 def destinations(found: Scan, files: Collection[str]) -> dict[str, list[str]]:
     """The clusters that these files name, each with all its names and addresses."""
-    known = [*_registered(found, files), tuple(_OWN.values())]
+    known = [*_registered(found, files), tuple(IN_CLUSTER.values())]
     aliases = {alias: name for name, server in known for alias in (name, server) if alias}
     named = [name for name, _ in known[:-1]]
-    for file, body in found.of_kind("Application"):
-        if file in files and string_at(body, "spec", "destination", "namespace") != "argocd":
-            named.append("".join(string_at(body, "spec", "destination", key) for key in _OWN))
+    for file, body in (*found.of_kind("Application"), *found.of_kind("ApplicationSet")):
+        named += _sent_to(body) if file in files else ()
     clusters = {aliases.get(one, one) for one in named if one and not PLACEHOLDER.search(one)}
     names = grouped((name, alias) for alias, name in aliases.items())
     return {
@@ -38,13 +39,23 @@ def unanswered(found: Scan, files: Collection[str]) -> dict[str, Any] | None:
         return None
     lines = _LOCATING.findall("\n".join(texts))
     keys = sorted({key for line in lines for key in _ANNOTATION.findall(line)})
-    return _OWN | ({"metadata": {"annotations": dict.fromkeys(keys, "")}} if keys else {})
+    return IN_CLUSTER | ({"metadata": {"annotations": dict.fromkeys(keys, "")}} if keys else {})
+
+
+def _sent_to(body: dict[str, Any]) -> Iterator[str]:
+    """Argo CD's own namespace gets only more Applications. A list may fill in the name."""
+    for spec in mappings_with("destination", body.get("spec")):
+        if string_at(spec, "destination", "namespace") != "argocd":
+            yield (name := "".join(string_at(spec, "destination", key) for key in IN_CLUSTER))
+            for listing in mappings_with("elements", list_at(body, "spec", "generators")):
+                yield from (
+                    string_at(one, name.strip("{. }")) for one in list_at(listing, "elements")
+                )
 
 
 def _registered(found: Scan, files: Collection[str]) -> Iterator[tuple[str, str]]:
     for file in sorted(file for file in files if CLUSTER_SECRET.search(found.text(file))):
-        for body in found.objects(file) or ():
-            if dig(body, ("metadata", "labels", "argocd.argoproj.io/secret-type")) == "cluster":
-                name, server = (string_at(body, "stringData", key) for key in _OWN)
-                if name and not name.startswith("ENC["):
-                    yield name, server
+        with contextlib.suppress(InputError):  # `check` says what is wrong with it.
+            objects = FileBuild(file, {}).contents(found.tree).objects
+            for cluster in map(cluster_of, filter(is_cluster_secret, objects)):
+                yield cluster["name"], cluster["server"]

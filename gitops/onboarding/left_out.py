@@ -10,7 +10,7 @@ from gitops.onboarding.scan import Scan, files_below, folders_above
 
 _TEMPLATES: Final = (".j2", ".tpl", ".tmpl", ".tftpl", ".jsonnet", ".libsonnet", ".cue")
 _SIGNS: Final = {
-    YAML_SUFFIXES: re.compile(r"""(?m)^\W{0,3}kind["']?:\W+DaemonSet\b"""),
+    YAML_SUFFIXES: re.compile(r"""(?ms)\A(?=.*apiVersion).*^\W{0,3}kind["']?:\W+DaemonSet\b"""),
     _TEMPLATES: re.compile(r"\bkind\W+DaemonSet\b|daemonSet\.new\("),
     (".tf", ".tofu"): re.compile(r"resource\W+kubernetes_daemon_?set"),
 }

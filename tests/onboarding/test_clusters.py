@@ -165,7 +165,18 @@ def test_the_destinations_of_one_argo_cd_are_clusters(fleet):
     assert proposal.unanswered is None
     assert {one.name: one.settings["destinations"] for one in proposal.clusters} == {
         "east": ["east"],
+        "in-cluster": ["in-cluster", "https://kubernetes.default.svc"],
         "west": ["west", "https://w.test"],
+    }
+
+
+def test_a_list_generator_names_destinations(fleet):
+    elements = [{"cluster": name, "tier": "a"} for name in ("east", "west")]
+    listing = application_set([{"list": {"elements": elements}}], application(to="{{ .cluster }}"))
+    assert proposed(fleet.write("argo/all.yaml", listing))[0] == {
+        None: ["argo/"],
+        "east": [],
+        "west": [],
     }
 
 
@@ -219,6 +230,7 @@ def test_whatever_holds_an_agent_and_is_left_out_is_listed(fleet):
     base(fleet, "examples/used").write("examples/other.yaml", daemonset())
     overlay(fleet, "k8s", "examples/used").write("docs/agent.yaml", daemonset())
     fleet.write("roles/agent.yaml.j2", "kind: DaemonSet\n").write("tests/pool.yaml", pool())
+    fleet.write("config/ingress.yaml", {"kind": "DaemonSet"})
     passed_over = fleet.run("init", "-o", "json").json["passedOver"]
     assert {one["path"]: one["agent"] for one in passed_over} == {
         "docs/": True,
