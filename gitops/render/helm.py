@@ -127,7 +127,9 @@ class Helm:
         copy = self._copy_of(chart)
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             for index, layer in enumerate(values):
-                Path(folder, f"values-{index + 1}.yaml").write_bytes(layer)
+                # Helm 4 drops a last line without an end if its length is a multiple of 4,096.
+                end = b"\n" if layer.startswith(b"{") else b""
+                Path(folder, f"values-{index + 1}.yaml").write_bytes(layer + end)
                 flags.append(f"--values=values-{index + 1}.yaml")
             return self.run(["template", *flags, "--", target.name, str(copy)], Path(folder))
 
