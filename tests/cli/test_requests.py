@@ -75,7 +75,7 @@ def test_one_request_is_opened_updated_and_closed(fleet, checkout, project, toke
     assert (project.requests(), project.branches()) == ([], ["main"])
 
 
-def test_races_leave_no_second_request(checkout, project, token, monkeypatch):
+def test_races_leave_no_second_request(checkout, gitea, project, token, monkeypatch):
     remote = Remote(checkout.repository)
     forge = connect(project.url, token, kind="gitea")
 
@@ -87,9 +87,11 @@ def test_races_leave_no_second_request(checkout, project, token, monkeypatch):
         branches = RemoteBranch(remote, BRANCH), RemoteBranch(remote, "main")
         return keep_request(CommitTarget(remote.repository, "", planner), *branches, forge)
 
-    # With AGit, any reader can open a request that has our branch as its `ref`.
-    checkout.commit({"notes": "theirs"})
-    checkout.git("push", "origin", "HEAD:refs/for/main", "-o", f"topic={BRANCH}", "-otitle=Theirs")
+    # A fork has a request from a branch of the same name.
+    fork = gitea.call("POST", f"/repos/{project.name}/forks", BOT)["full_name"]
+    gitea.call("POST", f"/repos/{fork}/contents/notes", BOT, content="YQ==", new_branch=BRANCH)
+    between = {"head": f"{BOT}:{BRANCH}", "base": "main"}
+    gitea.call("POST", f"/repos/{project.name}/pulls", BOT, title="Theirs", **between)
     ours = propose(lambda: None).request
     assert [one["title"] for one in project.requests()] == ["Theirs", "Tolerate pool gpu"]
 

@@ -131,11 +131,14 @@ class Gitea:
         return answer.json() if answer.content else None
 
     def _run(self, *arguments):
+        env = {"PATH": os.environ["PATH"], "HOME": self._folder, "USER": self._user.pw_name}
+        # Each push starts Gitea three times as a hook, and collecting garbage is a third of that.
+        env |= {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
         with (self._folder / "output").open("ab") as log:
             return subprocess.Popen(
                 [self._folder / "gitea", "--config", self._folder / "app.ini", *arguments],
                 cwd=self._folder,
-                env={"PATH": os.environ["PATH"], "HOME": self._folder, "USER": self._user.pw_name},
+                env=env,
                 user=self._user.pw_uid,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

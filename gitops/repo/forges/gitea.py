@@ -28,7 +28,7 @@ class Gitea(GitHub):
         query = {"state": "open", "limit": "50", **({"base_branch": base} if base else {})}
         for pull in self.api.pages(self._path(self.requests_path), **query):
             source, target = pull["head"], pull["base"]
-            # Not `ref`: a deleted branch loses it, and any reader can claim it by an AGit push.
+            # Not `ref`, which a request loses when its branch is deleted.
             ours = source["label"] == branch and source["repo_id"] == target["repo_id"]
             if ours and base in (None, target["label"]):
                 yield pull
