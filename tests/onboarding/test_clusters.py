@@ -170,14 +170,17 @@ def test_the_destinations_of_one_argo_cd_are_clusters(fleet):
     }
 
 
-def test_a_list_generator_names_destinations(fleet):
+@pytest.mark.parametrize("parameter", [".cluster", "path.basename"])
+def test_a_generator_names_destinations(fleet, parameter):
     elements = [{"cluster": name, "tier": "a"} for name in ("east", "west")]
-    listing = application_set([{"list": {"elements": elements}}], application(to="{{ .cluster }}"))
-    assert proposed(fleet.write("argo/all.yaml", listing))[0] == {
-        None: ["argo/"],
-        "east": [],
-        "west": [],
-    }
+    folders = [{"path": "sites/*"}, {"path": "sites/old", "exclude": True}]
+    generators = [{"list": {"elements": elements}}, {"git": {"directories": folders}}]
+    for name in ("east", "west", "old"):
+        fleet.write(f"sites/{name}/deep/values.yaml", {"a": 1})
+    fleet.write(
+        "argo/all.yaml", application_set(generators, application(to=f"{{{{{parameter}}}}}"))
+    )
+    assert proposed(fleet)[0] == {None: ["argo/"], "east": [], "west": []}
 
 
 def test_a_chart_of_applications_is_the_root_with_each_clusters_values(fleet):
