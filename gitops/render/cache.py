@@ -9,14 +9,13 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _BLOCK_BYTES = 4096
 """The least that a file takes on disk. Many entries are far smaller."""
 _TEMPORARY_PREFIX = "draft-"
-_NONCE_BYTES = 16
 
 
 def fingerprint(parts: Iterable[object]) -> str:
@@ -79,28 +78,6 @@ class Cache:
             if (room := room - max(status.st_size, _BLOCK_BYTES)) < 0:
                 with contextlib.suppress(OSError):
                     path.unlink()
-
-
-class SealedCache:
-    """For answers that may quote their inputs' secrets: only those inputs decrypt an entry."""
-
-    def __init__(self, store: Cache) -> None:
-        self._store = store
-
-    def recall(self, inputs: Iterable[object], make: Callable[[], bytes]) -> bytes:
-        secret = fingerprint(["seal", *inputs])
-        key = fingerprint([secret])
-        if (stored := self._store.get(key)) is not None:
-            return _crypted(secret, stored[:_NONCE_BYTES], stored[_NONCE_BYTES:])
-        made, nonce = make(), os.urandom(_NONCE_BYTES)
-        self._store.put(key, nonce + _crypted(secret, nonce, made))
-        return made
-
-
-def _crypted(secret: str, nonce: bytes, data: bytes) -> bytes:
-    """SHAKE-256 as a stream cipher, which is its own inverse."""
-    stream = hashlib.shake_256(secret.encode() + nonce).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
 
 
 def _is_ours(path: Path) -> bool:

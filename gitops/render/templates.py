@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Final
+from weakref import WeakKeyDictionary
 
-from gitops.render.cache import SealedCache
 from gitops.render.chart import Chart
 from gitops.render.helm import Helm, HelmBreakdownError, HelmError, Target
 
@@ -17,6 +17,8 @@ _PRINTER = """\
 {{- $filled = append $filled (include (print "%s" .) (%s)) }}{{- end }}
 filled: {{ toJson $filled }}
 """
+_ANSWERS: "WeakKeyDictionary[Helm, dict[str, list[str] | str]]" = WeakKeyDictionary()
+"""What each chart printed or failed with. It may quote a secret, so it lasts only for the plan."""
 
 
 def evaluated(
@@ -24,7 +26,6 @@ def evaluated(
     texts: Sequence[str],
     data: str = "dict",
     helpers: Mapping[str, str] | None = None,
-    cache: SealedCache | None = None,
 ) -> list[str]:
     """What each text prints, in one run. `data` is an expression for the dot.
 
@@ -36,16 +37,16 @@ def evaluated(
     files |= {f"templates/_{name}": text for name, text in named}
     chart = Chart({name: text.encode(errors="replace") for name, text in files.items()}, "")
 
-    def run() -> bytes:
+    answers = _ANSWERS.setdefault(helm, {})
+    if chart.digest not in answers:
         try:
             printed = helm.template(chart, Target("template", "default"), [])
+            answers[chart.digest] = json.loads(printed.partition("\nfilled: ")[2])
         except HelmBreakdownError:
             raise
         except HelmError as error:
-            return json.dumps(error.message).encode()
-        return printed.partition("\nfilled: ")[2].encode()
-
-    answer = json.loads(cache.recall([helm.build, chart.digest], run) if cache else run())
+            answers[chart.digest] = error.message
+    answer = answers[chart.digest]
     if isinstance(answer, str):
         raise HelmError(answer)
     return list(answer)

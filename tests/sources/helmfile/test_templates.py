@@ -36,8 +36,12 @@ resources: {{limits: {{cpu: {{{{ fetchSecretValue "ref+vault://a" }}}}}}}}
 """
     assert codes(fleet.write(VALUES, text)) == []
     assert not ran.exists()
-    monkeypatch.setattr(Helm, "template", None)
+    charts, render = [], Helm.template
+    monkeypatch.setattr(
+        Helm, "template", lambda *given: charts.append(given[1].digest) or render(*given)
+    )
     assert codes(fleet) == []
+    assert len(charts) == len(set(charts)) > 0
     stored = [file.read_bytes() for file in default_cache().glob("facts/*")]
     assert stored
     assert not any(b"correct-horse" in entry for entry in stored)

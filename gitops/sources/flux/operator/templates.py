@@ -8,7 +8,6 @@ import yaml
 
 from gitops.model.edits import dig
 from gitops.model.errors import InputError
-from gitops.render.cache import SealedCache
 from gitops.render.helm import HelmError
 from gitops.render.renderer import Renderer
 from gitops.render.templates import evaluated, expression
@@ -59,9 +58,8 @@ def filled(renderer: Renderer, jobs: Sequence[tuple[str, Inputs]]) -> list[str]:
 
 
 def _evaluated(renderer: Renderer, texts: list[str]) -> list[str]:
-    cache = SealedCache(renderer.facts)
     try:
-        return evaluated(renderer.helm, texts, helpers={"slugify": _SLUGIFY}, cache=cache)
+        return evaluated(renderer.helm, texts, helpers={"slugify": _SLUGIFY})
     except HelmError as error:
         cause = error.message.rpartition(": ")[2].strip().rstrip(".")
         raise InputError(f"its template cannot be filled in: {cause}. Mend it.") from None

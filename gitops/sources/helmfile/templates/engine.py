@@ -13,7 +13,6 @@ from gitops.files.tree import FileKind
 from gitops.model.edits import dig
 from gitops.model.errors import InputError, Place
 from gitops.model.secrets import scrubbed, secrets_in
-from gitops.render.cache import SealedCache
 from gitops.render.helm import HelmBreakdownError, HelmError
 from gitops.render.templates import FILE, evaluated, expression
 from gitops.sources.context import SourceContext
@@ -122,8 +121,8 @@ class _Run:
         calls = {(call.function, call.arguments) for call in self._translation.calls}
         own = functions.helpers(calls, variables, lax=scope.lax)
         own += functions.definitions(answers | {"answered": " ".join(answers)})
-        data, cache = expression(scope.data), SealedCache(renderer.facts)
-        return evaluated(renderer.helm, self._texts, data, self._files | {"own": own}, cache)
+        files = self._files | {"own": own}
+        return evaluated(renderer.helm, self._texts, expression(scope.data), files)
 
     def _answer(self, question: str, text: str, place: Place) -> None:
         name = _name(question, text)
