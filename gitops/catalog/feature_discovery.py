@@ -1,4 +1,4 @@
-"""How Node Feature Discovery's settings and rules decide which labels it can set."""
+"""How Node Feature Discovery's settings and rules decide which labels and taints it sets."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,10 @@ from typing import Any
 import yaml
 
 from gitops.model.edits import dig
+from gitops.model.taints import Taint, as_text
 
 _WORKER_CONFIG = "nfd-worker.conf"
-_RULE = "NodeFeatureRule"
+RULE = "NodeFeatureRule"
 _PREFIX = "feature.node.kubernetes.io/"
 _PCI_LABEL = re.compile(rf"{re.escape(_PREFIX)}pci-([0-9a-f_]+)\.(?:present|sriov\.capable)")
 _FIELDS = ("class", "vendor", "device", "subsystem_vendor", "subsystem_device")
@@ -52,16 +53,20 @@ class FeatureSettings:
     """Set for a worker's settings."""
     labels: tuple[str, ...] = ()
     """Globs for the keys of the labels that its rules set."""
+    name: str = ""
+    taints: tuple[Taint, ...] = ()
+    """Those that the NodeFeatureRule of that name sets."""
 
 
 def may_configure(kind: str, text: str) -> bool:
     """Whether a manifest is worth parsing for `feature_settings`."""
-    return kind == _RULE or (kind == "ConfigMap" and _WORKER_CONFIG in text)
+    return kind == RULE or (kind == "ConfigMap" and _WORKER_CONFIG in text)
 
 
 def feature_settings(body: dict[str, Any]) -> FeatureSettings | None:
-    if body["kind"] == _RULE:
-        return FeatureSettings(labels=tuple(_labels(dig(body, ("spec", "rules")))))
+    if body["kind"] == RULE:
+        rules, name = dig(body, ("spec", "rules")), as_text(dig(body, ("metadata", "name")))
+        return FeatureSettings(None, tuple(_labels(rules)), name, tuple(_taints(rules)))
     if body["kind"] == "ConfigMap":
         text = dig(body, ("data", _WORKER_CONFIG))
     elif body["kind"] == "NodeFeatureDiscovery":
@@ -88,6 +93,14 @@ def _worker(text: str) -> FeatureSettings | None:
         tuple(str(one).lower() for one in classes or ()) or usual.classes,
     )
     return FeatureSettings(naming, tuple(_labels(dig(sources, ("custom",)))))
+
+
+def _taints(rules: Any) -> Iterator[Taint]:
+    for rule in rules if isinstance(rules, list) else ():
+        taints = dig(rule, ("taints",))
+        for taint in taints if isinstance(taints, list) else ():
+            if dig(taint, ("key",)):
+                yield Taint(*(as_text(taint.get(part)) for part in ("key", "value", "effect")))
 
 
 def _labels(rules: Any) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gitops.catalog.feature_discovery import RULE, FeatureSettings
 from gitops.config.settings import ClusterConfig
 from gitops.files.tree import Tree
 from gitops.inventory.deployed import DeployedPools
@@ -13,6 +14,7 @@ from gitops.model.errors import Place
 from gitops.model.findings import Acceptance, Finding, unjudged
 from gitops.model.grouping import grouped
 from gitops.model.pools import OWN_KINDS
+from gitops.model.rules import flow_yaml
 from gitops.model.wording import listed
 from gitops.model.workloads import Ref
 from gitops.sources.provenance.resources import Resource
@@ -66,6 +68,34 @@ def with_deployed(
         *_twins(namesakes.values()),
         *_unread(unread, config.accept),
     ]
+    return replace(inventory, findings=(*inventory.findings, *found))
+
+
+def with_feature_taints(
+    config: ClusterConfig, inventory: Inventory, settings: Iterable[FeatureSettings]
+) -> Inventory:
+    """Node Feature Discovery taints nodes by their hardware, which no pool's own file shows."""
+    ruled = [(one.name, taint) for one in settings for taint in one.taints if taint.hard]
+    if not ruled:
+        return inventory
+    known = {taint for pool in inventory.pools for taint in (*pool.taints, *pool.startup_taints)}
+    unknown = grouped(
+        (name, taint)
+        for name, taint in ruled
+        if taint not in known and taint.key not in config.ignore_taints
+    )
+    found = (
+        unjudged(
+            f"Taints nodes with {listed(dict.fromkeys(taints), 3)}, which no pool has. Write a "
+            "Pool with the taints of each kind of node that it matches. If no node gets them, "
+            "accept this:",
+            config.place,
+            Ref(RULE, "", name),
+            f"accept:\n  - code: unjudged\n    match: {flow_yaml({'kind': RULE, 'name': name})}\n"
+            "    reason: no node gets its taints\n",
+        )
+        for name, taints in unknown.items()
+    )
     return replace(inventory, findings=(*inventory.findings, *found))
 
 

@@ -11,7 +11,7 @@ from gitops.inventory.deployed import POOL_KINDS
 from gitops.inventory.read import Inventory, read_inventory
 from gitops.model.findings import Code, Finding
 from gitops.model.workloads import LoadBalancer
-from gitops.planner.deployed_pools import claims, with_deployed
+from gitops.planner.deployed_pools import claims, with_deployed, with_feature_taints
 from gitops.planner.options import Options, Progress
 from gitops.render.renderer import Renderer
 from gitops.sources.discovery.discover import Discovered, Discovery
@@ -53,6 +53,9 @@ def read_inputs(
         objects, seen = discovered.pools, discovered.seen_through
         if objects or seen:
             inventory = with_deployed(tree, config, inventory, objects, claimed, seen)
+        footprints = (discovery.readings[source].footprint for source in discovered.sources)
+        settings = (one for footprint in footprints for one in footprint.feature_settings)
+        inventory = with_feature_taints(config, inventory, settings)
         clusters.append(ClusterInputs(config, inventory, discovered))
     return clusters, discovery.readings
 

@@ -149,3 +149,22 @@ def test_what_is_accepted_or_has_no_finding_hides_no_missing_labeller(gpus):
     unknown["spec"]["tolerations"] = [exists("other")]
     gpus.manifests(plugin(), unknown).configure(accept=[{"code": "unjudged", "reason": "seen"}])
     assert gpus.findings() == [("blocked", "nvidia-device-plugin")]
+
+
+@pytest.mark.parametrize("built", [False, True])
+def test_a_taint_that_only_a_rule_shows_is_unjudged_and_keeps_its_entries(fleet, built):
+    taint = {"key": "model", "value": "h100", "effect": "NoSchedule"}
+    odd = [None, "model", {"value": "x"}, taint | {"effect": "PreferNoSchedule"}]
+    fleet.pools(pool(), pool("big", taints=[taint])).manifests(daemonset())
+    fleet.write("manifests/rule.yaml", rule(taints=[taint, *odd]))
+    if built:
+        files = sorted(file.name for file in (fleet.root / "manifests").iterdir())
+        fleet.write("manifests/kustomization.yaml", {"resources": files})
+    assert fleet.run("sync").code == 0
+    assert fleet.findings() == []
+
+    plan = fleet.pools(pool()).plan(prune=True)
+    assert ([f.code for f in plan.findings], plan.edits) == (["unjudged"], ())
+    assert "with model=h100:NoSchedule, which no pool has" in plan.findings[0].message
+    accepting = fleet.configure(**yaml.safe_load(plan.findings[0].snippet))
+    assert accepting.findings() == [("stale", "agent")]
