@@ -56,13 +56,15 @@ def load_config(tree: Tree) -> Config:
 def _cluster(
     name: str | None, levels: list[_Level], document: Document, catalog: Catalog
 ) -> ClusterConfig:
+    siblings = [one for one in getattr(levels[0][0], "clusters", ()) if one.name != name]
+
     def scalar(field: str) -> Any:
         values = (getattr(settings, field) for settings, _ in reversed(levels))
         return next((value for value in values if value is not None), None)
 
     def paths(key: str) -> tuple[ListedPath, ...]:
         return tuple(
-            ListedPath(path, document.place((*at, key, index)))
+            ListedPath(path, document.place((*at, key, index)), shared=bool(siblings) and not at)
             for settings, at in levels
             for index, path in enumerate(getattr(settings, key))
             if isinstance(path, str)
@@ -87,7 +89,7 @@ def _cluster(
             for index, one in enumerate(settings.pools)
             if not isinstance(one, str)
         ),
-        pools_of=scalar("pools_of"),
+        pools_of=scalar("pools_of") or None,
         manifests=paths("manifests"),
         releases=releases,
         prices=paths("prices"),
@@ -107,7 +109,8 @@ def _cluster(
         ),
         helmfile_values=tuple(settings.helmfile.values for settings, _ in levels),
         destinations=tuple(glob for settings, _ in levels for glob in settings.destinations),
-        siblings=tuple(c.name for c in getattr(levels[0][0], "clusters", ()) if c.name != name),
+        siblings=tuple(one.name for one in siblings),
+        siblings_pools_of=tuple(of for one in siblings for of in one.pools_of or (one.name,)),
         application_sets=pairs("application_sets"),
         input_providers=pairs("input_providers"),
         catalog=catalog,

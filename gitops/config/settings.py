@@ -22,6 +22,8 @@ class ListedPath:
     path: str
     place: Place | None = field(default=None, compare=False)
     optional: bool = False
+    shared: bool = field(default=False, compare=False)
+    """Whether it stands at the top level, for other clusters too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +93,8 @@ class ClusterConfig:
     """The last wins."""
     destinations: tuple[str, ...] = ()
     siblings: tuple[str, ...] = ()
+    siblings_pools_of: tuple[str, ...] = ()
+    """The `poolsOf` of each other cluster, or else its name."""
     """The names of the other clusters."""
     application_sets: Supplied = field(default=(), hash=False)
     input_providers: Supplied = field(default=(), hash=False)

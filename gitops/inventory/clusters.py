@@ -1,7 +1,8 @@
 """Tells which cluster a pool is for, since the same files may make the pools of several."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Final, TypeVar
 
@@ -9,6 +10,8 @@ from gitops.config.settings import ClusterConfig
 from gitops.inventory.builder import PoolBuilder
 from gitops.inventory.field import PLACEHOLDER, Field
 from gitops.model.errors import InputError
+from gitops.model.findings import Finding, unjudged
+from gitops.model.rules import flow_yaml
 from gitops.model.wording import listed
 
 T = TypeVar("T")
@@ -46,19 +49,45 @@ def of_other_clusters(builders: Sequence[PoolBuilder], config: ClusterConfig) ->
     wanted = config.pools_of
     if wanted is None:
         named = {b: name for b, name in named.items() if config.is_foreign(str(b.pool.place))}
-        if not config.name or len(set(map(_folded, named.values()))) < 2:
+    names = sorted(set(named.values()))
+    # A name that is all placeholder matches any, so it does not show that the cluster was found.
+    telling = [name for name in names if re.search(r"[^\W_]", PLACEHOLDER.sub("", name))]
+    free = [name for name in telling if not _is_anothers(name, config)]
+    if wanted is None:
+        if not config.name or (len({*map(_folded, telling)}) < 2 and free == telling):
             return set()
         wanted = (config.name,)
-    names = sorted(set(named.values()))
     for one in wanted:
-        if names and not any(_may_be(name, one) for name in names):
-            raise InputError(
-                f"the pools are for {listed(names, 12)}, and none is for {one}. Say which cluster "
-                f"this is, as in poolsOf: {names[0]}",
-                config.place,
+        if telling and one not in names and not any(_may_be(name, one) for name in telling):
+            likely = get_close_matches(one, free, 1, cutoff=0)
+            way_out = (
+                f"Say which cluster this is, as in poolsOf: {flow_yaml(likely[0])}"
+                if likely
+                else "List this cluster's own, or name another's with poolsOf."
             )
+            message = f"the pools are for {listed(names, 12)}, and none is for {one}. {way_out}"
+            raise InputError(message, config.place)
     others = {name for name in names if not any(_may_be(name, one) for one in wanted)}
     return {builder for builder, name in named.items() if name in others}
+
+
+def near_misses(others: Iterable[PoolBuilder], config: ClusterConfig) -> Iterator[Finding]:
+    """On pools that no cluster takes, though they may be this one's, as prod-green's are prod's."""
+    if config.pools_of is not None or not config.name:
+        return
+    word = re.compile(rf"(?<![a-z]){re.escape(_folded(config.name))}(?![a-z])")
+    names = sorted({str(one.pool.cluster) for one in others})
+    if near := [n for n in names if word.search(_folded(n)) and not _is_anothers(n, config)]:
+        yield unjudged(
+            f"The pools of {listed(near)} were left out, and no cluster takes them. If they are "
+            f"this one's, write poolsOf: {flow_yaml((config.name, *near))}. If not, write "
+            f"poolsOf: {flow_yaml(config.name)}.",
+            config.place,
+        )
+
+
+def _is_anothers(name: str, config: ClusterConfig) -> bool:
+    return any(_may_be(name, one) for one in config.siblings_pools_of)
 
 
 def _may_be(name: str, wanted: str) -> bool:

@@ -18,7 +18,7 @@ from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import FileKind, Tree
 from gitops.inventory.builder import PoolBuilder
-from gitops.inventory.clusters import of_other_clusters
+from gitops.inventory.clusters import near_misses, of_other_clusters
 from gitops.inventory.deployed import DeployedPools
 from gitops.inventory.prices.lookup import Prices
 from gitops.inventory.provider_defaults import completed, is_fargate
@@ -62,13 +62,14 @@ def read_inventory(
     files, named, left_out = _files(tree, (*config.pools, *config.foreign_pools), readers)
     texts = _texts(tree, files, readers)
     readers.read(tree, texts, named)
-    barren = [*_without_pools(config, readers, texts)]
+    doubts = [*_without_pools(config, readers, texts), *_submodules(tree, config, left_out)]
     with readers.noting():
-        _leave_out(readers, of_other_clusters(readers.imported, config))
+        if others := of_other_clusters(readers.imported, config):
+            own = tuple(mention for mention in config.pools if not mention.shared)
+            _leave_out(readers, others, own_files=_files(tree, own, readers)[0])
+            doubts += near_misses(others, config)
+    readers.drop_stand_ins()
     builders = _by_name(readers, deployed)
-    # A module in a submodule of another repository is judged by its inputs, as a remote one is.
-    for place in [place for place in tree.absent if config.is_foreign(place.file)]:
-        del tree.absent[place]
     # A reader may have gone on without a file, as Terraform's `file` does.
     errors += (error for place, error in tree.absent.items() if place not in missed_before)
     if not builders and not errors:
@@ -77,7 +78,7 @@ def read_inventory(
     prices = Prices.read(tree, config.prices, errors)
     findings = [finding for error in errors for finding in unreadable(error)]
     findings += _empty(file for file in named & texts.keys() if _EMPTY.fullmatch(texts[file]))
-    findings += () if errors else barren
+    findings += () if errors else doubts
     pools = []
     for name, builder in sorted(builders.items()):
         findings += (
@@ -165,11 +166,31 @@ def _without_pools(
             yield unjudged(f"There is no pool in {where}. Correct the path.", entry.place)
 
 
-def _leave_out(readers: PoolReaders, others: Collection[PoolBuilder]) -> None:
-    """With the Pools that only add to them."""
+def _submodules(tree: Tree, config: ClusterConfig, left_out: Collection[str]) -> Iterator[Finding]:
+    """Those of another repository that a reader went on without. The fleet cannot mend them."""
+    for place in [place for place in tree.absent if config.is_foreign(place.file)]:
+        del tree.absent[place]
+        if place.file not in left_out:
+            top = next(top for top in config.foreign_folders if place.file.startswith(f"{top}/"))
+            yield unjudged(
+                "The pools' code uses this submodule, which was not read. If it makes pools, name "
+                "a checkout that has it with --mirror, or write a Pool for each. Otherwise add "
+                f'"!{place.file.removeprefix(f"{top}/")}" to the path of that repository.',
+                place,
+            )
+
+
+def _leave_out(
+    readers: PoolReaders, others: Collection[PoolBuilder], own_files: Collection[str]
+) -> None:
+    """With the Pools that only add to them. One in the cluster's own files is a mere namesake."""
     readers.imported = [one for one in readers.imported if one not in others]
     gone = {one.pool.name for one in others} - {one.pool.name for one in readers.imported}
-    readers.declared = [one for one in readers.declared if one.pool.name not in gone]
+    readers.declared = [
+        one
+        for one in readers.declared
+        if one.pool.name not in gone or (one.pool.place and one.pool.place.file in own_files)
+    ]
 
 
 def _by_name(readers: PoolReaders, deployed: DeployedPools) -> dict[str, PoolBuilder]:

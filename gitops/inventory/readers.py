@@ -109,9 +109,9 @@ class PoolReaders:
         for autoscaler in self._autoscalers:
             with self.noting():
                 openshift.scale(self.imported, autoscaler)
-        self._drop_stand_ins()
 
-    def _drop_stand_ins(self) -> None:
+    def drop_stand_ins(self) -> None:
+        """Call this once the pools of other clusters are gone, since they replace none."""
         if any(one.unless for one in self.imported):
             real = [one.pool for one in self.imported if not one.unless]
             real += (one.pool for one in self.declared)

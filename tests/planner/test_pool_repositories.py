@@ -15,7 +15,7 @@ from gitops.controller.status import pools_data
 from gitops.repo.credentials import Credentials
 from gitops.repo.errors import RemoteUnreachableError
 from gitops.repo.signatures import Signers
-from tests.support.builders import daemonset, db_pool, gpu_pool, pool, resource
+from tests.support.builders import daemonset, db_pool, exists, gpu_pool, pool, resource
 from tests.support.deployers import flux_source
 from tests.support.fleet import Fleet
 from tests.support.git import Clone, git_over_http, isolated_git
@@ -128,10 +128,11 @@ def test_each_cluster_takes_the_pools_that_name_it(ours, infra):
     infra.clone.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},.shared")
     infra.clone.git("commit", "-qm", "Share modules")
     infra.clone.push({"eks/main.tf": ROOT, "modules/group/main.tf": GROUP})
-    clusters = [{"name": "prod"}, {"name": "staging"}]
-    ours.configure(pools=[{"git": infra.url, "path": ["eks", "pools"]}], clusters=clusters)
+    clusters, paths = [{"name": "prod"}, {"name": "staging"}], ["eks", "pools"]
+    ours.configure(pools=[{"git": infra.url, "path": paths}], clusters=clusters)
     (finding,) = ours.plan().findings
     assert "the pools are for prod and staging-eks, and none is for staging" in finding.message
+    assert finding.message.endswith("poolsOf: staging-eks")
 
     clusters[1]["poolsOf"] = "staging-*"
     plan = ours.configure().plan()
@@ -140,6 +141,43 @@ def test_each_cluster_takes_the_pools_that_name_it(ours, infra):
         ["ci", "general"],
     ]
     assert plan.complete
+    doubts = [f for f in plan.findings if f.code == "unjudged"]
+    assert [(f.cluster, f.place.file) for f in doubts] == [
+        (name, "127.0.0.1/infra/.shared") for name in ("prod", "staging")
+    ]
+    assert '"!.shared"' in doubts[0].message
+    paths.append("!.shared")
+    assert {f.code for f in ours.configure().plan().findings} == {"gap"}
+
+
+@pytest.mark.parametrize(
+    ("named", "prod", "pools", "said"),
+    [
+        (["prod-eks", "${NAME}"], {}, ["a", "b"], None),
+        (["prod-eks", "dev-eks", "${NAME}"], {}, None, "poolsOf: prod-eks"),
+        (["prod-eks", "${NAME}"], {"poolsOf": "prd-eks"}, None, "none is for prd-eks"),
+        (["dev"], {}, None, "none is for prod. List this cluster's own"),
+        (["prod", "prod-green", "preprod"], {}, ["a"], "poolsOf: [prod, prod-green]"),
+        (["prod", "prod-green"], {"poolsOf": "prod"}, ["a"], None),
+        (["prod", "dev"], {"poolsOf": []}, ["a"], None),
+        (["prod", "dev"], {"pools": "b.yaml"}, ["a", "b"], None),
+        (["prod", "dev"], {"pools": "class.yaml"}, ["a", "b"], "uses the node pool b"),
+    ],
+)
+def test_no_pool_is_lost_or_borrowed_in_silence(fleet, tmp_path, named, prod, pools, said):
+    url, there = "https://git.example.com/infra", Fleet(tmp_path / "infra")
+    for name, cluster in zip("abc", named, strict=False):
+        config = resource("eksctl.io/v1alpha5", "ClusterConfig", cluster)
+        there.write(f"{name}.yaml", config | {"managedNodeGroups": [{"name": name}]})
+    using = resource("cloud.google.com/v1", "ComputeClass", "x", priorities=[{"nodepools": ["b"]}])
+    fleet.manifests(daemonset(tolerations=[exists()])).write("class.yaml", using)
+    clusters = [{"name": "prod", **prod}, {"name": "dev"}]
+    fleet.write("b.yaml", pool("b")).configure(pools=[{"git": url}], clusters=clusters)
+
+    plan = fleet.plan(cluster="prod", mirrors={url: there.root})
+    assert [[p.name for p in c.pools] for c in plan.clusters] == ([pools] if pools else [])
+    messages = [f.message for f in plan.findings if f.code in ("unjudged", "unreadable")]
+    assert [said in message for message in messages] == ([True] if said else [])
 
 
 def test_in_the_pools_repository_only_what_the_change_brings_fails(ours, infra, monkeypatch):
