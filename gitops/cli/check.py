@@ -12,8 +12,9 @@ from gitops.cli.base import compared, show_change
 from gitops.cli.exits import exit_code
 from gitops.cli.formats import ReportFormat, judged_report, synced_report
 from gitops.cli.git_options import BaseRef, CommentOption, CommitFlags
-from gitops.cli.live_options import LivePlanFlags, RolloutTimeout
+from gitops.cli.live_options import HaltAfter, LivePlanFlags, RolloutTimeout
 from gitops.cli.terminal import page_on, say, say_findings
+from gitops.model.errors import InputError
 from gitops.model.findings import NOT_JUDGED
 from gitops.report.patch import patch
 from gitops.report.text import check_text, diff_text, sync_text
@@ -95,9 +96,15 @@ def sync(
     output: Report = ReportFormat.TEXT,
     prune: Prune = False,
     rollout_timeout: RolloutTimeout = 300.0,
+    halt_after: HaltAfter = None,
     verbose: Verbose = False,
 ) -> int:
     """Write or commit the edits; with --live, patch DaemonSets too. Exit 1 if errors remain."""
+    if halt_after and not (planning.live and rollout_timeout):
+        raise InputError(
+            "--halt-after counts the rollouts that time out, so it needs --live and a "
+            "--rollout-timeout above 0. Give those, or drop it."
+        )
     planning.refuse_audit()
     outcome = None
     if committing.wanted:
@@ -109,7 +116,7 @@ def sync(
         tree = planning.tree()
         plan = planning.plan(tree, prune=prune)
         write_edits(plan, tree)
-    plan = planning.patched(plan, rollout_timeout)
+    plan = planning.patched(plan, rollout_timeout, halt_after)
     if output is not ReportFormat.TEXT:
         more = {"git": outcome.data()} if outcome else {}
         sys.stdout.write(synced_report(output, plan, verbose, **more))
@@ -118,5 +125,5 @@ def sync(
     else:
         with page_on(verbose=verbose) as page:
             sync_text(page, plan, planning.repeated, prune, str(outcome or ""))
-    refused = plan.live is not None and plan.live.refused
-    return exit_code(plan, failed=refused or any(finding.is_error for finding in plan.remaining))
+    stopped = plan.live is not None and (plan.live.refused or plan.live.halted)
+    return exit_code(plan, failed=stopped or any(finding.is_error for finding in plan.remaining))

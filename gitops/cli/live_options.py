@@ -30,6 +30,10 @@ RolloutTimeout = Annotated[
     float,
     typer.Option(metavar="SECONDS", min=0, help="How long to wait for each patched DaemonSet."),
 ]
+HaltAfter = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Patch no more once N rollouts in a row have timed out."),
+]
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class LivePlanFlags(PlanFlags):
         """With the server's answer to a dry run of each patch."""
         return self._session.rehearse(plan) if self.live else plan
 
-    def patched(self, plan: Plan, rollout_timeout: float) -> Plan:
+    def patched(self, plan: Plan, rollout_timeout: float, halt_after: int | None) -> Plan:
         """Makes the patches. The plan comes back with their results, and with what is left."""
 
         def announce(patch: Patch) -> None:
@@ -83,7 +87,9 @@ class LivePlanFlags(PlanFlags):
                 wait = f"Waiting up to {rollout_timeout:g} s for its rollout."
                 say(f"Patched {patch.target.ref}. {wait}")
 
-        return self._session.patch(plan, rollout_timeout, announce) if self.live else plan
+        if not self.live:
+            return plan
+        return self._session.patch(plan, rollout_timeout, halt_after, announce)
 
     @property
     def _live_options(self) -> dict[str, object]:

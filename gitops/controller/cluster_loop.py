@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from gitops.cluster.client import Client
 from gitops.controller.failures import Failure
 from gitops.controller.git_loop import GitState
-from gitops.controller.rollouts import Rollouts
+from gitops.controller.rollouts import Rollouts, halts
 from gitops.controller.runtime.events import Events
 from gitops.controller.runtime.informers import Informers
 from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
 from gitops.live.amend import filled_in
 from gitops.live.observe import load_balancers, owning_resources, whitelists
-from gitops.live.step import Ledger
+from gitops.live.step import Ledger, remembered
 from gitops.model.live import Patch, PatchResult, PatchState
 from gitops.model.needs.related import Namespace
 from gitops.model.plan import Plan
@@ -51,7 +51,7 @@ class ClusterLoop:
     plan: Plan | None = None
     _basis: tuple[int, Spec, GitState] | None = None
     _refused: dict[str, PatchResult] = field(default_factory=dict)
-    _rolling: str | None = None
+    _inherited: bool = False
     _balancers: tuple[LoadBalancer, ...] = ()
     _whitelists: tuple[Namespace, ...] = ()
     _listed_for: set[tuple[str, LabelSet]] = field(default_factory=set)
@@ -60,18 +60,25 @@ class ClusterLoop:
         plan = self._compared(spec, git)
         patches = plan.live.patches if plan and plan.live else ()
         with self.rollouts.turn:
-            for result in self.rollouts.ended():
-                self._record_rollout(result)
-            wrote = [self._write(spec, patch) for patch in self._in_turn(patches)]
-            awaited, pause = self.rollouts.awaited, self.rollouts.pause
+            halted = halts(self.rollouts.of(spec.name), spec.halt_after)
+            wrote = [self._write(spec, patch) for patch in self._in_turn(spec, patches, halted)]
+            awaited = self.rollouts.awaited(spec.name)
         refused = [r for p in patches if (r := self._refusal(p))]
         state = ClusterState(plan, _refusal_of(refused) if refused else None)
-        if awaited and (len(patches) > len(refused) or awaited.key == self._rolling):
-            progress = f"Waiting for the rollout of {awaited.ref}."
-            return replace(state, progress=progress, after=pause)
+        if halted and (held := [patch.target.key for patch in patches if patch.insertions]):
+            return replace(state, failure=_halt(held))
+        if awaited and (len(patches) > len(refused) or awaited.pool_sync == spec.name):
+            progress = f"Waiting for the rollout of DaemonSet {awaited.daemon_set}."
+            return replace(state, progress=progress)
         if any(result.state is not PatchState.REFUSED for result in wrote):
             return replace(state, progress="Patching DaemonSets.", after=_LOOK_AGAIN)
         return state
+
+    def follow_rollouts(self, spec: Spec) -> None:
+        """It needs no plan, and goes on while the PoolSync is suspended."""
+        for late in self.rollouts.follow(spec.name):
+            message = f"DaemonSet {late.daemon_set} is no longer waited for: {late.stalled}."
+            self.events.record("RolloutTimedOut", message, warning=True)
 
     def _compared(self, spec: Spec, git: GitState) -> Plan | None:
         basis = self._basis
@@ -82,8 +89,6 @@ class ClusterLoop:
         version, plan = self.informers.version, None
         if git.applied and (step := git.applied.step):
             snapshot = self.informers.snapshot()
-            with self.rollouts.turn:
-                self.rollouts.inherit(snapshot.workloads)
             resources = owning_resources(self.client, snapshot.workloads, step.config.catalog)
             # Services and Namespaces seldom change, so they are listed and not watched.
             daemon_sets = {(live.uid, live.workload.labels) for live in snapshot.workloads}
@@ -99,13 +104,25 @@ class ClusterLoop:
             plan = step.against(snapshot, spec.live, self.ledger)
             if not step.plan.complete and git.complete and (older := git.complete.step):
                 plan = filled_in(plan, older.against(snapshot, spec.live, self.ledger))
+            self._inherit(spec, plan)
         self.plan, self._basis = plan, (version, spec, git)
         return plan
 
-    def _in_turn(self, patches: tuple[Patch, ...]) -> Iterator[Patch]:
+    def _inherit(self, spec: Spec, plan: Plan) -> None:
+        """The last leader may have died between a patch and the status that tells of it."""
+        if self._inherited or not plan.live:
+            return
+        self._inherited = True
+        for seen in plan.live.sightings:
+            if record := seen.live.record:
+                untold = seen.vouched_for and record != remembered(self.ledger, seen.live)
+                self.rollouts.inherit(spec.name if untold else None, seen.live)
+
+    def _in_turn(self, spec: Spec, patches: tuple[Patch, ...], halted: bool) -> Iterator[Patch]:
         """An interrupted patch holds up Helm and restarts nothing, so it waits for no rollout."""
         for patch in sorted(patches, key=lambda patch: bool(patch.insertions)):
-            if not self._refusal(patch) and not (patch.insertions and self.rollouts.awaited):
+            waits = patch.insertions and (halted or self.rollouts.awaited(spec.name))
+            if not waits and not self._refusal(patch):
                 self.permit()
                 yield patch
 
@@ -114,12 +131,11 @@ class ClusterLoop:
         return known if known and known.patch == patch else None
 
     def _write(self, spec: Spec, patch: Patch) -> PatchResult:
-        result = self.rollouts.write(patch)
+        result = self.rollouts.write(spec.name, patch)
         self.metrics.patches.labels(spec.name, result.state).inc()
         if result.state is PatchState.REFUSED:
             self._refused[patch.target.key] = result
         elif result.state is PatchState.PATCHED:
-            self._rolling = patch.target.key
             gains = f" for {pools_named(patch.gains)}" if patch.gains else ""
             self.events.record(
                 "Patched",
@@ -128,10 +144,13 @@ class ClusterLoop:
             )
         return result
 
-    def _record_rollout(self, result: PatchResult) -> None:
-        if result.state is PatchState.TIMED_OUT:
-            message = f"{result.patch.target.ref} is no longer waited for: {result.detail}."
-            self.events.record("RolloutTimedOut", message, warning=True)
+
+def _halt(held: list[str]) -> Failure:
+    return Failure(
+        "Halted",
+        f"spec.haltAfter holds back the patch of {listed(held)} until a stalled rollout "
+        "finishes. The condition RolloutStalled names those.",
+    )
 
 
 def _refusal_of(refused: list[PatchResult]) -> Failure:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from gitops.cluster.client import Client, Object, resource_path
 from gitops.controller.admission import Admission
+from gitops.controller.claims import DaemonSetClaims
 from gitops.controller.reconciler import LeaderTerm, Reconciler
 from gitops.controller.rollouts import Rollouts
 from gitops.controller.runtime.election import Election
@@ -174,13 +175,15 @@ class Controller:
 
     def _new_term(self) -> LeaderTerm:
         client = self._client.fenced(self._election.fence)
+        patcher = Patcher(client, self._ledger)
         return LeaderTerm(
             client=client,
             fence=self._election.fence,
             settings=self._settings,
             secrets=self._secrets,
             informers=self._informers,
-            rollouts=Rollouts(Patcher(client, self._ledger), self._settings.rollout_timeout),
+            rollouts=Rollouts(patcher, self._settings.rollout_timeout, self._informers.daemon_set),
+            claims=DaemonSetClaims(lambda: self._on_cluster(0)),
             ledger=self._ledger,
             admission=self._admission,
             metrics=self.metrics,

@@ -7,13 +7,14 @@ other holds the cluster to the last good plan and reports on both.
 import contextlib
 import threading
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from gitops.cluster.client import Client, Object
 from gitops.cluster.errors import NotFoundError
 from gitops.controller import status
 from gitops.controller.admission import Admission
+from gitops.controller.claims import DaemonSetClaims
 from gitops.controller.cluster_loop import ClusterLoop, ClusterState
 from gitops.controller.failures import Failure, NotLeaderError
 from gitops.controller.git_loop import GitLoop, GitState, PlannedCommit
@@ -31,7 +32,7 @@ from gitops.derive.admission import grants
 from gitops.model.findings import Code, Finding
 from gitops.model.live import PatchRecord
 from gitops.model.plan import Plan
-from gitops.model.wording import counted
+from gitops.model.wording import counted, listed
 
 _UNTIL_LISTED = 0.2
 
@@ -47,6 +48,7 @@ class LeaderTerm:
     secrets: Secrets
     informers: Informers
     rollouts: Rollouts
+    claims: DaemonSetClaims
     ledger: dict[str, PatchRecord]
     admission: Admission
     metrics: Metrics
@@ -69,6 +71,7 @@ class Reconciler:
         self._given_up: set[Finding] = set()
         for key, record in status.ledger_in(self._status).items():
             term.ledger.setdefault(key, record)
+        term.rollouts.restore(status.rollouts_in(self._status, spec.name))
         self._git_worker = self._worker("git", self._git_pass)
         self._cluster_worker = self._worker("live", self._cluster_pass)
         self._git_loop = GitLoop(
@@ -106,6 +109,8 @@ class Reconciler:
         self._git_worker.stop()
         self._cluster_worker.stop()
         self._term.metrics.withdraw(self.spec.name)
+        self._term.metrics.stalled_rollouts.remove_by_labels({"name": self.spec.name})
+        self._term.claims.stake(self.spec.name, None)
 
     def fetch(self) -> None:
         self._git_worker.wake()
@@ -150,9 +155,23 @@ class Reconciler:
             return Next() if self._stopped else self._git_loop.reconcile(spec)
 
     def _cluster_pass(self, spec: Spec) -> Next:
+        """The progress of a rollout wakes nobody, so it looks again while one is unfinished."""
+        rollouts = self._term.rollouts
+        if self._term.informers.synced:
+            self._cluster_loop.follow_rollouts(spec)
+        if not self._stopped:
+            stalled = {one.uid for one in rollouts.of(spec.name) if one.stalled}
+            self._term.metrics.stalled_rollouts.labels(spec.name).set(len(stalled))
+        before = rollouts.pause(spec.name)  # Another loop may see the end of one meanwhile.
+        outcome = self._enforce(spec)
+        waits = filter(None, [before, outcome.after, rollouts.pause(spec.name)])
+        return replace(outcome, after=min(waits, default=None))
+
+    def _enforce(self, spec: Spec) -> Next:
         git, informers = self._git_loop.state, self._term.informers
         if spec.suspend:
             self._term.metrics.withdraw(spec.name)
+            self._term.claims.stake(spec.name, None)
             kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
             self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
             return Next()
@@ -167,6 +186,8 @@ class Reconciler:
             cluster = self._cluster_loop.reconcile(spec, git)
         except Exception as error:
             cluster = ClusterState(self._cluster_loop.plan, Failure.of(error, "PatchFailed"))
+        if not self._stopped:
+            self._term.claims.stake(spec.name, cluster.plan)
         refused, admission = self._admit(spec, git)
         own = [failure for failure in (cluster.failure, informers.failure, refused) if failure]
         self._conclude(spec, git, cluster, own, admission)
@@ -209,7 +230,9 @@ class Reconciler:
         behind = git.spec != spec
         failures = [git.failure, *own] if git.failure and not behind else own
         fetching = "Fetching." if behind else "Writing back." if git.writing else None
-        done = status.success(spec, fields)
+        # `kubectl get` shows only the message of Ready.
+        cautions = [one.type for one in self._cautions(spec) if one.holds]
+        done = f"See {listed(cautions)}. " * bool(cautions) + status.success(spec, fields)
         readiness = status.readiness(failures, cluster.progress or fetching, done)
         findings = cluster.plan.findings if cluster.plan else None
         if not self._stopped:
@@ -227,6 +250,12 @@ class Reconciler:
                 message = f"{finding.workload}: {finding.message} {finding.snippet}".strip()
                 self._events.record("Reverted", message, warning=True)
 
+    def _cautions(self, spec: Spec) -> list[StatusCondition]:
+        """The conditions that do not depend on how the pass went."""
+        rollouts = self._term.rollouts
+        stalled = status.rollout_stalled(spec, rollouts.of(spec.name), rollouts.timeout)
+        return [stalled, *status.overlapping(self._term.claims.shared(spec.name))]
+
     @property
     def _status(self) -> Object:
         return dict(self._seen.get("status", {}))
@@ -234,8 +263,11 @@ class Reconciler:
     def _report(
         self, spec: Spec, conditions: list[StatusCondition], fields: Object | None = None
     ) -> None:
-        current = self._status
-        wanted: Object = (fields or {}) | {
+        current, rollouts = self._status, self._term.rollouts.of(spec.name)
+        conditions = [*conditions, *self._cautions(spec)]
+        wanted: Object = {
+            **(fields or {}),
+            **status.rollouts_data(rollouts),
             "observedGeneration": spec.generation,
             "conditions": status.conditions_data(conditions, current, spec.generation),
         }

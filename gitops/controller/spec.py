@@ -58,6 +58,7 @@ class Spec:
     interval: float = 60
     write_back: WriteBack = WriteBack.BRANCH
     live: PatchMode = PatchMode.UNOWNED
+    halt_after: int | None = None
     admission: bool = False
     suspend: bool = False
     request: str | None = None
@@ -83,6 +84,7 @@ class Spec:
             interval=seconds(spec["interval"]),
             write_back=WriteBack(spec["writeBack"]),
             live=PatchMode(spec["live"]),
+            halt_after=spec.get("haltAfter"),
             admission=spec["admission"],
             suspend=spec["suspend"],
             request=metadata.get("annotations", {}).get(REQUESTED_AT),

@@ -1,11 +1,13 @@
 """Says where a PoolSync stands, in a status that changes only when that does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Final
 
 from gitops.cluster.client import Object
 from gitops.controller.failures import Failure
+from gitops.controller.rollouts import Rollout, halts
 from gitops.controller.runtime.fields import one_line, shortened, timestamp
 from gitops.controller.spec import Spec, WriteBack
 from gitops.live.step import Ledger
@@ -13,7 +15,7 @@ from gitops.model.findings import NOT_JUDGED, Finding
 from gitops.model.live import PatchRecord
 from gitops.model.owners import PatchMode
 from gitops.model.plan import Plan
-from gitops.model.wording import counted
+from gitops.model.wording import counted, listed
 from gitops.report.accepting import account, counts
 
 MOST_FINDINGS: Final = 50
@@ -86,6 +88,31 @@ def in_sync(plan: Plan | None) -> StatusCondition:
     return StatusCondition("InSync", True, "NoErrors", said)
 
 
+def rollout_stalled(spec: Spec, rollouts: Sequence[Rollout], timeout: float) -> StatusCondition:
+    stalled = {one.daemon_set: one.stalled for one in rollouts if one.stalled}
+    if not stalled and not timeout:
+        why = "With --rollout-timeout=0, no rollout is followed."
+        return StatusCondition("RolloutStalled", None, "NotFollowed", why)
+    if not stalled:
+        return StatusCondition("RolloutStalled", False, "NoneStalled")
+    each = listed([f"{key} ({lacks})" for key, lacks in sorted(stalled.items())])
+    said = f"The rollout of {counted(len(stalled), 'DaemonSet')} has timed out: {each}."
+    if halts(rollouts, spec.halt_after):
+        said += f" With haltAfter: {spec.halt_after}, nothing more is patched until one finishes."
+        return StatusCondition("RolloutStalled", True, "Halted", said)
+    return StatusCondition("RolloutStalled", True, "TimedOut", said)
+
+
+def overlapping(shared: Mapping[str, frozenset[str]]) -> list[StatusCondition]:
+    """Present only while it holds."""
+    said = "".join(
+        f"PoolSync {other} also claims DaemonSet {listed(sorted(keys))}. "
+        for other, keys in shared.items()
+    )
+    said += "Leave each to one PoolSync: give it runOn: ignore in the other's poolsync.yaml."
+    return [StatusCondition("Overlapping", True, "ClaimedTwice", said)] if shared else []
+
+
 def conditions_in(status: Object) -> list[StatusCondition]:
     holds = {"True": True, "False": False}
     return [
@@ -153,6 +180,7 @@ def ledger_data(ledger: Ledger) -> Object:
     records = sorted(dict(ledger).items(), key=lambda item: (-item[1].count, item[0]))
     rows = [
         {"daemonSet": key, "taints": sorted(record.taints), "count": record.count}
+        | ({"uid": record.uid} if record.uid else {})
         for key, record in records[:MOST_RECORDS]
     ]
     return {"patched": rows or None}
@@ -160,4 +188,39 @@ def ledger_data(ledger: Ledger) -> Object:
 
 def ledger_in(reported: Object) -> Ledger:
     rows = reported.get("patched", ())
-    return {row["daemonSet"]: PatchRecord(frozenset(row["taints"]), row["count"]) for row in rows}
+    return {
+        row["daemonSet"]: PatchRecord(frozenset(row["taints"]), row["count"], row.get("uid", ""))
+        for row in rows
+    }
+
+
+def rollouts_data(rollouts: Sequence[Rollout]) -> Object:
+    """For the next leader, which goes on counting their time."""
+    rows = [
+        {
+            "daemonSet": one.daemon_set,
+            "uid": one.uid,
+            "generation": one.generation,
+            "unavailable": one.unavailable,
+            "began": timestamp(one.began),
+        }
+        | ({"stalled": one.stalled, "inARow": one.in_a_row} if one.stalled else {})
+        for one in rollouts
+    ]
+    return {"rollouts": rows or None}
+
+
+def rollouts_in(reported: Object, pool_sync: str) -> list[Rollout]:
+    return [
+        Rollout(
+            pool_sync=pool_sync,
+            daemon_set=row["daemonSet"],
+            uid=row["uid"],
+            generation=row["generation"],
+            unavailable=row["unavailable"],
+            began=datetime.fromisoformat(row["began"]).timestamp(),
+            stalled=row.get("stalled", ""),
+            in_a_row=row.get("inARow", False),
+        )
+        for row in reported.get("rollouts", ())
+    ]

@@ -7,7 +7,15 @@ from typing import Any
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.edits import dig
 from gitops.model.errors import InputError, Place
-from gitops.model.live import DAEMON_SET, FIELD_MANAGER, LIVE, OPT_OUT, LiveWorkload, PatchRecord
+from gitops.model.live import (
+    DAEMON_SET,
+    FIELD_MANAGER,
+    LIVE,
+    OPT_OUT,
+    LiveWorkload,
+    PatchRecord,
+    RolloutProgress,
+)
 from gitops.model.needs.related import WHITELIST, Namespace
 from gitops.model.owners import ControllerRef, Owner, OwnerKind
 from gitops.model.workloads import Ref, Role, RuntimeClass, Traits, Workload
@@ -20,6 +28,7 @@ Raw = Mapping[str, Any]
 
 _RELEASE = "meta.helm.sh/release-name"
 _FLUX = {"helm.toolkit.fluxcd.io": "HelmRelease", "kustomize.toolkit.fluxcd.io": "Kustomization"}
+_SERVICE_LB = "svccontroller.k3s.cattle.io"
 _SCHEDULING = ("tolerations", "nodeSelector", "nodeName", "os", "hostNetwork", "runtimeClassName")
 
 
@@ -48,8 +57,13 @@ def read_workload(raw: Raw, kind: str = DAEMON_SET) -> LiveWorkload:
         claimed=FIELD_MANAGER in _managers(metadata),
         problem=problem,
         pods=status.get("currentNumberScheduled" if kind == DAEMON_SET else "replicas", 0),
-        updating=status.get("observedGeneration", 0) < metadata.get("generation", 0)
-        or status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0),
+        progress=RolloutProgress(
+            generation=metadata.get("generation", 0),
+            observed=status.get("observedGeneration", 0),
+            desired=status.get("desiredNumberScheduled", 0),
+            updated=status.get("updatedNumberScheduled", 0),
+            available=status.get("numberAvailable", 0),
+        ),
     )
 
 
@@ -93,6 +107,10 @@ def owner_of(metadata: Raw, kind: str) -> Owner:
     """Marks stack: Flux installs with Helm, and operators copy labels. So the order matters."""
     labels, annotations = metadata.get("labels") or {}, metadata.get("annotations") or {}
     managers = _managers(metadata)
+    if kind == DAEMON_SET and metadata["name"].startswith("svclb-"):
+        namespace, name = (labels.get(f"{_SERVICE_LB}/svc{key}") for key in ("namespace", "name"))
+        service = f"Service {_within(namespace, name)}" if name else "its Service"
+        return Owner(OwnerKind.SERVICE_LB, service)
     for reference in metadata.get("ownerReferences") or ():
         if reference.get("controller"):
             by = ControllerRef(reference["apiVersion"], reference["kind"], reference["name"])

@@ -11,6 +11,7 @@ from gitops.cluster.errors import ApiUnreachableError, ClusterError, ConflictErr
 from gitops.live.objects import read_workload
 from gitops.model.live import FIELD_MANAGER, Patch, PatchRecord, PatchResult, PatchState
 from gitops.model.taints import Toleration
+from gitops.model.wording import counted
 
 _LONGEST_PAUSE = 2.0
 
@@ -35,15 +36,32 @@ class Patcher:
         self._ledger = ledger
 
     def apply(
-        self, patches: Iterable[Patch], timeout: float, written: Callable[[Patch], None]
+        self,
+        patches: Iterable[Patch],
+        timeout: float,
+        written: Callable[[Patch], None],
+        halt_after: int | None = None,
     ) -> Iterator[PatchResult]:
         """Each result comes after its rollout. `written` is called before the wait for it."""
+        stalled: list[PatchResult] = []
+        in_a_row = 0
         # An interrupted patch holds up Helm until it is finished, so it waits for no rollout.
         for patch in sorted(patches, key=lambda patch: bool(patch.insertions)):
+            if in_a_row == halt_after:
+                late = [r for r in stalled if self._checked(r).state is PatchState.ROLLED_OUT]
+                if not late:
+                    yield PatchResult(patch, PatchState.HALTED, counted(in_a_row, "rollout"))
+                    continue
+                stalled, in_a_row = [r for r in stalled if r not in late], 0
             result = self.write(patch)
             if result.state is PatchState.PATCHED:
                 written(patch)
                 result = self._await_rollout(result, timeout) if timeout else result
+            if result.state is PatchState.TIMED_OUT:
+                stalled.append(result)
+                in_a_row += 1
+            elif result.state is PatchState.ROLLED_OUT:
+                in_a_row = 0
             yield result
 
     def write(self, patch: Patch, *, dry_run: bool = False) -> PatchResult:
@@ -60,24 +78,27 @@ class Patcher:
         except ClusterError as error:
             return PatchResult(patch, PatchState.REFUSED, error.message)
 
-    def check_rollout(self, result: PatchResult) -> PatchResult:
+    def _checked(self, result: PatchResult) -> PatchResult:
         """The result if the wait were to end now."""
         try:
             raw = self._client.get(_path(result.patch))
         except NotFoundError:
-            return replace(result, state=PatchState.UNDONE)
+            return replace(result, state=PatchState.DELETED)
         except ClusterError as error:
             return replace(result, state=PatchState.TIMED_OUT, detail=error.message)
+        live = read_workload(raw)
+        if live.uid != result.patch.target.uid:
+            return replace(result, state=PatchState.DELETED)
         if not set(map(Toleration.read, _entries(raw))).issuperset(result.patch.added):
             return replace(result, state=PatchState.UNDONE)
-        if progress := _progress(raw, result):
+        if progress := live.waits_for(result.generation, result.unavailable):
             return replace(result, state=PatchState.TIMED_OUT, detail=progress)
         return replace(result, state=PatchState.ROLLED_OUT)
 
     def _await_rollout(self, result: PatchResult, timeout: float) -> PatchResult:
         deadline, pause = time.monotonic() + timeout, 0.05
         while True:
-            checked, left = self.check_rollout(result), deadline - time.monotonic()
+            checked, left = self._checked(result), deadline - time.monotonic()
             if checked.state is not PatchState.TIMED_OUT or left <= 0:
                 return checked
             time.sleep(min(pause, left))
@@ -91,7 +112,10 @@ class Patcher:
             return PatchResult(patch, PatchState.ACCEPTED)
         self._ledger[patch.target.key] = patch.record
         unavailable = before.get("status", {}).get("numberUnavailable", 0)
-        result = PatchResult(patch, PatchState.PATCHED, unavailable=unavailable)
+        generation = before["metadata"]["generation"] + 1
+        result = PatchResult(
+            patch, PatchState.PATCHED, unavailable=unavailable, generation=generation
+        )
         try:
             self._disown(patch, dry_run=False)
         except ClusterError as error:
@@ -138,17 +162,3 @@ def _path(patch: Patch) -> str:
 
 def _entries(raw: Object) -> list[Object]:
     return raw["spec"]["template"]["spec"].get("tolerations") or []
-
-
-def _progress(raw: Object, result: PatchResult) -> str:
-    """What the rollout still waits for. Pods that were down before the patch do not hold it up."""
-    status = raw.get("status", {})
-    if status.get("observedGeneration", 0) < raw["metadata"]["generation"]:
-        return "the DaemonSet controller has not seen the change"
-    desired = status.get("desiredNumberScheduled", 0)
-    updated, available = (status.get(f, 0) for f in ("updatedNumberScheduled", "numberAvailable"))
-    if result.patch.target.rolls and updated < desired:
-        return f"{updated} of {desired} pods are updated"
-    if available < desired - result.unavailable:
-        return f"{available} of {desired} pods are available"
-    return ""

@@ -80,13 +80,20 @@ class LiveSession:
             live=replace(plan.live, results=results),
         )
 
-    def patch(self, plan: Plan, rollout_timeout: float, announce: Callable[[Patch], None]) -> Plan:
+    def patch(
+        self,
+        plan: Plan,
+        rollout_timeout: float,
+        halt_after: int | None,
+        announce: Callable[[Patch], None],
+    ) -> Plan:
         """What is left is read from the cluster again: an owner may have undone a patch by now."""
         if plan.live is None or self._step is None or not plan.live.patches:
             return plan
         results: list[PatchResult] = []
         try:
-            results.extend(self._patcher.apply(plan.live.patches, rollout_timeout, announce))
+            due = plan.live.patches
+            results.extend(self._patcher.apply(due, rollout_timeout, announce, halt_after))
             self._snapshot = observe(self._client, self._step.config.catalog)
             failures = list(self._snapshot.problems)
         except ClusterError as error:  # What was done until then must still be reported.

@@ -37,6 +37,12 @@ Ledger = Mapping[str, PatchRecord]
 """Records by `namespace/name`. They stand in where an owner wipes the annotations as well."""
 
 
+def remembered(ledger: Ledger, live: LiveWorkload) -> PatchRecord | None:
+    """A DaemonSet that was deleted and made again has undone nothing, and starts afresh."""
+    record = ledger.get(live.key)
+    return record if record and record.uid in ("", live.uid) else None
+
+
 def live_cluster(tree: Tree, name: str | None) -> ClusterConfig:
     """The cluster of the config that the API server is taken to be."""
     config = load_config(tree)
@@ -157,7 +163,7 @@ class LiveStep:
         results = []
         for live, git in self._described(snapshot):
             resource = made_from.workload if (made_from := resources.of(live)) else None
-            given = (live, git, resource, mode, ledger.get(live.key))
+            given = (live, git, resource, mode, remembered(ledger, live))
             key = (*given, live.workload.labels)
             self._results[key] = known.pop(key) if key in known else judge_live(context, *given)
             results.append(self._results[key].counting(live))

@@ -32,6 +32,8 @@ class PatchRecord:
 
     taints: frozenset[str] = frozenset()
     count: int = 0
+    uid: str = field(default="", compare=False)
+    """Of the DaemonSet, where the record is kept apart from it."""
 
     def annotations(self) -> dict[str, str]:
         return {PATCHED_FOR: ",".join(sorted(self.taints)), PATCH_COUNT: str(self.count)}
@@ -43,6 +45,17 @@ class PatchRecord:
             return None
         taints = frozenset(filter(None, annotations.get(PATCHED_FOR, "").split(",")))
         return cls(taints, int(count) if count.isdecimal() and len(count) < 9 else 0)
+
+
+@dataclass(frozen=True, slots=True)
+class RolloutProgress:
+    """A DaemonSet's generation, and what its status says of that generation's pods."""
+
+    generation: int = 0
+    observed: int = 0
+    desired: int = 0
+    updated: int = 0
+    available: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +77,7 @@ class LiveWorkload:
     problem: str | None = None
     """Why its pod template could not be read."""
     pods: int = field(default=0, compare=False)
-    updating: bool = field(default=False, compare=False)
-    """Whether a DaemonSet still has pods of an older template, or may have."""
+    progress: RolloutProgress = field(default=RolloutProgress(), compare=False)
 
     @property
     def ref(self) -> Ref:
@@ -83,6 +95,23 @@ class LiveWorkload:
     @property
     def restarts(self) -> int:
         return self.pods if self.rolls else 0
+
+    @property
+    def updating(self) -> bool:
+        """Whether a DaemonSet still has pods of an older template, or may have."""
+        now = self.progress
+        return now.observed < now.generation or now.updated < now.desired
+
+    def waits_for(self, generation: int, unavailable: int) -> str:
+        """What the rollout of that generation still lacks, if so many pods were down before it."""
+        now = self.progress
+        if now.observed < max(generation, now.generation):
+            return "the DaemonSet controller has not seen the change"
+        if self.rolls and now.updated < now.desired:
+            return f"{now.updated} of {now.desired} pods are updated"
+        if now.available < now.desired - unavailable:
+            return f"{now.available} of {now.desired} pods are available"
+        return ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,14 +141,18 @@ class PatchState(StrEnum):
     """Written, and still rolling out."""
     UNDONE = "undone"
     """Written, and taken away again during its rollout."""
+    DELETED = "deleted"
+    """Written, and the DaemonSet was deleted during its rollout."""
     HEALED = "healed"
     CHANGED = "changed"
     """Not written: the DaemonSet changed after it was judged, so plan again."""
     REFUSED = "refused"
+    HALTED = "halted"
+    """Not written, because too many rollouts in a row had timed out."""
 
     @property
     def written(self) -> bool:
-        return self in (self.PATCHED, self.ROLLED_OUT, self.TIMED_OUT, self.UNDONE, self.HEALED)
+        return self not in (self.ACCEPTED, self.CHANGED, self.REFUSED, self.HALTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +166,8 @@ class PatchResult:
     warning: str = ""
     unavailable: int = 0
     """The pods that were down before the patch."""
+    generation: int = 0
+    """The one that the patch gave the DaemonSet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +179,8 @@ class ObservedWorkload:
     owner: Owner
     in_git: Ref | None = None
     """The same object in git, or the resource from which an operator makes it."""
+    vouched_for: bool = False
+    """Whether git holds it in its namespace, or a rule names that namespace."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,3 +214,7 @@ class Live:
     @property
     def refused(self) -> bool:
         return any(result.state is PatchState.REFUSED for result in self.results)
+
+    @property
+    def halted(self) -> bool:
+        return any(result.state is PatchState.HALTED for result in self.results)

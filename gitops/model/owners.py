@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+_SERVICE_LB_LIST = "svccontroller.k3s.cattle.io/tolerations"
+
 
 class OwnerKind(StrEnum):
     """The kind of tool that manages a live object."""
@@ -17,6 +19,8 @@ class OwnerKind(StrEnum):
     ADDON_MANAGER = "addon-manager"
     TERRAFORM = "terraform"
     """Its Kubernetes provider. The next apply undoes a patch, but nothing does so by itself."""
+    SERVICE_LB = "k3s-servicelb"
+    """k3s, which makes a DaemonSet for each LoadBalancer Service."""
 
 
 class PatchMode(StrEnum):
@@ -54,7 +58,7 @@ class Owner:
 
     @property
     def is_addon(self) -> bool:
-        return self.kind in (OwnerKind.EKS_ADDON, OwnerKind.ADDON_MANAGER)
+        return self.kind in (OwnerKind.EKS_ADDON, OwnerKind.ADDON_MANAGER, OwnerKind.SERVICE_LB)
 
     @property
     def fights_back(self) -> bool:
@@ -70,6 +74,7 @@ class Owner:
             OwnerKind.EKS_ADDON: "the configuration values of its EKS add-on",
             OwnerKind.ADDON_MANAGER: "the provider's settings for this add-on",
             OwnerKind.TERRAFORM: "its resource in Terraform",
+            OwnerKind.SERVICE_LB: f"the annotation {_SERVICE_LB_LIST} of {self.name}",
         }.get(self.kind, f"the source of {self}")
 
     def __str__(self) -> str:
@@ -83,4 +88,5 @@ class Owner:
             OwnerKind.EKS_ADDON: "an EKS add-on",
             OwnerKind.ADDON_MANAGER: "the add-on manager",
             OwnerKind.TERRAFORM: "Terraform",
+            OwnerKind.SERVICE_LB: f"k3s, for {self.name}",
         }[self.kind]

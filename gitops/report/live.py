@@ -20,9 +20,11 @@ _FATES = {
     PatchState.ROLLED_OUT: ("Rolled out.", GOOD),
     PatchState.TIMED_OUT: ("Still rolling out: {}.", DOUBTFUL),
     PatchState.UNDONE: ("Something undid the patch during its rollout.", BAD),
+    PatchState.DELETED: ("It was deleted during its rollout.", DOUBTFUL),
     PatchState.HEALED: ("Done.", GOOD),
     PatchState.CHANGED: ("It changed after it was judged. Run this again.", DOUBTFUL),
     PatchState.REFUSED: ("The server refuses it: {}", BAD),
+    PatchState.HALTED: ("Not patched: {} in a row timed out, so --halt-after stops here.", BAD),
 }
 
 
@@ -139,7 +141,12 @@ def patches_forecast(plan: Plan) -> str:
 def patches_made(plan: Plan) -> str:
     results = plan.live.results if plan.live else ()
     made = sum(r.state.written for r in results)
-    return f"Patched {counted(made, 'DaemonSet')}." if made else ""
+    said = [f"Patched {counted(made, 'DaemonSet')}."] if made else []
+    if stalled := [r.patch.target.key for r in results if r.state is PatchState.TIMED_OUT]:
+        said.append(f"Still rolling out: {listed(stalled)}.")
+    if halted := sum(r.state is PatchState.HALTED for r in results):
+        said.append(f"Halted before {counted(halted, 'DaemonSet')}.")
+    return " ".join(said)
 
 
 def absent_text(page: TerminalPage, plan: Plan) -> None:

@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: PoolSync {{ $labels.name }} keeps failing to fetch or to write back.
           description: The last good plan is still enforced, but new pools may go unseen.
+      - alert: PoolsyncRolloutStalled
+        expr: max by (namespace, name) (poolsync_stalled_rollouts) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A DaemonSet that PoolSync {{ $labels.name }} patched has not finished rolling out.
+          description: The condition RolloutStalled names it. Look at its pods.
       - alert: PoolsyncGap
         expr: >-
           sum by (namespace, name) (max by (namespace, name, code)
@@ -31,7 +38,7 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: Workloads of PoolSync {{ $labels.name }} cannot reach pools that they belong on.
+          summary: Workloads of PoolSync {{ $labels.name }} miss pools, or have drifted from git.
           description: See status.findings, and merge status.proposal if there is one.
       - alert: PoolsyncLeak
         expr: max by (namespace, name) (poolsync_findings{code="leak", severity="error"}) > 0

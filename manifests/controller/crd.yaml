@@ -124,6 +124,12 @@ spec:
                   type: string
                   enum: [report, unowned, all]
                   default: unowned
+                haltAfter:
+                  description: >-
+                    Patch no more once this many rollouts in a row have timed out, until one of them
+                    finishes. Without it, patching goes on.
+                  type: integer
+                  minimum: 1
                 admission:
                   description: >-
                     Keep a MutatingAdmissionPolicy that gives a pod the tolerations of the extended
@@ -195,6 +201,21 @@ spec:
                       daemonSet: {type: string}
                       taints: {type: array, items: {type: string}}
                       count: {type: integer}
+                      uid: {type: string}
+                rollouts:
+                  description: The rollouts that its patches began, and that have not finished.
+                  type: array
+                  items:
+                    type: object
+                    required: [daemonSet, uid, generation, unavailable, began]
+                    properties:
+                      daemonSet: {type: string, pattern: '^[^/]+/[^/]+$'}
+                      uid: {type: string}
+                      generation: {type: integer, format: int64}
+                      unavailable: {type: integer, description: The pods that were down before.}
+                      began: {type: string, format: date-time}
+                      stalled: {type: string, description: 'What it lacks, once it has timed out.'}
+                      inARow: {type: boolean, description: Whether it counts towards haltAfter.}
                 errors: {type: integer}
                 warnings: {type: integer}
                 judged: {type: integer, description: How many workloads were judged.}

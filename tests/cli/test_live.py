@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from tests.support.builders import (
     GPU_TAINT,
     daemonset,
     deployment,
+    equal,
     exists,
     gpu_pool,
     load_balancer,
@@ -93,6 +95,44 @@ def test_sync_writes_git_and_the_cluster_alike(fleet, stage, nodes):
     assert "Nothing was written" in fleet.run("sync", "--live").said
     assert fleet.run("check", "--live", "--strict").code == 0
     assert written(stage) == before
+
+
+def test_sync_halts_after_rollouts_that_time_out(fleet, stage, nodes):
+    fleet.manifests(*map(daemonset, "abc"))
+    for name in "abc":
+        stage.create(daemonset(name))
+    result = fleet.run("sync", "--live", "--rollout-timeout=0.1", "--halt-after=2")
+    assert [stage.tolerations(name) for name in "abc"] == [[GPU], [GPU], []]
+    assert result.code == 1
+    assert "Not patched: 2 rollouts in a row timed out" in result.said
+    assert "Still rolling out: system/a and system/b. Halted before 1 DaemonSet." in result.said
+
+
+def test_the_command_for_drift_removes_only_what_was_judged(fleet, stage, nodes, tmp_path):
+    def run(command):
+        command = command.replace("kubectl", f"kubectl --cache-dir={tmp_path}")
+        env = os.environ | {"KUBECONFIG": str(stage.plane.kubeconfig)}
+        return subprocess.run(["sh", "-c", command], env=env, capture_output=True).returncode
+
+    ours = equal("team", "ours")
+    teams = (
+        pool(name, taints=[f"team={name}:NoSchedule"], dedicated=True) for name in ("ours", "x")
+    )
+    fleet.pools(pool(), gpu_pool(), *teams).manifests(daemonset(tolerations=[ours]))
+    fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general", "ours"]}}])
+    entries = [exists(), {"key": "idle"}, exists("team"), exists("team", "NoExecute")]
+    stage.create(daemonset(tolerations=entries), annotations={"meta.helm.sh/release-name": "app"})
+    (drift,) = fleet.run("check", "--live", "-o", "json").json["findings"]
+    assert (drift["code"], drift["pools"]) == ("drift", ["gpu", "x"])
+    assert max(map(len, fleet.run("check", "--live").out.splitlines())) <= 80
+
+    stage.edit(tolerations=[{"key": "new"}, *entries[1:]])
+    assert run(drift["snippet"]) == 1
+    stage.edit(tolerations=entries)
+    assert (run(drift["snippet"]), run(drift["snippet"])) == (0, 1)
+    assert stage.tolerations() == [entries[1], entries[3], ours]
+    assert fleet.run(*SYNC).code == 0
+    assert not {"kubectl-patch", "poolsync"} & stage.managers(), "Helm 4 would meet a conflict"
 
 
 def test_sync_commits_and_patches(fleet, stage, monkeypatch):
@@ -235,7 +275,8 @@ def test_without_a_repository_the_cluster_is_audited(tmp_path, stage, nodes):
     result = nowhere.run("check", "--live")
     assert result.code == 1
     assert f"general 2 - - gpu 1 8 x nvidia {GPU_TAINT}" in result.said
-    assert "Add this to the values of Helm release logs: tolerations: - {key: nvidia" in result.said
+    advice = "Add this to its pod template, through the values of Helm release logs: tolerations: -"
+    assert advice in result.said
     findings = nowhere.run("check", "--live", "-o", "json").json["findings"]
     assert codes(findings) == [("gap", "agent"), ("leak", "web")]
     matrix = nowhere.run("matrix", "--live").said
@@ -285,6 +326,7 @@ def test_of_several_clusters_one_must_be_named(fleet, stage):
     ("arguments", "said"),
     [
         (["sync", "--context", "prod"], "--context has no effect without --live"),
+        (["sync", "--halt-after", "1"], "needs --live and a --rollout-timeout above 0"),
         (["check", "--live", "--base", "main"], "Choose one"),
         (["check", "--live"], "there is no kubeconfig"),
     ],

@@ -225,19 +225,100 @@ def test_one_daemonset_rolls_at_a_time_whoever_leads(cluster, git, tmp_path):
     assert cluster.tolerated("b") == [GPU]
 
 
-def test_a_rollout_that_never_ends_holds_up_the_next_only_for_a_while(cluster, git, tmp_path):
-    cluster.start(tmp_path / "pod", "--rollout-timeout=0.5")
-    git.with_agents("a", "b").push()
+def test_stalled_rollouts_are_told_and_halt_the_patches_whoever_leads(cluster, git, tmp_path):
+    def finish(app):
+        until(lambda: nodes_of(cluster, app) == ["gpu"])
+        path = "/api/v1/namespaces/system/pods"
+        (pod,) = cluster.plane.request("GET", f"{path}?labelSelector=app%3D{app}")["items"]
+        ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        cluster.plane.request(
+            "PATCH", f"{path}/{pod['metadata']['name']}/status", {"status": ready}
+        )
+
+    def patched():
+        return "".join(name for name in "abcde" if cluster.tolerated(name))
+
+    replica = cluster.start(tmp_path / "pod", "--rollout-timeout=0.3")
+    git.with_agents(*"abcde").push()
     cluster.plane.add_node("gpu", taints=[GPU_TAINT])
-    for name in "ab":
+    for name in "abcde":
         cluster.plane.create(agent(name))
+    sync = cluster.pool_sync(git.url, interval="1h", writeBack="none", haltAfter=2)
+    assert "system/c, system/d and system/e" in sync.reaches("Halted", "Stalled")
+    lacking = "system/a (0 of 1 pods are available) and system/b (0 of 1 pods are available)"
+    until(lambda: lacking in sync.reaches("Halted", "RolloutStalled"))
+    told = [*["Patched", "RolloutTimedOut"] * 2, "Halted"]
+    until(lambda: [reason for reason, *_ in sync.events] == told)
 
-    sync = cluster.pool_sync(git.url, interval="1h", writeBack="none")
+    assert replica.terminate() == 0
+    replica = cluster.start(tmp_path / "another-pod", "--rollout-timeout=0.3")
+    sync.fetch()
+    assert (patched(), sync.condition("RolloutStalled")["reason"]) == ("ab", "Halted")
+    assert replica.metric("poolsync_stalled_rollouts", name="fleet") == 2
+
+    finish("a")  # The count starts again, though b is still stalled.
+    until(lambda: "patch of system/e until" in sync.reaches("Halted", "Stalled"))
+    assert (patched(), replica.metric("poolsync_stalled_rollouts")) == ("abcd", 3)
+
+    sync.change(haltAfter=None)
+    assert sync.ready().startswith("See RolloutStalled. Enforcing")
+    assert "4 DaemonSets" in sync.reaches("TimedOut", "RolloutStalled")
+
+    sync.change(suspend=True)
+    sync.reaches("Suspended")
+    assert sync.condition("RolloutStalled")["status"] == "True"
+    cluster.plane.request("DELETE", daemonset_path("e"))
+    for name in "bcd":
+        finish(name)
+    sync.reaches("NoneStalled", "RolloutStalled", rollouts=None)
+    assert replica.metric("poolsync_stalled_rollouts") == 0
+
+
+def test_a_daemonset_is_made_again_claimed_twice_and_regretted(cluster, git, tmp_path):
+    cluster.start(tmp_path / "pod")
+    k3s = {f"svccontroller.k3s.cattle.io/svc{key}": "edge" for key in ("name", "namespace")}
+    balancer = {"match": {"namespace": "system", "name": "svclb-*"}, "runOn": "all"}
+    trainer = {"requests": GPU, "name": "trainer"}
+    git.pools(pool(), gpu_pool()).manifests(agent(), agent(**trainer))
+    as_on_gke = {"extendedResourceToleration": True}
+    off_gpu = [{"match": {"name": name}, "runOn": "keep"} for name in ("trainer", "agent")]
+    git.configure(rules=[balancer, off_gpu[0]], **as_on_gke).push()
+    cluster.plane.create(agent("svclb-edge-1", {"labels": k3s}))
+    added = [exists(GPU, "NoSchedule"), exists("node.kubernetes.io/not-ready", "NoExecute")]
+    cluster.plane.create(agent(**trainer, tolerations=added))
+    sync = cluster.pool_sync(git.url, interval="1h", writeBack="none", live="all")
+
+    for again in range(4):
+        if again:
+            cluster.plane.request("DELETE", daemonset_path("agent"))
+        cluster.plane.create(agent(tolerations=[{"key": "own"}]))
+        until(lambda: cluster.tolerated("agent") == ["own", GPU])
     sync.ready()
+    assert [row["count"] for row in sync.status["patched"]] == [1]
+    assert not {"drift", "reverted"} & {*sync.codes}
+    assert cluster.tolerated("svclb-edge-1") == []
+    (gap,) = (f["message"] for f in sync.status["findings"] if "svclb" in f["workload"])
+    advice, entries = gap.split(":\n")
+    assert advice.endswith(
+        "annotation svccontroller.k3s.cattle.io/tolerations of Service edge/edge"
+    )
+    assert json.loads(entries) == [exists(GPU, "NoSchedule")]
 
-    told = [reason for reason, *_ in sync.events if reason != "Succeeded"]
-    assert told == ["Patched", "RolloutTimedOut"] * 2
-    assert cluster.tolerated("a") == cluster.tolerated("b") == [GPU]
+    other = cluster.pool_sync(git.url, "other", interval="1h", writeBack="none")
+    for one, named in ((sync, other), (other, sync)):
+        said = one.reaches("ClaimedTwice", "Overlapping")
+        assert said.startswith(f"PoolSync {named.name} also claims DaemonSet system/agent, ")
+    cluster.plane.request("DELETE", other.path)
+    until(lambda: "Overlapping" not in str(sync.status["conditions"]))
+
+    git.configure(rules=[balancer, *off_gpu], **as_on_gke).push()
+    sync.fetch()
+    (drift,) = (f for f in sync.status["findings"] if f["code"] == "drift")
+    said, command = drift["message"].split("\n", 1)
+    assert "can land on dedicated pool gpu, which git keeps it off" in said
+    cluster.run("sh", "-c", command.replace("kubectl", f"kubectl --cache-dir={tmp_path}"))
+    until(lambda: "drift" not in sync.codes)
+    assert cluster.tolerated("agent") == ["own"]
 
 
 def test_a_refused_patch_stalls_and_does_not_hold_up_the_others(cluster, git, tmp_path):

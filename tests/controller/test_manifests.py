@@ -147,6 +147,7 @@ def test_the_definition_fills_in_defaults_and_refuses_mistakes(fragile):
         ("at least 1s", {"interval": "0s"}),
         ("at least 1s", {"interval": "soon"}),
         ("Unsupported value", {"live": "everything"}),
+        ("spec.haltAfter", {"haltAfter": 0}),
         ("unknown field", {"writeback": "none"}),
         ("at most 63", {"name": "x" * 64}),
         ("belong in the Secret", {"git": {"url": "https://token@git.example.com/fleet.git"}}),
@@ -170,6 +171,7 @@ def test_each_alert_fires_when_it_should_and_not_on_a_healthy_fleet(tmp_path):
         "poolsync_leader": "1+0x500",
         'poolsync_ready{name="fleet"}': "1+0x500",
         'poolsync_git_failures_total{name="fleet"}': "0+0x20 1+0x480",
+        'poolsync_stalled_rollouts{name="fleet"}': "1+0x10 0+0x490",
         'poolsync_findings{name="fleet",code="gap"}': "3+0x30 0+0x470",
         'poolsync_findings{name="fleet",code="leak",severity="warning"}': "1+0x500",
     }
@@ -177,6 +179,7 @@ def test_each_alert_fires_when_it_should_and_not_on_a_healthy_fleet(tmp_path):
         "PoolsyncHasNoLeader": {"poolsync_leader": "0+0x500"},
         "PoolsyncNotReady": {'poolsync_ready{name="fleet"}': "0+0x500"},
         "PoolsyncCannotReachGit": {'poolsync_git_failures_total{name="fleet"}': "0+1x500"},
+        "PoolsyncRolloutStalled": {'poolsync_stalled_rollouts{name="fleet"}': "1+0x500"},
         "PoolsyncGap": {'poolsync_findings{name="fleet",code="drift"}': "1+0x500"},
         "PoolsyncLeak": {'poolsync_findings{name="fleet",code="leak",severity="error"}': "1+0x500"},
         "PoolsyncUnjudged": {'poolsync_findings{name="fleet",code="unjudged"}': "1+0x500"},

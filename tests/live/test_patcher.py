@@ -185,6 +185,16 @@ def test_a_patch_that_is_undone_is_not_waited_for(stage, client, planned, agents
     assert states(applied(client, planned(), 600, undo)) == ["undone"] * 2
 
 
+def test_a_daemonset_that_is_deleted_has_not_undone_its_patch(stage, client, planned, agents):
+    def delete(patch):
+        name = patch.target.ref.name
+        stage.plane.request("DELETE", f"/apis/apps/v1/namespaces/system/daemonsets/{name}")
+        if name == "b":
+            stage.create(daemonset(name))
+
+    assert states(applied(client, planned(), 600, delete)) == ["deleted"] * 2
+
+
 def test_a_server_that_goes_away_ends_the_run(stage, client, planned, agents, monkeypatch):
     def cut(_):
         raise ApiUnreachableError("gone")

@@ -79,6 +79,35 @@ def test_a_narrower_selector_is_drift_that_no_patch_mends(fleet):
     assert patches(plan) == {}
 
 
+def test_a_pool_gained_by_a_selector_or_a_resource_is_drift_without_a_command(fleet):
+    fleet.pools(pool(labels={"role": "web"}), gpu_pool())
+    fleet.manifests(daemonset(tolerations=[GPU], nodeSelector={"role": "web"}), exporter())
+    fleet.configure(rules=[{"match": {"kind": "DcgmExporter"}, "runOn": "keep"}])
+    live = daemonset(tolerations=[GPU]), made_from(exporter(), daemonset("it", tolerations=[GPU]))
+
+    def drifted(resource):
+        found = against(fleet, *live, resource).findings
+        return [(f.workload.name, f.pools, f.snippet) for f in found if f.code == "drift"]
+
+    assert drifted(exporter()) == [("agent", ("gpu",), None)], "an operator may add entries"
+    assert drifted(exporter(tolerations=[GPU]))[1:] == [("it", ("gpu",), None)]
+
+
+def test_outside_git_only_a_patch_is_regretted(fleet):
+    fleet.configure(rules=[{"match": {"namespace": "team"}, "runOn": {"pools": ["general"]}}])
+    own, patched = (daemonset(n, namespace="team", tolerations=[GPU]) for n in ("own", "patched"))
+    record = PatchRecord(frozenset([GPU_TAINT]), 1).annotations()
+    (finding,) = against(fleet, own, marked(patched, annotations=record)).findings
+    assert finding.snippet.startswith("kubectl patch -n team ds/patched ")
+
+
+def test_advice_does_not_say_that_an_unknown_owner_has_tolerations(fleet):
+    owner = resource("example.com/v1", "Mesh", "it")
+    plan = against(fleet, made_from(owner, daemonset("proxy", namespace="kube-system")))
+    (gap,) = plan.findings
+    assert gap.message.endswith("its pod template, through Mesh it, if there is a setting for it:")
+
+
 def test_a_service_drifts_and_is_never_patched(fleet):
     fleet.manifests(deployment(), deployment("model", requests="nvidia.com/gpu", tolerations=[GPU]))
     live = deployment(tolerations=[exists()]), deployment("model", requests="nvidia.com/gpu")

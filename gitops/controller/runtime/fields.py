@@ -1,6 +1,6 @@
 """Text and times in the form that conditions and Events hold them."""
 
-from datetime import UTC, datetime
+import time
 
 from gitops.model.secrets import scrubbed
 
@@ -18,5 +18,6 @@ def shortened(text: str) -> str:
     return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(seconds: float | None = None) -> str:
+    """Of now, or of so many seconds since the epoch."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -10,6 +10,7 @@ from gitops.controller.runtime.reflector import ObjectCache, Reflector
 from gitops.live.assignment import read_node
 from gitops.live.objects import read_workload
 from gitops.live.snapshot import Snapshot
+from gitops.model.live import LiveWorkload
 
 # Nodes come and go by the hundred, and no patch depends on any one of them.
 _NODES_SETTLE = 2.0
@@ -40,6 +41,10 @@ class Informers:
         """Not a break that the watch will get over by itself."""
         failures = (reflector.failure for reflector in self.reflectors)
         return next((f for f in failures if f and not (f.transient and self.synced)), None)
+
+    def daemon_set(self, key: str) -> LiveWorkload | None:
+        """By `namespace/name`, with its latest progress, which wakes nobody."""
+        return self._daemon_sets.get(*key.split("/"))
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self._nodes.values(), self._daemon_sets.values(), context=self._context)

@@ -59,6 +59,12 @@ class Metrics(Collector):
             registry=registry,
         )
         self.leader = Gauge("poolsync_leader", "1 if this replica leads.", registry=registry)
+        self.stalled_rollouts = Gauge(
+            "poolsync_stalled_rollouts",
+            "Patched DaemonSets whose rollout has timed out and is still unfinished.",
+            ["name"],
+            registry=registry,
+        )
         ProcessCollector(registry=registry)
         registry.register(self)
 

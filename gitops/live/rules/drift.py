@@ -9,6 +9,7 @@ from gitops.derive.list_changes import usual_entries
 from gitops.derive.verdict import Verdict
 from gitops.live.rules.pair import LivePair, meant_for
 from gitops.live.rules.patches import PatchDecision
+from gitops.live.rules.surplus import kept_off, surplus_entries, unwanted_pools
 from gitops.model.coverage import Coverage
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.live import MOST_PATCHES, PATCH_COUNT
@@ -31,6 +32,9 @@ def live_findings(
         mended = finding.is_error and bool(finding.pools) and set(patched) >= set(finding.pools)
         finding = replace(with_obstacle(finding, decision), fixable=mended)
         yield finding if git else _with_remedy(pair, finding)
+    if git and pair.live.workload.daemon:
+        yield from _let_in(pair, git)
+    yield from surplus_entries(pair, git)
     if decision.reverted:
         yield _reverted(pair)
 
@@ -49,17 +53,26 @@ def with_obstacle(finding: Finding, decision: PatchDecision) -> Finding:
 
 def _with_remedy(pair: LivePair, finding: Finding) -> Finding:
     """No edit reaches what is not in git, so its owner is told what to write, and where."""
-    source = pair.owner.source
     if finding.code is Code.GAP and pair.verdict.needs and not finding.snippet:
-        # Git does not show whether its entries are a default, which any list would replace.
-        has_list = pair.verdict.workload.declared
-        how = "Make this, with its present entries, the list in" if has_list else "Add this to"
-        message = f"{finding.message} {how} {source}:"
-        return replace(finding, message=message, snippet=_entries(pair.verdict))
+        how, snippet = _how_to_add(pair)
+        return replace(finding, message=f"{finding.message} {how}:", snippet=snippet)
     if finding.code is Code.LEAK and finding.is_error and pair.verdict.narrows:
-        message = f"{finding.message} Replace it with the taints that it needs, in {source}."
-        return replace(finding, message=message)
+        how = f"Replace it with the taints that it needs, in {pair.owner.source}."
+        return replace(finding, message=f"{finding.message} {how}")
     return finding
+
+
+def _how_to_add(pair: LivePair) -> tuple[str, str]:
+    """Only a pod template is known to have `tolerations`. An owner may have any field, or none."""
+    owner, verdict = pair.owner, pair.verdict
+    if owner.kind is OwnerKind.SERVICE_LB:
+        entries = (json.dumps(entry.manifest()) for entry in usual_entries(verdict))
+        return f"Add this to the JSON list in {owner.source}", "[" + ",\n ".join(entries) + "]\n"
+    # Git does not show whether its entries are a default, which any list would replace.
+    whole = "Make this, with its present entries, the list in"
+    how = f"{whole if verdict.workload.declared else 'Add this to'} its pod template"
+    unsure = ", if there is a setting for it" if owner.controller or owner.is_addon else ""
+    return f"{how}, through {owner.source}{unsure}", _entries(verdict)
 
 
 def _unlisted(pair: LivePair, audit: bool) -> Iterator[Finding]:
@@ -114,12 +127,21 @@ def _against_git(pair: LivePair, git: Coverage) -> Iterator[Finding]:
             f"{pools_named(unselected)}, where git puts it. {apply}"
         )
         yield verdict.finding(Code.DRIFT, Severity.ERROR, message, unselected)
-    if leaks := coverage.leaks - git.reach.lands:
-        message = (
-            f"In the cluster it can land on dedicated {pools_named(leaks)}, which git keeps it "
-            f"off. {apply}"
-        )
-        yield verdict.finding(Code.DRIFT, Severity.ERROR, message, leaks)
+    if not pair.live.workload.daemon and (leaks := coverage.leaks - git.reach.lands):
+        yield kept_off(pair, leaks, apply)
+
+
+def _let_in(pair: LivePair, git: Coverage) -> Iterator[Finding]:
+    """On a DaemonSet that gains a pool by its selector, or by its operator's resource."""
+    context, pools = pair.verdict.context, unwanted_pools(pair, git)
+    if pools and pair.operand:
+        # An operator may add entries of its own, so only its resource can be held to git.
+        opened = _tolerated(context, pair.resource, pools)
+        if opened := opened - _tolerated(context, git.workload, opened):
+            yield kept_off(pair, opened, f"Apply what git has for {git.workload.ref}.")
+    elif selected := pools and pools - context.index.reach(git.pod).equipped:
+        how = f"Its selector differs from git's ({git.pod.selector}). {_how_to_apply(pair)}"
+        yield kept_off(pair, selected, how)
 
 
 def _how_to_apply(pair: LivePair) -> str:

@@ -53,8 +53,16 @@ class LivePair:
         return self.live.owner
 
     @property
+    def vouched_for(self) -> bool:
+        """A tenant must not gain a dedicated pool by creating a DaemonSet."""
+        if self.git and self.git.counterpart.certain:
+            return True
+        return self.rule is not None and self.rule.match.namespace == self.live.ref.namespace
+
+    @property
     def sighting(self) -> ObservedWorkload:
-        return ObservedWorkload(self.live, self.verdict.coverage, self.owner, self.in_git)
+        coverage = self.verdict.coverage
+        return ObservedWorkload(self.live, coverage, self.owner, self.in_git, self.vouched_for)
 
 
 def pair_of(

@@ -30,7 +30,7 @@ def decide(pair: LivePair, mode: PatchMode, remembered: PatchRecord | None) -> P
     live, verdict = pair.live, pair.verdict
     if live.ref.kind != DAEMON_SET:
         return PatchDecision()
-    ours = _vouched_for(pair) and not pair.owner.fights_back and not live.opted_out
+    ours = pair.vouched_for and not pair.owner.fights_back and not live.opted_out
     unfinished = Patch(live) if live.claimed and ours and mode is not PatchMode.REPORT else None
     if verdict.coverage.withheld and not verdict.needs:
         why = f"an entry would also put it on {needs_a_selector(verdict.keep_off)}"
@@ -49,15 +49,8 @@ def decide(pair: LivePair, mode: PatchMode, remembered: PatchRecord | None) -> P
     if undone >= MOST_PATCHES:
         return PatchDecision(unfinished, reverted=True)
     gains = (verdict.coverage.gaps - verdict.coverage.withheld) & verdict.coverage.reach.equipped
-    record = PatchRecord(needs | _still_met(pair, last), undone + 1)
+    record = PatchRecord(needs | _still_met(pair, last), undone + 1, live.uid)
     return PatchDecision(Patch(live, insertions, tuple(sorted(gains)), record))
-
-
-def _vouched_for(pair: LivePair) -> bool:
-    """A tenant must not gain a dedicated pool by creating a DaemonSet."""
-    if pair.git and pair.git.counterpart.certain:
-        return True
-    return pair.rule is not None and pair.rule.match.namespace == pair.live.ref.namespace
 
 
 def _refusal(pair: LivePair, mode: PatchMode) -> tuple[str, str | None] | None:
@@ -73,7 +66,7 @@ def _refusal(pair: LivePair, mode: PatchMode) -> tuple[str, str | None] | None:
 
     rules = (pair.rule, pair.git.after.policy.rule if pair.git else None)
     where, coverage = pair.verdict.context.place_for_rule(pair.rule), pair.verdict.coverage
-    if not _vouched_for(pair):
+    if not pair.vouched_for:
         why = "git does not hold it in this namespace, and no rule names that namespace"
         # Spelling out the default would overrule git's rule, or open the pools that are undecided.
         run_on = None if any(rules) or coverage.undecided else coverage.policy.run_on
@@ -96,7 +89,9 @@ def _allowing(pair: LivePair, run_on: RunOn | None) -> str:
 def _still_met(pair: LivePair, record: PatchRecord) -> frozenset[str]:
     """The taints of earlier patches that a pool still has, so that the record stays short."""
     coverage = pair.verdict.coverage
-    pools = pair.verdict.context.index.among(coverage.belongs if record.taints else ())
+    pools = pair.verdict.context.index.among(
+        coverage.belongs | coverage.reach.lands if record.taints else ()
+    )
     return record.taints & {str(t) for pool in pools for t in coverage.taints_met_on(pool)}
 
 
