@@ -2,9 +2,12 @@
 
 import copy
 import json
-import threading
+import math
+import ssl
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from http.client import IncompleteRead
 from typing import Any, Final, Self
 from urllib.parse import quote, urlencode
@@ -13,6 +16,7 @@ import urllib3
 from urllib3.exceptions import ProtocolError
 
 from gitops import __version__
+from gitops.cluster.credentials import Credentials, Login
 from gitops.cluster.errors import ApiUnreachableError, ClusterError, GoneError, refusal
 from gitops.model.live import FIELD_MANAGER
 from gitops.model.secrets import scrubbed
@@ -26,8 +30,9 @@ DAEMON_SETS: Final = "/apis/apps/v1/daemonsets"
 _PAGE = 250
 _CONNECT_TIMEOUT = 10
 _READ_TIMEOUT = 30
-# A read is repeated once, since a pooled connection may have died unnoticed. A write never is.
-_RETRIES = urllib3.Retry(total=1, redirect=False, allowed_methods=["GET"], backoff_max=1)
+# As often as client-go obeys a Retry-After, but a caller learns of the trouble in two minutes.
+_RETRIES = 10
+_PATIENCE = 120
 
 
 def resource_path(api_version: str, plural: str, namespace: str = "", name: str = "") -> str:
@@ -36,32 +41,36 @@ def resource_path(api_version: str, plural: str, namespace: str = "", name: str 
     return "/".join([group, *(quote(step, safe="") for step in steps)])
 
 
+@dataclass(frozen=True, slots=True)
+class _Request:
+    method: str
+    path: str
+    query: Query | None
+    headers: Mapping[str, str]
+    body: object = None
+    read_timeout: float = _READ_TIMEOUT
+    deadline: float = math.inf
+    """By the monotonic clock, for all attempts together."""
+
+
 class Client:
     """A connection to one cluster's API server.
 
     `connect` makes one. It is safe to share between threads. Every failure is a `ClusterError`.
     """
 
-    def __init__(
-        self,
-        server: str,
-        name: str,
-        transport: urllib3.PoolManager,
-        credentials: Callable[[], Mapping[str, str]],
-    ) -> None:
-        self.server = server
+    def __init__(self, name: str, login: Login) -> None:
+        self.server = login.last.server
         self.name = name
         """The kubeconfig's context, or `in-cluster`."""
-        self._transport = transport
-        self._credentials = credentials
-        self._refreshing = threading.Lock()
+        self._login = login
         self._fence: Callable[[], None] = lambda: None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._transport.clear()
+        self._login.last.transport.pools.clear()
 
     def fenced(self, fence: Callable[[], None]) -> Self:
         """The same connections, with a call before each write that may stop it by raising."""
@@ -81,15 +90,14 @@ class Client:
         query: Query | None = None,
         timeout: float | None = None,
     ) -> Object:
-        """A PATCH is a merge patch."""
-        if method != "GET":
-            self._fence()
+        """A PATCH is a merge patch. A `timeout` covers the retries too."""
         if method in ("POST", "PUT", "PATCH"):
             query = {"fieldManager": FIELD_MANAGER, **(query or {})}
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         # The server compresses large lists tenfold if asked.
         headers = {"Content-Type": content_type, "Accept-Encoding": "gzip"}
-        response = self._open(method, path, query, headers, body, timeout or _READ_TIMEOUT)
+        deadline = time.monotonic() + (timeout or math.inf)
+        response = self._open(_Request(method, path, query, headers, body, deadline=deadline))
         with self._reaching():
             return self._decoded(response.data)
 
@@ -120,34 +128,59 @@ class Client:
             "timeoutSeconds": seconds,
             **(query or {}),
         }
-        return Watch(self, self._open("GET", path, asked, {}, None, seconds + _READ_TIMEOUT))
+        request = _Request("GET", path, asked, {}, read_timeout=seconds + _READ_TIMEOUT)
+        return Watch(self, self._open(request))
 
-    def _open(
-        self,
-        method: str,
-        path: str,
-        query: Query | None,
-        headers: Mapping[str, str],
-        body: object,
-        timeout: float,
-    ) -> urllib3.BaseHTTPResponse:
-        with self._refreshing:
-            credentials = self._credentials()
+    def _open(self, request: _Request) -> urllib3.BaseHTTPResponse:
+        """Asks again for as long as a busy server says when to."""
+        last_chance = min(request.deadline, time.monotonic() + _PATIENCE)
+        retries = 0
+        while (response := self._authenticate(request)).status >= 300:
+            with self._reaching():
+                error = self._refusal(response, f"{request.method} {request.path}")
+            wait = _retry_after(response, request.method)
+            if wait is None or retries == _RETRIES or time.monotonic() + wait >= last_chance:
+                raise error
+            time.sleep(wait)
+            retries += 1
+        return response
+
+    def _authenticate(self, request: _Request) -> urllib3.BaseHTTPResponse:
+        """A token may end unannounced, so one that is refused gets one successor."""
+        credentials = self._login.credentials()
+        response = self._deliver(request, credentials)
+        if response.status == 401 and (renewed := self._login.renew(credentials)) != credentials:
+            response.drain_conn()
+            return self._deliver(request, renewed)
+        return response
+
+    def _deliver(self, request: _Request, credentials: Credentials) -> urllib3.BaseHTTPResponse:
+        if request.method == "GET":
+            # A pooled connection may have died unnoticed. A write may have arrived all the same.
+            with suppress(ApiUnreachableError):
+                return self._send(request, credentials)
+        else:
+            # After the waits and the login, any of which may outlast a Lease.
+            self._fence()
+        return self._send(request, credentials)
+
+    def _send(self, request: _Request, credentials: Credentials) -> urllib3.BaseHTTPResponse:
         usual = {"Accept": "application/json", "User-Agent": f"poolsync/{__version__}"}
+        query = f"?{urlencode(request.query)}" if request.query else ""
+        timeout = min(request.read_timeout, request.deadline - time.monotonic())
         with self._reaching():
-            response = self._transport.request(
-                method,
-                f"{self.server}{path}{f'?{urlencode(query)}' if query else ''}",
-                body=None if body is None else json.dumps(body).encode(),
-                headers={**usual, **headers, **credentials},
+            if timeout <= 0:
+                raise TimeoutError
+            return credentials.transport.pools.request(
+                request.method,
+                f"{self.server}{request.path}{query}",
+                body=None if request.body is None else json.dumps(request.body).encode(),
+                headers={**usual, **request.headers, **credentials.headers},
                 timeout=urllib3.Timeout(connect=min(timeout, _CONNECT_TIMEOUT), read=timeout),
-                retries=_RETRIES,
+                retries=False,
                 redirect=False,
                 preload_content=False,
             )
-            if response.status >= 300:
-                raise self._refusal(response, f"{method} {path}")
-        return response
 
     def _refusal(self, response: urllib3.BaseHTTPResponse, request: str) -> ClusterError:
         said = f"{request} was answered with {response.status} {response.reason}"
@@ -155,6 +188,8 @@ class Client:
             said = str(json.loads(response.data)["message"])
         if response.status == 401:
             said = f"the cluster {self.name} does not accept your credentials. Log in again."
+        if response.status == 429:
+            said = f"the cluster {self.name} is too busy to answer ({said}). Try again later."
         return refusal(response.status, said)
 
     def _decoded(self, text: bytes) -> Object:
@@ -171,8 +206,10 @@ class Client:
         try:
             yield
         except (urllib3.exceptions.HTTPError, OSError) as error:
+            proxy = self._login.last.transport.proxy
+            route = f"{self.server} through the proxy {proxy}" if proxy else self.server
             raise ApiUnreachableError(
-                f"the cluster {self.name} cannot be reached at {scrubbed(self.server)}: "
+                f"the cluster {self.name} cannot be reached at {scrubbed(route)}: "
                 f"{_cause(error)}. Check the network, and that this is the cluster you mean."
             ) from error
 
@@ -221,6 +258,13 @@ class Watch:
                 yield from filter(None, lines)
 
 
+def _retry_after(response: urllib3.BaseHTTPResponse, method: str) -> int | None:
+    """A write that failed within the server may have happened, so only a 429 repeats it."""
+    seconds = response.headers.get("Retry-After", "")
+    harmless = response.status == 429 or (response.status >= 500 and method == "GET")
+    return int(seconds) if harmless and seconds.isdecimal() else None
+
+
 def _failure(status: Object) -> ClusterError:
     message = str(status.get("message", "the watch failed"))
     causes = (status.get("details") or {}).get("causes") or ()
@@ -236,6 +280,8 @@ def _cause(error: BaseException) -> str:
         if isinstance(error, ProtocolError) and isinstance(inner, IncompleteRead | ValueError):
             return "the connection was cut during its answer"
         error = inner
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message.rstrip('.')})"
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
     return scrubbed(getattr(error, "strerror", None) or str(error) or type(error).__name__)

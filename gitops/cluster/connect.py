@@ -1,26 +1,29 @@
 """Finds the cluster and the credentials as kubectl would."""
 
 import logging
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
 from kubernetes.config import kube_config
 from kubernetes.config.config_exception import ConfigException
 from kubernetes.config.incluster_config import load_incluster_config
+from urllib3.exceptions import HTTPError
 
 from gitops.cluster.client import Client
+from gitops.cluster.credentials import Credentials, Login
 from gitops.cluster.errors import ForbiddenError
+from gitops.cluster.transport import Transport
 from gitops.model.errors import InputError, Place, suggest
 from gitops.model.secrets import scrubbed
 
 IN_CLUSTER = "in-cluster"
-_CONNECTIONS = 16
 # The library has no annotations here.
 _library: Any = kube_config
 
@@ -30,28 +33,13 @@ def connect(kubeconfig: Path | None = None, context: str | None = None) -> Clien
 
     If there is none, a pod uses its service account. Nothing is sent to the cluster yet.
     """
-    configuration: Any = Configuration()
-    configuration.connection_pool_maxsize = _CONNECTIONS
-    headers: Mapping[str, str] = {}
     if files := _kubeconfigs(kubeconfig):
-        name, headers = _load(files, context, configuration)
-    elif os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
-        name = IN_CLUSTER
-        with _logging_in(name):
-            load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-    else:
-        raise InputError(
-            "there is no kubeconfig to name the cluster. Pass --kubeconfig or set KUBECONFIG."
-        )
-
-    def credentials() -> Mapping[str, str]:
-        # Asked at each request, since tokens expire and are renewed through the configuration.
-        with _logging_in(name):
-            bearer = configuration.auth_settings().get("BearerToken")
-        return {**headers, **({"Authorization": bearer["value"].strip()} if bearer else {})}
-
-    transport = RESTClientObject(configuration).pool_manager
-    return Client(configuration.host, name, transport, credentials)
+        return _from_kubeconfig(files, context)
+    if os.environ.get("KUBERNETES_SERVICE_HOST") and not context:
+        return Client(IN_CLUSTER, Login(_as_service_account))
+    raise InputError(
+        "there is no kubeconfig to name the cluster. Pass --kubeconfig or set KUBECONFIG."
+    )
 
 
 def _kubeconfigs(given: Path | None) -> dict[Path, dict[str, Any]]:
@@ -76,9 +64,7 @@ def _read(path: Path) -> dict[str, Any]:
     return content
 
 
-def _load(
-    files: Mapping[Path, dict[str, Any]], context: str | None, configuration: object
-) -> tuple[str, Mapping[str, str]]:
+def _from_kubeconfig(files: Mapping[Path, dict[str, Any]], context: str | None) -> Client:
     place = Place(str(next(iter(files))))
     # For kubectl the first file that sets a current context wins; for the library, the last.
     current = (content.get("current-context") for content in files.values())
@@ -90,16 +76,55 @@ def _load(
         if name not in known:
             raise InputError(_no_such_context(name, known), place)
         merged = _library.KubeConfigMerger(os.pathsep.join(map(str, files)))
-        loader = _library.KubeConfigLoader(merged.config, name, config_base_path=None)
-        if not loader._cluster.safe_get("server"):
-            raise InputError(f"the cluster of context {name} has no server. Add it.", place)
-        with _logging_in(name):
-            loader.load_and_set(configuration)
+        return Client(name, Login(partial(_as_user, merged.config, name, place)))
     except (ConfigException, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"context {name} is incomplete. Check it with kubectl config view --minify.", place
         ) from error
-    return name, _impersonation(loader._user.value if loader._user else {}, place)
+
+
+def _as_user(kubeconfig: object, name: str, place: Place) -> Credentials:
+    loader = _library.KubeConfigLoader(kubeconfig, name, config_base_path=None)
+    cluster, user = loader._cluster.value, loader._user.value if loader._user else {}
+    if not cluster.get("server"):
+        raise InputError(f"the cluster of context {name} has no server. Add it.", place)
+    headers = _impersonation(user, place)
+    with _logging_in(name):
+        configuration: Any = Configuration()
+        loader.load_and_set(configuration)
+        if token_file := user.get("tokenFile"):
+            path = Path(loader._user.path).parent / token_file
+            configuration.api_key = {"BearerToken": f"Bearer {_token(path, user.get('token'))}"}
+        expiry = None
+        if "exec" in user:
+            expiry = loader.expiry.timestamp() if hasattr(loader, "expiry") else math.inf
+        return _credentials(configuration, headers, cluster.get("proxy-url"), expiry)
+
+
+def _as_service_account() -> Credentials:
+    with _logging_in(IN_CLUSTER):
+        configuration: Any = Configuration()
+        load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+        return _credentials(configuration, {})
+
+
+def _token(path: Path, otherwise: str | None) -> str:
+    """For kubectl the file wins over a `token` beside it; for the library, the `token`."""
+    if token := (path.read_text().strip() if path.exists() else "") or otherwise:
+        return token
+    raise OSError(f"{path} holds no token")
+
+
+def _credentials(
+    configuration: Any,
+    headers: Mapping[str, str],
+    proxy_url: str | None = None,
+    expiry: float | None = None,
+) -> Credentials:
+    # The library's versions file it under different names.
+    if authorization := next(iter(configuration.api_key.values()), None):
+        headers = {**headers, "Authorization": authorization.strip()}
+    return Credentials(configuration.host, Transport.of(configuration, proxy_url), headers, expiry)
 
 
 def _no_such_context(name: str | None, known: list[str]) -> str:
@@ -136,7 +161,7 @@ def _logging_in(name: str) -> Iterator[None]:
     logging.root.addFilter(collect)
     try:
         yield
-    except (ConfigException, OSError) as error:
+    except (ConfigException, HTTPError, OSError) as error:
         failures.append(str(error))
     finally:
         logging.root.removeFilter(collect)

@@ -17,6 +17,7 @@ from gitops.cluster.errors import (
 from gitops.model.errors import InputError
 from tests.support.builders import definition
 from tests.support.control_plane import eventually
+from tests.support.front import kubeconfig
 
 
 @pytest.fixture
@@ -34,17 +35,6 @@ def maps(client):
 
 def named(name):
     return {"metadata": {"name": name}}
-
-
-def kubeconfig(path, server, user=None, name="own", **cluster):
-    content = {
-        "clusters": [{"name": name, "cluster": {"server": server, **cluster}}],
-        "users": [{"name": name, "user": user or {"token": "none"}}],
-        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-        "current-context": name,
-    }
-    path.write_text(json.dumps(content))
-    return path
 
 
 @pytest.fixture
