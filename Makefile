@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV := .venv/bin
 LOWEST := .venv-lowest
+NEWEST := .tools/python
 export PATH := $(CURDIR)/$(VENV):$(CURDIR)/.tools/bin:$(PATH)
 PIP_INSTALL := $(VENV)/python -m pip install -qq --disable-pip-version-check -c constraints.txt
 
-.PHONY: help demo test lowest bench lint format schemas setup venv clean
+.PHONY: help demo test lowest newest bench lint format schemas setup venv clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s%s\n", $$1, $$2}' Makefile
@@ -18,6 +19,9 @@ test: setup ## Run the tests; ARGS="-k leak" goes to pytest
 
 lowest: setup $(LOWEST)/installed ## Run the tests with each dependency at its lower bound
 	$(LOWEST)/bin/pytest -n 3 --dist loadgroup $(ARGS)
+
+newest: setup $(NEWEST)/installed ## Run the tests of the Kubernetes client on the newest Python
+	$(NEWEST)/bin/python -m pytest tests/cluster $(ARGS)
 
 bench: venv ## Time poolsync against Helm and kustomize; ARGS="--charts DIR" takes real charts
 	@$(VENV)/python tools/install.py helm kustomize
@@ -60,4 +64,11 @@ $(LOWEST)/installed: pyproject.toml
 	@$(PYTHON) -m venv --clear $(LOWEST)
 	@grep -oE '[[:alnum:]_.-]+>=[0-9.]+' $< | sed 's/>=/==/' > $(LOWEST)/pins.txt
 	@$(LOWEST)/bin/pip install -qq --disable-pip-version-check -c $(LOWEST)/pins.txt -e '.[dev]'
+	@touch $@
+
+# These tests import few of the modules, so none is compiled ahead.
+$(NEWEST)/installed: pyproject.toml constraints.txt tools/install.py | setup
+	@echo "Installing the Python packages into $(NEWEST)" >&2
+	@$(NEWEST)/bin/python -m pip install -qq --disable-pip-version-check --no-compile \
+		-c constraints.txt -e . cryptography pytest pytest-xdist
 	@touch $@

@@ -47,6 +47,8 @@ TOOLSETS = {
     ),
     "gitea": Toolset(["gitea==1.25.5"], linked("gitea")),
     "actionlint": Toolset(["actionlint==1.7.12"], linked("actionlint")),
+    # The newest, for `make newest`. A link would put it before the contributor's own on PATH.
+    "python": Toolset(["python==3.15.1", "pip"], {}),
     "openssh": Toolset(["openssh==10.2p1"], linked("ssh", "ssh-keygen"), only_if_missing=True),
     "gnupg": Toolset(["gnupg==2.5.18"], linked("gpg", "gpgconf"), only_if_missing=True),
 }
