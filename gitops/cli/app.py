@@ -14,7 +14,7 @@ import typer
 from gitops import __version__
 from gitops.cli.arguments import spread
 from gitops.cli.exits import NOT_JUDGED
-from gitops.files.interrupts import unwinding_on_signals
+from gitops.files.interrupts import exit_if_signalled, unwinding_on_signals
 from gitops.model.errors import PoolsyncError
 from gitops.model.secrets import scrubbed
 from gitops.planner.plan import refused_plan
@@ -87,12 +87,9 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except PoolsyncError as error:
-        return _give_up(error, arguments)
     except Exception as error:
-        if isinstance(error.__cause__, SystemExit):  # A signal came while a class was being made.
-            raise error.__cause__ from None
-        return _give_up(_worded(error), arguments)
+        exit_if_signalled()
+        return _give_up(error if isinstance(error, PoolsyncError) else _worded(error), arguments)
     return code if isinstance(code, int) else 0
 
 

@@ -9,6 +9,7 @@ from types import FrameType
 
 _Handler = Callable[[int, FrameType | None], object] | int | None
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_received: list[int] = []
 
 
 @contextlib.contextmanager
@@ -22,10 +23,17 @@ def unwinding_on_signals() -> Iterator[None]:
         _handle_with(signal.SIG_DFL)
         # A finalizer would print the exception and carry on.
         sys.unraisablehook = lambda _: signal.raise_signal(number)
-        sys.exit(128 + number)
+        _received.append(number)
+        exit_if_signalled()
 
     with _handled_with(stop):
         yield
+
+
+def exit_if_signalled() -> None:
+    """For those who catch errors: Python and pydantic may turn that SystemExit into another."""
+    if _received:
+        sys.exit(128 + _received[0])
 
 
 @contextlib.contextmanager

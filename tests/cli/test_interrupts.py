@@ -24,9 +24,16 @@ class Signalling:
     def __set_name__(self, *_):
         how == "class" and signal.raise_signal(number)
 
+def converted():
+    try:
+        signal.raise_signal(number)
+    except BaseException as error:
+        raise ValueError(repr(error)) from None
+
 def interrupted(*arguments, **named):
     result = original(*arguments, **named)
     how == "call" and signal.raise_signal(number)
+    how == "converted" and converted()
     type("Made", (), {"field": Signalling()}) if how == "class" else Signalling()
     return result
 
@@ -51,6 +58,7 @@ def fleet(fleet):
         ("os fsync SIGTERM call", 143, 2),
         ("fcntl flock SIGINT call", 130, 0),
         ("fcntl flock SIGINT class", 130, 0),
+        ("fcntl flock SIGINT converted", 130, 0),
         ("fcntl flock SIGINT finalizer", -2, 0),
     ],
 )
