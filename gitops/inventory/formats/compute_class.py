@@ -33,7 +33,8 @@ def read(resource: Field) -> Builders:
     if creates and spec["whenUnsatisfiable"].word == "scaleupanyway":
         made.append((len(rules) + 1, spec.holding(None)))
     for index, alike in enumerate(grouped((_shape(one[1]), one) for one in made).values()):
-        own = name.holding(f"{name.written}-{alike[0][0]}") if index else name
+        # No class can have "_" in its name, whereas l4 and l4-2 may well be two classes.
+        own = name.holding(f"{name.written}_{alike[0][0]}") if index else name
         builder = _builder(name, own)
         _configure(builder, spec["nodePoolConfig"], [rule for _, rule in alike])
         if not creates:  # Only an Autopilot cluster makes them all the same.

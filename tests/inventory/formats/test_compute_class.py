@@ -35,12 +35,12 @@ def test_priorities_are_one_pool_unless_their_nodes_differ_for_a_pod(tmp_path):
     assert all(shared <= set(taints) for taints in found.taints.values())
     assert {name: set(taints) - shared for name, taints in found.taints.items()} == {
         "ml": set(),
-        "ml-3": {"kubernetes.io/arch=arm64:NoSchedule"},
-        "ml-4": {"nvidia.com/gpu=present:NoSchedule"},
-        "ml-5": {"google.com/tpu=present:NoSchedule"},
-        "ml-6": {"last:NoExecute"},
+        "ml_3": {"kubernetes.io/arch=arm64:NoSchedule"},
+        "ml_4": {"nvidia.com/gpu=present:NoSchedule"},
+        "ml_5": {"google.com/tpu=present:NoSchedule"},
+        "ml_6": {"last:NoExecute"},
     }
-    first, gpu = found.pools["ml"], found.pools["ml-4"]
+    first, gpu = found.pools["ml"], found.pools["ml_4"]
     assert (first.capacities, first.conditional_taints) == (("spot", "on-demand"), frozenset())
     assert first.label("cloud.google.com/machine-family").values == {"n2", "c3"}
     assert (first.labels[KEY], first.labels["team"], first.gpu_unknown) == ("ml", "ml", False)
@@ -61,6 +61,12 @@ def test_a_node_pool_may_have_the_name_of_a_class(tmp_path):
     document = compute_class("batch", {"machineFamily": "n4"}, **AUTOMATIC)
     found = read(tmp_path, document, own="{name: batch, config: {machineType: e2-small}}")
     assert (set(found.pools), found.findings) == ({"compute-class/batch", "gke/batch"}, [])
+
+
+def test_a_further_pool_never_has_the_name_of_another_class(tmp_path):
+    document = compute_class("l4", {"machineFamily": "n4"}, {"machineFamily": "c4a"}, **AUTOMATIC)
+    found = read(tmp_path, document, other=yaml.dump(compute_class("l4-2", **AUTOMATIC)))
+    assert (set(found.pools), found.findings) == ({"l4", "l4_2", "l4-2"}, [])
 
 
 def test_a_class_without_auto_creation_only_stands_in_for_pools_that_no_file_has(tmp_path):
