@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -118,13 +119,14 @@ class PlanFlags(RenderFlags, FleetFlags):
     def mirrors(self) -> dict[str, Path]:
         found = {}
         for given in self.mirror or ():
-            url, _, path = (part.strip() for part in given.partition("="))
-            if not url or not path:
+            # A password or a token may hold "=".
+            parts = re.fullmatch(r"((?:\w+://[^/]*@)?+[^=]+?)\s*=\s*(.+)", given.strip())
+            if not parts:
                 raise InputError(
                     f'--mirror "{scrubbed(given)}" is not URL=PATH. Write it like '
                     "https://git.example.com/infra=../infra"
                 )
-            found[url] = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises)
+            found[parts[1]] = Path(os.path.expanduser(parts[2]))  # noqa: PTH111 (pathlib's raises)
         return found
 
     def plan(self, tree: Tree, *, prune: bool = False) -> Plan:

@@ -103,6 +103,7 @@ def test_what_it_lacks_is_unreadable_though_there_are_other_pools(ours, infra):
             ({"path": "*.tf"}, [], "matches no file"),
             ({}, ["--chart-host", "example.com"], "--chart-host does not allow"),
             ({"git": str(infra.clone.path)}, [], "is not a URL"),
+            ({}, ["--mirror", f"{infra.bare}=poolsync.yaml"], "it is a file"),
             ({"branch": "main"}, [], 'key "branch" is not known in pools[1]'),
             (
                 {"git": f"http://127.0.0.1:{silent.getsockname()[1]}/x"},
@@ -198,6 +199,15 @@ def test_in_the_pools_repository_only_what_the_change_brings_fails(ours, infra, 
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(line)))
     pushed = there.run("hook", "run", *flags, "--", "origin", "url")
     assert (pushed.code, "refuses the push" in pushed.said) == (1, True)
+
+
+def test_a_mirror_may_have_an_equals_sign_in_its_password(ours, infra):
+    url = infra.url.replace("hunter2", "hunter=2=")
+    ours.configure(pools=[{"git": infra.url, "path": "!pools/general.yaml"}])
+    infra.clone.write({"db.yaml": yaml.dump(db_pool())})
+    for given, code in ((f"{url}=../infra", 1), (f"{url}=nowhere", 2), (url, 2)):
+        result = ours.run("check", "--mirror", given)
+        assert (result.code, "hunter" in result.said) == (code, False)
 
 
 def test_a_mirror_serves_any_repository_and_is_never_written(fleet, tmp_path):

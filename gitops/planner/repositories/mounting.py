@@ -104,7 +104,9 @@ class Mounting:
         store = self._stores.get(copy)
         if store is None:
             if self._own.kind(copy) is not FileKind.FOLDER:
-                raise InputError(f"the mirror of {found.url}: {missing(self._own, copy)}")
+                is_file = self._own.kind(copy) or copy in self._given.values()
+                why = "it is a file. Name a checkout." if is_file else missing(self._own, copy)
+                raise InputError(f"the mirror of {found.url}: {why}")
             return replace(found, folder=self._own.resolve(copy))
         at = next(self._options.mirrors[url] for url in self._given if self._given[url] == copy)
         found = replace(found, mirror=str(store.root if isinstance(at, FileStore) else at))
@@ -138,7 +140,8 @@ class Mounting:
 
     def _paths(self, cluster: ClusterConfig, found: list[PoolRepository]) -> Iterator[ListedPath]:
         for listed, repository in zip(cluster.pool_repositories, found, strict=True):
-            for path in listed.paths:
+            only_leaves_out = all(path.startswith("!") for path in listed.paths)
+            for path in (".",) * only_leaves_out + listed.paths:
                 sign = "!" * path.startswith("!")
                 name = join(repository.folder, path.removeprefix(sign).lstrip("/"))
                 with blaming(listed.place):
