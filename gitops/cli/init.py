@@ -129,7 +129,9 @@ def _drafted(
         if proposal:
             section.pools.append(PoolSet((folder,), "nodes", tuple(d.name for d in drafts), folder))
         else:
-            advice += f" Add {folder} under pools in {_CONFIG}."
+            where = f"in cluster {config.name} of" if config.name else "in"
+            line = f"{folder} under pools" if paths else f"the line `pools: [{folder}]`"
+            advice += f" Add {line} {where} {_CONFIG}."
     return {draft.file: draft.text for draft in drafts}, advice + unsettled
 
 

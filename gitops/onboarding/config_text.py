@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gitops.derive.operator_entry import catalog_text
 from gitops.model.wording import listed, printable
-from gitops.onboarding.proposal import ConfigSection, ProposedConfig, ProposedRelease
+from gitops.onboarding.proposal import ConfigSection, ProposedConfig, ProposedRelease, SkipReason
 from gitops.yamledit.emit import Style, dump, flow, scalar
 
 _HEAD = """\
@@ -54,6 +54,9 @@ def config_text(proposal: ProposedConfig) -> str:
     if proposal.unanswered:
         answer = dump({"applicationSets": {"*": [proposal.unanswered]}})
         lines += [_UNANSWERED, *(f"# {line}" for line in answer.splitlines())]
+    for path, why in proposal.passed_over.items():
+        if why is SkipReason.SEVERAL_CLUSTERS:
+            lines += [f"# {printable(path)} is not judged. It is {why}."]
     if proposal.agents:
         lines += ["# These hold a DaemonSet, and are not judged:"]
         lines += [f"#   {printable(path)}" for path in proposal.agents]

@@ -22,6 +22,10 @@ class SkipReason(StrEnum):
     LONE_VALUES = "values of no evident release. If they are in use, add them under releases"
     PATCH = "a patch that no kustomization applies"
     NO_CLUSTER = "an overlay for none of the clusters. If one uses it, add it under its manifests"
+    SEVERAL_CLUSTERS = (
+        "a root module that deploys to several clusters. Add its .tf files one by one, each under "
+        "the manifests of its cluster"
+    )
     NO_WORKLOADS = "pools of a cluster whose workloads were not found. Add both under clusters"
 
 

@@ -1,12 +1,14 @@
 """Puts pools, entry points and releases together, each under its cluster."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Final
 
 from gitops.files.tree import Tree
 from gitops.onboarding import argo
-from gitops.onboarding.clusters import cluster_of, clusters_of, named_by_pools
-from gitops.onboarding.contents import runs
+from gitops.onboarding.clusters import cluster_of, clusters_of, named_by_pools, split_by_pools
+from gitops.onboarding.contents import CLUSTER_SECRET, runs
 from gitops.onboarding.entry_points import entry_points
 from gitops.onboarding.left_out import left_out
 from gitops.onboarding.pool_sets import by_folder, pool_sets
@@ -19,14 +21,15 @@ from gitops.onboarding.proposal import (
 )
 from gitops.onboarding.releases import local_releases, named_by_values, templated_releases
 from gitops.onboarding.root_modules import RootFolder, deployed_by, root_folders
-from gitops.onboarding.root_names import BASES, mark_of, root_names
+from gitops.onboarding.root_names import mark_of, root_names
 from gitops.onboarding.roots import Roots, roots, worth_listing
-from gitops.onboarding.scan import KUSTOMIZE, Scan, scan
+from gitops.onboarding.scan import BASES, KUSTOMIZE, Scan, scan
 from gitops.sources.helmfile.environments import declared
 from gitops.sources.kinds import SourceKind
 
 _Sections = dict[str | None, ConfigSection]
 """The clusters by name, and the top level under None."""
+_ALIASED: Final = re.compile(r"(?m)^\s*provider\s*=\s*(helm|kubernetes|kubectl)\.")
 
 
 def propose(tree: Tree) -> ProposedConfig:
@@ -71,18 +74,39 @@ def _names(sections: _Sections) -> list[str]:
 
 
 def _sections(found: Scan, starts: Roots, named: Mapping[str, str], used: set[str]) -> _Sections:
-    """The clusters that paths and helmfiles name. Failing those, Argo CD's or a chart's."""
-    names = {*named.values()}
-    shared = (start for start in starts if not clusters_of(start, names))
-    environments = {name for start in shared for name in _environments(found, start)}
-    names |= {name for name in environments if not clusters_of(f"{name}/", names)}
-    sections: _Sections = {None: ConfigSection()}
-    if not names and len(served := argo.destinations(found, used)) > 1:
-        return sections | {
-            name: ConfigSection(name, settings={"destinations": aliases})
-            for name, aliases in served.items()
-        }
-    return sections | {name: ConfigSection(name) for name in names or named_by_values(found, used)}
+    """The clusters that paths, helmfiles and one Argo CD name. Failing those, a chart's."""
+    placed = {*named.values()}
+    owners = {start: _own(start, named, placed) for start in starts}
+    names = {*placed}
+    for start, own in owners.items():
+        choices = _environments(found, start)
+        chosen = _chosen(own or placed, choices)
+        if not own:
+            names |= {*choices} - {*chosen.values()}
+        elif len(choices) > 1 and not chosen:
+            names = names - {*own} | {f"{name}-{one}" for name in own for one in choices}
+    sections = {name: ConfigSection(name) for name in names}
+    served = argo.destinations(found, used)
+    # A cluster with Applications of its own has its own Argo CD, and so no other name.
+    own_files = (file for start, own in owners.items() if own for file in starts[start])
+    if len(served) > 1 and SourceKind.ARGO not in map(found.entries.get, own_files):
+        for destination, aliases in served.items():
+            name = cluster_of(f"{destination}/", names)
+            if not name or sections[name].settings:
+                name = destination
+            sections[name] = ConfigSection(name, settings={"destinations": aliases})
+    sections = sections or {name: ConfigSection(name) for name in named_by_values(found, used)}
+    return {None: ConfigSection(), **dict(sorted(sections.items()))}
+
+
+def _own(start: str, named: Mapping[str, str], names: Collection[str]) -> list[str]:
+    """The clusters that a root's path names. There are several where one was split."""
+    return clusters_of(f"{named[start]}/" if start in named else start, names)
+
+
+def _chosen(names: Collection[str], environments: Collection[str]) -> dict[str, str]:
+    """The environment of each cluster whose name has one in it."""
+    return {name: one for name in names if (one := cluster_of(f"{name}/", environments))}
 
 
 def _environments(found: Scan, start: str) -> list[str]:
@@ -90,17 +114,24 @@ def _environments(found: Scan, start: str) -> list[str]:
     if found.entries.get(start) is not SourceKind.HELMFILE:
         return []
     texts = map(found.text, found.graph.reach(start))
-    return sorted({name for text in texts for name in declared(text)} - {"default"})
+    names = {name for text in texts for name in declared(text)}
+    # Beside several others, `default` is only there for what they have in common.
+    return sorted(names if len(names) == 2 else names - {"default"})
 
 
 def _add_pools(
     sections: _Sections, sets: list[PoolSet], deployers: Mapping[PoolSet, str | None]
 ) -> None:
-    for one, name in named_by_pools(sets, _names(sections), deployers).items():
-        section = sections.setdefault(name, ConfigSection(name))
-        section.pools.append(one)
-        if one.among_others:
-            section.settings.setdefault("poolsOf", []).append(one.cluster)
+    for one, names in named_by_pools(sets, _names(sections), deployers).items():
+        for name in names:
+            sections.setdefault(name, ConfigSection(name)).pools.append(one)
+        sections[None].pools += [] if names else [one]
+    for whole in [sections.pop(name) for name in _names(sections)]:
+        for name, pools in split_by_pools(str(whole.name), whole.pools).items():
+            part = sections.setdefault(name, ConfigSection(name, settings={**whole.settings}))
+            part.pools += pools
+            if among_others := [one.cluster for one in part.pools if one.among_others]:
+                part.settings["poolsOf"] = among_others
 
 
 def _add_roots(
@@ -108,12 +139,15 @@ def _add_roots(
 ) -> set[str]:
     """Lists each root under its clusters, and gives all that the listed ones reach."""
     # What one Argo CD sends to several clusters says for itself where it goes.
-    names = [name for name in _names(sections) if "destinations" not in sections[name].settings]
+    every = _names(sections)
+    unserved = [name for name in every if "destinations" not in sections[name].settings]
     theirs: defaultdict[str | None, Roots] = defaultdict(dict)
     for start, files in starts.items():
-        own = [named[start]] if start in named else clusters_of(start, names)
+        registers = CLUSTER_SECRET.search(found.text(start))
+        names = unserved if registers or SourceKind.ARGO in map(found.entries.get, files) else every
+        own = _own(start, named, names)
         choices = _environments(found, start)
-        chosen = {name: one for one in choices for name in clusters_of(f"{one}/", own or names)}
+        chosen = _chosen(own or names, choices)
         sole = dict.fromkeys(own, choices[0]) if len(choices) == 1 else {}
         for name, one in (chosen or sole).items():
             sections[name].settings["helmfile"] = {"environment": one}
@@ -144,6 +178,11 @@ def _applied_in(
     names = _names(sections)
     own = (n for n, s in sections.items() if any(root.code[0] in one.paths for one in s.pools))
     if clusters := list(own):
+        files = root.modules[root.folder]
+        shared = any(one.among_others for name in clusters for one in sections[name].pools)
+        if shared and any(_ALIASED.search(found.text(file)) for file in files):
+            found.passed_over[root.code[0]] = SkipReason.SEVERAL_CLUSTERS
+            return []
         return [(name, root.code) for name in clusters]
     if "modules" in root.folder.split("/"):
         found.passed_over[f"{root.folder}/"] = SkipReason.UNDEPLOYED

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from gitops.files.tree import join
 from gitops.model.pools import OWN_KINDS
-from gitops.onboarding.clusters import cluster_of, words
+from gitops.onboarding.clusters import clusters_of, words
 from gitops.onboarding.proposal import ProposedRelease, SkipReason
 from gitops.onboarding.scan import CLUSTER_FOLDERS, ENVIRONMENT, Scan, folder_of, is_below
 from gitops.sources.discovery.named_paths import DEPLOYS_MORE
@@ -27,7 +27,7 @@ def named_by_values(found: Scan, used: Collection[str]) -> list[str]:
     names: set[str] = set()
     for chart in _unused(found, used)[0]:
         own = _variants(found, chart)
-        own = own if _deploys(found, chart) else [n for n in own if ENVIRONMENT.fullmatch(n)]
+        own = own if _deploys(found, chart) else _stages(own)
         names.update(own if len(own) > 1 else ())
     return sorted(names)
 
@@ -45,14 +45,14 @@ def local_releases(
         )
         layers: dict[str | None, list[str]] = {}
         for file in found.values:
-            cluster = cluster_of(file, clusters)
+            owners: list[str | None] = [*clusters_of(file, clusters)] or [None]
             if file in used or file == own:
                 continue
-            extra = _further_words(file, chart, name, cluster, alone=len(found.charts) == 1)
+            extra = _further_words(file, chart, name, owners[0], alone=len(found.charts) == 1)
             if extra or (extra is not None and found.objects(file) is None):
                 found.passed_over[file] = SkipReason.LONE_VALUES
             elif extra is not None and (is_below(file, chart) or _is_loose(found, file)):
-                layers.setdefault(cluster, []).append(file)
+                layers |= {owner: [*layers.get(owner, ()), file] for owner in owners}
         shared = layers.pop(None, [])
         if _are_alternatives(shared):
             found.passed_over |= dict.fromkeys(shared, SkipReason.LONE_VALUES)
@@ -62,11 +62,11 @@ def local_releases(
                 # It is common to releases whose own files were not found.
                 found.passed_over |= dict.fromkeys(layers.pop(cluster), SkipReason.LONE_VALUES)
                 continue
-            yield cluster, release(_in_order(shared, files))
+            yield cluster, release(_in_order(shared, files, cluster))
         if layers:
             continue
         if shared:
-            yield None, release(_in_order(shared, []))
+            yield None, release(_in_order(shared, [], None))
         elif _deploys(found, chart) or found.templates(chart, f"DaemonSet|{_POOLS}"):
             yield None, release((own,) if found.text(own) else ())
         else:
@@ -97,6 +97,12 @@ def _unused(found: Scan, used: Collection[str]) -> tuple[list[str], list[str]]:
 
 def _deploys(found: Scan, chart: str) -> bool:
     return bool(found.graph.edges[chart] or found.templates(chart, DEPLOYS_MORE))
+
+
+def _stages(variants: list[str]) -> list[str]:
+    """`prod-eu` is a cluster, unless it may be a further layer of a `prod` that is there too."""
+    staged = [one for one in variants if any(map(ENVIRONMENT.fullmatch, (one, *words(one))))]
+    return [one for one in staged if not one.startswith(tuple(f"{other}-" for other in staged))]
 
 
 def _variants(found: Scan, chart: str) -> list[str]:
@@ -161,10 +167,11 @@ def _are_alternatives(files: list[str]) -> bool:
     return len(set(map(posixpath.basename, files))) < len(files)
 
 
-def _in_order(shared: list[str], own: list[str]) -> tuple[str, ...]:
-    def rank(file: str) -> tuple[bool, bool, bool, str]:
+def _in_order(shared: list[str], own: list[str], cluster: str | None) -> tuple[str, ...]:
+    def rank(file: str) -> tuple[bool, bool, bool, bool, str]:
         said = set(words(posixpath.basename(file)))
-        return file in own, bool(said & _LAST), not said & _FIRST, file
+        narrow = {*words(cluster or "")} <= {*words(file)}  # `prod-eu` comes after `prod`.
+        return file in own, narrow, bool(said & _LAST), not said & _FIRST, file
 
     return tuple(sorted([*shared, *own], key=rank))
 

@@ -12,28 +12,34 @@ from gitops.sources.kinds import SourceKind, kind_of_deployer
 from gitops.sources.layout import string_at
 
 _RELEASE: Final = re.compile(r"(?m)^ {0,2}- name: *(\S+)")
+_WORKLOADS: Final = ("DaemonSet", "Deployment", "StatefulSet")
 _RENAMING: Final = ("namespace", "namePrefix", "nameSuffix")
 
 
-def rivals(found: Scan, starts: Iterable[str]) -> set[tuple[str, ...]]:
-    """Groups of them, each with something in common."""
+def rivals(
+    found: Scan, starts: Iterable[str], *, any_workload: bool = False
+) -> set[tuple[str, ...]]:
+    """Groups of them, each with a deployer or a DaemonSet in common, or else with any workload."""
     # Two deployers may well install one folder twice, but an app of apps is there only once.
     followed = (*KUSTOMIZE, SourceKind.HELMFILE, SourceKind.ARGO)
     edges = found.graph.edges
     graph = DeployGraph({f: edges[f] for f, kind in found.entries.items() if kind in followed})
     built = DeployGraph({f: edges[f] for f, kind in found.entries.items() if kind in KUSTOMIZE})
+    kinds = _WORKLOADS if any_workload else _WORKLOADS[:1]
     claims: list[tuple[Hashable, str]] = []
     for start in (start for start in starts if start in found.entries):
         top = next(iter(found.objects(start) or ()), None)
         renamed = tuple(string_at(top, key) for key in _RENAMING)
         own = built.reach(start)
         for file in graph.reach(start) - found.patches:
-            claims += (((renamed, thing), start) for thing in _things(found, file, file in own))
+            claims += (
+                ((renamed, thing), start) for thing in _things(found, file, file in own, kinds)
+            )
     groups = (tuple(dict.fromkeys(group)) for group in grouped(claims).values())
     return {group for group in groups if len(group) > 1}
 
 
-def _things(found: Scan, file: str, built: bool) -> Iterator[Hashable]:
+def _things(found: Scan, file: str, built: bool, kinds: tuple[str, ...]) -> Iterator[Hashable]:
     """What a file puts in a cluster, of which there can be only one."""
     kind = found.entries.get(file)
     running = built and runs(found, [file])
@@ -45,5 +51,5 @@ def _things(found: Scan, file: str, built: bool) -> Iterator[Hashable]:
     if kind is SourceKind.ARGO or (kind and running):
         for body in found.objects(file) or ():
             name = string_at(body, "metadata", "name")
-            if name and (kind_of_deployer(body) or body.get("kind") == "DaemonSet"):
+            if name and (kind_of_deployer(body) or body.get("kind") in kinds):
                 yield body["kind"], string_at(body, "metadata", "namespace"), name

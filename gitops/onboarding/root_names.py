@@ -3,17 +3,14 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import permutations
-from typing import Final, NamedTuple
+from itertools import permutations, product
+from typing import NamedTuple
 
 from gitops.model.grouping import grouped
 from gitops.onboarding.rivals import rivals
 from gitops.onboarding.roots import Roots
-from gitops.onboarding.scan import CLUSTER_FOLDERS, ENVIRONMENT, KUSTOMIZE, Scan
+from gitops.onboarding.scan import BASES, CLUSTER_FOLDERS, COMMON, ENVIRONMENT, KUSTOMIZE, Scan
 from gitops.sources.kinds import SourceKind
-
-BASES: Final = frozenset(("base", "bases", "components"))
-_COMMON: Final = BASES | {"common", "shared", "global", "all", "default", "defaults"}
 
 
 class Mark(NamedTuple):
@@ -33,10 +30,10 @@ def root_names(found: Scan, starts: Roots, others: Iterable[str]) -> dict[str, s
     """The cluster of each path that names one. `others` are files of pools, values and code."""
     marks = {path: mark for path in (*starts, *others) if (mark := mark_of(found, path))}
     synced = [start for start in starts if start not in found.entries]
+    in_clusters = {path: mark for path, mark in marks.items() if path in starts and not mark.rank}
     if len(synced) > 1:
         names = _synced(found, synced)
-        rest = {path: mark for path, mark in marks.items() if path in starts and not mark.rank}
-        return {path: mark.name for path, mark in rest.items()} | names
+        return _unsynced(in_clusters, names) | names
     for start in starts.keys() - marks.keys():
         # A root Application is for the cluster whose folder it deploys.
         if found.entries.get(start) in (SourceKind.ARGO, SourceKind.FLUX):
@@ -44,6 +41,8 @@ def root_names(found: Scan, starts: Roots, others: Iterable[str]) -> dict[str, s
             if len({mark.name for mark in named}) == 1:
                 marks[start] = min(named)
     if marks := _surest(marks):
+        marks = in_clusters | marks
+        marks |= _peers(found, marks, starts)
         return _deepened(found, marks, marks.keys() & starts.keys())
     return _siblings(found, starts)
 
@@ -62,7 +61,7 @@ def mark_of(found: Scan, path: str) -> Mark | None:
             marks.append(Mark(min(above), steps[:at], step))
         elif not above and ENVIRONMENT.fullmatch(step):
             marks.append(Mark(len(CLUSTER_FOLDERS), steps[:at], step))
-    return next((mark for mark in marks[:1] if mark.name not in _COMMON), None)
+    return next((mark for mark in marks[:1] if mark.name not in COMMON), None)
 
 
 def _steps(found: Scan, path: str) -> tuple[str, ...]:
@@ -83,6 +82,35 @@ def _synced(found: Scan, paths: Sequence[str]) -> dict[str, str]:
     return names
 
 
+def _unsynced(marks: Mapping[str, Mark], synced: Mapping[str, str]) -> dict[str, str]:
+    """Clusters that are not bootstrapped yet are named from as deep as those that are."""
+    depth, known, names = min(path.count("/") for path in synced), {*synced.values()}, {}
+    for path, mark in marks.items():
+        deeper = [] if mark.name in known else _folders(path)[len(mark.above) + 1 : depth]
+        name = "-".join((mark.name, *deeper))
+        is_group = name not in known and any(one.startswith(f"{name}-") for one in known)
+        if not is_group and COMMON.isdisjoint(deeper):
+            names[path] = name
+    return names
+
+
+def _folders(path: str) -> list[str]:
+    return path.split("/")[:-1]
+
+
+def _peers(found: Scan, marks: Mapping[str, Mark], starts: Collection[str]) -> dict[str, Mark]:
+    """`perf` is a cluster too, if it lies beside `prod` and deploys the same."""
+    plain = {start for start in starts if start not in marks and not mark_of(found, start)}
+    peers = {}
+    for group in sorted(rivals(found, starts, any_workload=True)) if plain else ():
+        for path, other in product(plain.intersection(group), filter(marks.get, group)):
+            own, theirs, at = _folders(path), _folders(other), len(marks[other].above)
+            beside = own[:at] + own[at + 1 :] == theirs[:at] + theirs[at + 1 :]
+            if beside and len(own) == len(theirs) > at and own[at] not in BASES:
+                peers[path] = marks[other]._replace(name=own[at])
+    return peers
+
+
 def _surest(marks: Mapping[str, Mark]) -> dict[str, Mark]:
     """Those of the best rank that has several names."""
     for _, paths in sorted(grouped((mark.rank, path) for path, mark in marks.items()).items()):
@@ -99,11 +127,16 @@ def _surest(marks: Mapping[str, Mark]) -> dict[str, Mark]:
 
 
 def _deepened(found: Scan, marks: Mapping[str, Mark], starts: Collection[str]) -> dict[str, str]:
-    """`prod` is `prod-00` and `prod-01`, where folders in it deploy the same."""
+    """`prod` is `prod-00` and `prod-01`, where folders in it deploy the same or are stages."""
     telling: dict[str, set[int]] = {path: set() for path in marks}
     for mark, those in grouped((marks[start], start) for start in sorted(starts)).items():
         own = [start for start in those if mark_of(found, start) == mark]
-        for group in rivals(found, own) if len(own) > 1 else ():
+        at = len(mark.above) + 1
+        inner = {start: "".join(_folders(start)[at : at + 1]) for start in own}
+        stages = [start for start in own if ENVIRONMENT.fullmatch(inner[start])]
+        for start in stages if len({inner[start] for start in stages}) > 1 else ():
+            telling[start].add(at)
+        for group in rivals(found, own, any_workload=True) if len(own) > 1 else ():
             for one, other in permutations(group, 2):
                 at = len(posixpath.commonprefix([_steps(found, one), _steps(found, other)]))
                 if at < min(one.count("/"), other.count("/")):

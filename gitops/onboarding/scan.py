@@ -23,6 +23,9 @@ from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
 
 CLUSTER_FOLDERS: Final = ("clusters", "environments", "envs", "env", "overlays")
 """Each folder in one of these is named after a cluster. The first is the surest sign."""
+BASES: Final = frozenset(("base", "bases", "components"))
+COMMON: Final = BASES | {"common", "shared", "global", "all", "default", "defaults"}
+"""Folders for what several clusters share."""
 KUSTOMIZE: Final = (SourceKind.KUSTOMIZATION, SourceKind.COMPONENT)
 ENVIRONMENT: Final = re.compile(
     r"(?i)prod(uction)?|prd|(pre|non)-?prod|stag(e|ing)|stg|dev(elopment)?|test(ing)?|qa|uat"
@@ -32,6 +35,7 @@ _ASIDE: Final = re.compile(
     r"(?i)examples?|samples?|tests?|testdata|fixtures|e2e|docs?|website|hack|benchmarks?"
     r"|archived?|deprecated|vendor|third[_-]party|node_modules|venv|templates"
 )
+_CLUSTER_SIGNS: Final = ("flux-system", "kustomization.yaml", "helmfile.yaml")
 _PATCH_KEYS: Final = ("patches", "patchesStrategicMerge", "patchesJson6902")
 _OBJECT: Final = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?(?:["']?apiVersion|\s*[\[{]\s*"|\{\w)""")
 _PROGRAM: Final = re.compile(rb"eksctl|ClusterConfig|[nN]ode_?(?:[gG]roup|[pP]ool)s|NodePool")
@@ -119,7 +123,7 @@ def _walked(found: Scan) -> list[str]:
     charts = []
 
     def is_skipped(folder: str, siblings: list[str]) -> bool:
-        if aside := _is_aside(folder, siblings):
+        if aside := _is_aside(found.tree, folder, siblings):
             found.passed_over[f"{folder}/"] = SkipReason.ASIDE
         elif found.tree.kind(join(folder, "Chart.yaml")):
             charts.append(folder)
@@ -128,12 +132,14 @@ def _walked(found: Scan) -> list[str]:
     return [*files_below(found, ".", is_skipped), *charts]
 
 
-def _is_aside(path: str, siblings: list[str]) -> bool:
-    """A `test` among clusters, or beside a `prod`, is a cluster."""
+def _is_aside(tree: Tree, path: str, siblings: list[str]) -> bool:
+    """A `test` is a cluster among clusters, beside a `prod`, or beside a folder that is like it."""
     *above, name = path.split("/")
     if ENVIRONMENT.fullmatch(name):
-        others = (one for one in siblings if one != name)
-        if {*above} & {*CLUSTER_FOLDERS} or any(map(ENVIRONMENT.fullmatch, others)):
+        others = [one for one in siblings if one != name and one not in BASES]
+        signs = [sign for sign in _CLUSTER_SIGNS if tree.kind(join(path, sign))]
+        alike = (tree.kind("/".join((*above, one, sign))) for one in others for sign in signs)
+        if {*above} & {*CLUSTER_FOLDERS} or any(map(ENVIRONMENT.fullmatch, others)) or any(alike):
             return False
     named_cluster = bool({*above[-1:]} & {*CLUSTER_FOLDERS}) and name != "templates"
     return bool(_ASIDE.fullmatch(name)) and not named_cluster

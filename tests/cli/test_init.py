@@ -248,7 +248,7 @@ def test_live_drafts_the_pools_of_each_cluster_of_a_starter(fleet, nodes):
     assert "east and west" in fleet.run("init", "--live").said
     result = fleet.run(*command, "-o", "json").json
     assert result["written"] == ["pools/east/general.yaml", "pools/east/gpu.yaml"]
-    assert "Add pools/east/ under pools" in result["advice"]
+    assert "Add the line `pools: [pools/east/]` in cluster east of" in result["advice"]
 
 
 def test_live_drafts_no_pool_that_a_chart_renders(fleet, nodes):

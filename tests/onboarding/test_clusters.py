@@ -2,7 +2,7 @@ import pytest
 
 from gitops.files.root import open_tree
 from gitops.onboarding.propose import propose
-from tests.support.builders import daemonset, gpu_pool, pool, template
+from tests.support.builders import daemonset, deployment, gpu_pool, pool, template
 from tests.support.deployers import (
     URL,
     application,
@@ -42,6 +42,18 @@ def proposed(fleet):
         if one.name or one.deploys
     }
     return listed, {path: why.name for path, why in proposal.passed_over.items()}
+
+
+def pools_of(fleet):
+    proposal = propose(open_tree(fleet.root))
+    found = {s.name: sorted(n for one in s.pools for n in one.names) for s in proposal.sections}
+    return {name: pools for name, pools in found.items() if pools}
+
+
+def clusters(fleet, *folders):
+    for folder in folders:
+        fleet.write(f"clusters/{folder}/agent.yaml", daemonset())
+    return fleet
 
 
 def overlay(fleet, folder, *resources, **more):
@@ -109,6 +121,10 @@ def test_what_an_artifact_is_copied_from_is_deployed(fleet):
         ("logs/prod logs/test", "prod test"),
         ("overlays/prod/eu overlays/prod/us overlays/lab", "prod-eu prod-us lab"),
         ("clusters/eu/test clusters/eu/live", "eu-test eu-live"),
+        ("k8s/test k8s/live", "test live"),
+        ("k8s/prod k8s/dev k8s/perf k8s/prod-eu", "prod dev perf prod-eu"),
+        ("clusters/default clusters/edge", "default edge"),
+        ("clusters/home overlays/east overlays/west", "home east west"),
     ],
 )
 def test_overlays_of_one_base_are_clusters_at_any_depth(fleet, folders, names):
@@ -252,3 +268,121 @@ def test_a_starter_fails_until_one_line_names_the_pools(fleet):
     with (fleet.write("pools.yaml", pool(), gpu_pool()).root / "poolsync.yaml").open("a") as file:
         file.write("pools: [pools.yaml]\n")
     assert fleet.findings() == [("gap", "agent")] * 2
+
+
+def test_an_overlay_stays_a_cluster_when_another_is_built_on_it(fleet):
+    overlay(base(fleet), "clusters/common", "base")
+    overlay(fleet, "clusters/east", "clusters/common")
+    overlay(fleet, "clusters/standby", "clusters/east")
+    assert proposed(fleet) == ({name: [f"clusters/{name}/"] for name in ("east", "standby")}, {})
+
+
+def test_a_group_of_clusters_is_split_without_an_agent_in_common(fleet):
+    for path in ("prod/00", "prod/01"):
+        fleet.write(f"clusters/{path}/web.yaml", deployment())
+    for name in ("dev", "qa"):
+        fleet.write(f"clusters/aws/{name}/agent.yaml", daemonset(name))
+    assert [*proposed(fleet)[0]] == ["aws-dev", "aws-qa", "prod-00", "prod-01"]
+
+
+def test_what_is_not_bootstrapped_is_named_from_as_deep_as_what_is(fleet):
+    for path in ("prod/00", "prod/01"):
+        fleet.write(f"clusters/{path}/flux-system/gotk-sync.yaml", "# Flux fills this in.\n")
+    clusters(fleet, "prod", "prod/00", "prod/01", "dev/00", "dev/01")
+    listed = proposed(fleet)[0]
+    assert [*listed] == ["dev-00", "dev-01", "prod-00", "prod-01"]
+    assert listed["prod-01"] == ["clusters/prod/01/", "clusters/prod/agent.yaml"]
+
+
+def test_a_clusters_deployer_is_listed_though_its_path_is_not_found(fleet):
+    own = flux_kustomization("all", "./apps", {"kind": "OCIRepository", "name": "fleet"})
+    base(fleet, "k8s/logs").write("k8s/clusters/home/all.yaml", own)
+    fleet.write("k8s/more/logs.yaml", flux_kustomization("logs", "./k8s/logs"))
+    assert proposed(fleet) == ({None: ["k8s/"]}, {})
+
+
+def test_what_is_shared_goes_to_no_cluster_by_a_chance_word(fleet):
+    clusters(fleet, "core", "gpu-east").write("shared/core-dns.yaml", daemonset("dns"))
+    spec = {"sourceRef": {"kind": "GitRepository", "name": "flux-system"}, "git": {}}
+    writer = thing("image.toolkit.fluxcd.io/v1", "ImageUpdateAutomation", "images", spec=spec)
+    fleet.write("clusters/core/flux.yaml", flux_kustomization("own", "./clusters/core"), writer)
+    fleet.write("pools/gpu.yaml", gpu_pool()).write("pools/general.yaml", pool())
+    assert proposed(fleet)[0][None] == ["shared/"]
+    assert pools_of(fleet) == {None: ["general", "gpu"]}
+
+
+def test_no_cluster_gets_the_pools_of_another(fleet):
+    clusters(fleet, "prod-eu", "prod-us", "dev", "tools")
+    for name in ("prod", "dev", "staging", "non-prod"):
+        fleet.write(f"pools/{name}/pool.yaml", pool(f"{name}-nodes"))
+    fleet.write("tf/ci/main.tf", GROUP % ("a", "builders", "ci"))
+    fleet.write("tf/dev/main.tf", GROUP % ("a", "runners", "tools"))
+    assert pools_of(fleet) == {
+        "dev": ["dev-nodes"],
+        "prod-eu": ["prod-nodes"],
+        "prod-us": ["prod-nodes"],
+        "tools": ["runners"],
+    }
+    assert proposed(fleet)[1] == dict.fromkeys(
+        ("pools/non-prod/", "pools/staging/", "tf/ci"), "NO_WORKLOADS"
+    )
+
+
+def test_pools_that_name_different_clusters_are_never_in_one(fleet):
+    names = ("prod-eu", "prod-us", "dev", "dev-dr")
+    groups = (GROUP % (f"g{n}", name, f"acme-{name}") for n, name in enumerate(names))
+    clusters(fleet, "prod", "dev").write("tf/main.tf", "".join(groups))
+    assert pools_of(fleet) == {name: [name] for name in names[:3]}
+    assert proposed(fleet) == (
+        {name: [f"clusters/{name.partition('-')[0]}/"] for name in names[:3]},
+        {"tf": "NO_WORKLOADS"},
+    )
+
+
+def test_a_root_module_that_deploys_to_several_clusters_is_listed_for_none(fleet):
+    release = 'resource "helm_release" "a" {\nprovider = helm.east\nchart = "./charts/app"\n}\n'
+    pools = GROUP % ("a", "main", "east") + GROUP % ("b", "main", "west")
+    assert fleet.chart(template()).write("main.tf", pools + release).run("init").code == 0
+    assert "*.tf is not judged" in fleet.read("poolsync.yaml")
+    assert not any("manifests" in one for one in fleet.load("poolsync.yaml")["clusters"])
+
+
+@pytest.mark.parametrize(
+    ("folders", "environments", "expected"),
+    [
+        ("k8s", "default prod", {"default": "default", "prod": "prod"}),
+        ("k8s", "prod prod-eu", {"prod": "prod", "prod-eu": "prod-eu"}),
+        ("clusters/a clusters/b", "x y", {"a-x": "x", "a-y": "y", "b-x": "x", "b-y": "y"}),
+    ],
+)
+def test_no_environment_of_a_helmfile_is_dropped(fleet, folders, environments, expected):
+    for folder in folders.split():
+        declared = {name: {} for name in environments.split()}
+        fleet.write(f"{folder}/helmfile.yaml", helmfile(environments=declared))
+    found = propose(open_tree(fleet.root)).clusters
+    assert {one.name: one.settings["helmfile"]["environment"] for one in found} == expected
+
+
+def test_a_chart_that_a_helmfile_template_installs_is_no_release_besides(fleet):
+    text = "releases:\n{{ if true }}\n  - name: app\n    chart: charts/app\n{{ end }}\n"
+    fleet.chart(template()).write("helmfile.yaml.gotmpl", text)
+    assert proposed(fleet) == ({None: ["helmfile.yaml.gotmpl"]}, {})
+
+
+def test_clusters_that_folders_name_get_their_destinations(fleet):
+    for name in ("prod", "dev"):
+        fleet.write(f"envs/{name}/pool.yaml", pool())
+    fleet.write("argo/all.yaml", *(application(name, to=f"eks-{name}") for name in ("prod", "dev")))
+    found = propose(open_tree(fleet.root)).clusters
+    assert {one.name: one.settings for one in found} == {
+        name: {"destinations": [f"eks-{name}"]} for name in ("prod", "dev")
+    }
+
+
+def test_values_files_name_regions_and_a_stages_file_comes_first(fleet):
+    files = {name: f"charts/app/values-{name}.yaml" for name in ("prod-eu", "prod-us", "dev")}
+    for file in files.values():
+        fleet.write(file, {"replicas": 1})
+    assert proposed(fleet.chart(template())) == ({n: [f] for n, f in files.items()}, {})
+    clusters(fleet, *files).write("charts/app/values-prod.yaml", {"replicas": 2})
+    assert proposed(fleet)[0]["prod-eu"][1:] == ["charts/app/values-prod.yaml", files["prod-eu"]]

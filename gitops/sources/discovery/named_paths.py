@@ -18,6 +18,9 @@ from gitops.sources.tool import tool_of
 DEPLOYS_MORE: Final = "Application|ApplicationSet|HelmRelease|Kustomization"
 """The kinds that make a chart the top of a tree."""
 _PATH: Final = re.compile(r"(?m)^[-\s]*path: *(\S.*)")
+_IN_TEMPLATE: Final = re.compile(
+    r"""(?m)^[- ]*(?:chart:|path:|-) +["']?((?:\{\{.*?\}\}|[\w./-])+)["']?\s*$"""
+)
 _NAME: Final = re.compile(r"""(?i)(?:name|path|chart|dir)\w*: *["']?(\w[\w./-]*)""")
 
 
@@ -38,6 +41,10 @@ def graph_of(layout: Layout) -> DeployGraph:
 def _named_in(layout: Layout, file: str) -> Iterator[str]:
     if (own := layout.entries[file]) is SourceKind.MANIFEST:
         return
+    if own is SourceKind.HELMFILE and layout.objects(file) is None:  # A template is no YAML yet.
+        paths = _IN_TEMPLATE.findall(layout.text(file))
+        spelled = (path for path in paths if re.search(r"\w/|\.ya?ml", PLACEHOLDER.sub("", path)))
+        yield from (join(posixpath.dirname(file), path) for path in spelled)
     # Tools that are driven by Kubernetes objects may share a file, or hold each other's objects.
     kinds = [kind for kind in SourceKind if kind.value.mention] if own.value.mention else [own]
     for body in layout.objects(file) or ():

@@ -91,6 +91,8 @@ class FluxTool(Tool):
             yield from synced_path(body, layout)
         specs = outlines(body) if body.get("kind") == "ResourceSet" else body.get("spec")
         for spec in mappings_with("sourceRef", specs):
+            if "git" in spec:  # An ImageUpdateAutomation writes to its source, and deploys nothing.
+                continue
             path = string_at(spec, "path")
             if copied := [*_copied_to(path, string_at(spec, "sourceRef", "name"), layout)]:
                 yield from copied
