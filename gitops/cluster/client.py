@@ -16,7 +16,7 @@ import urllib3
 from urllib3.exceptions import ProtocolError
 
 from gitops import __version__
-from gitops.cluster.credentials import Credentials, Login
+from gitops.cluster.credentials import ApiCredentials, Login
 from gitops.cluster.errors import ApiUnreachableError, ClusterError, GoneError, refusal
 from gitops.model.live import FIELD_MANAGER
 from gitops.model.secrets import scrubbed
@@ -154,7 +154,7 @@ class Client:
             return self._deliver(request, renewed)
         return response
 
-    def _deliver(self, request: _Request, credentials: Credentials) -> urllib3.BaseHTTPResponse:
+    def _deliver(self, request: _Request, credentials: ApiCredentials) -> urllib3.BaseHTTPResponse:
         if request.method == "GET":
             # A pooled connection may have died unnoticed. A write may have arrived all the same.
             with suppress(ApiUnreachableError):
@@ -164,7 +164,7 @@ class Client:
             self._fence()
         return self._send(request, credentials)
 
-    def _send(self, request: _Request, credentials: Credentials) -> urllib3.BaseHTTPResponse:
+    def _send(self, request: _Request, credentials: ApiCredentials) -> urllib3.BaseHTTPResponse:
         usual = {"Accept": "application/json", "User-Agent": f"poolsync/{__version__}"}
         query = f"?{urlencode(request.query)}" if request.query else ""
         timeout = min(request.read_timeout, request.deadline - time.monotonic())

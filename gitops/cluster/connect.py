@@ -17,7 +17,7 @@ from kubernetes.config.incluster_config import load_incluster_config
 from urllib3.exceptions import HTTPError
 
 from gitops.cluster.client import Client
-from gitops.cluster.credentials import Credentials, Login
+from gitops.cluster.credentials import ApiCredentials, Login
 from gitops.cluster.errors import ForbiddenError
 from gitops.cluster.transport import Transport
 from gitops.model.errors import InputError, Place, suggest
@@ -83,7 +83,7 @@ def _from_kubeconfig(files: Mapping[Path, dict[str, Any]], context: str | None) 
         ) from error
 
 
-def _as_user(kubeconfig: object, name: str, place: Place) -> Credentials:
+def _as_user(kubeconfig: object, name: str, place: Place) -> ApiCredentials:
     loader = _library.KubeConfigLoader(kubeconfig, name, config_base_path=None)
     cluster, user = loader._cluster.value, loader._user.value if loader._user else {}
     if not cluster.get("server"):
@@ -101,7 +101,7 @@ def _as_user(kubeconfig: object, name: str, place: Place) -> Credentials:
         return _credentials(configuration, headers, cluster.get("proxy-url"), expiry)
 
 
-def _as_service_account() -> Credentials:
+def _as_service_account() -> ApiCredentials:
     with _logging_in(IN_CLUSTER):
         configuration: Any = Configuration()
         load_incluster_config(configuration)  # type: ignore[no-untyped-call]
@@ -120,11 +120,13 @@ def _credentials(
     headers: Mapping[str, str],
     proxy_url: str | None = None,
     expiry: float | None = None,
-) -> Credentials:
+) -> ApiCredentials:
     # The library's versions file it under different names.
     if authorization := next(iter(configuration.api_key.values()), None):
         headers = {**headers, "Authorization": authorization.strip()}
-    return Credentials(configuration.host, Transport.of(configuration, proxy_url), headers, expiry)
+    return ApiCredentials(
+        configuration.host, Transport.of(configuration, proxy_url), headers, expiry
+    )
 
 
 def _no_such_context(name: str | None, known: list[str]) -> str:

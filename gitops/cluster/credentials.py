@@ -14,7 +14,7 @@ _REREAD_SECONDS: Final = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Credentials:
+class ApiCredentials:
     """All that a request needs to reach an API server and be let in."""
 
     server: str
@@ -27,13 +27,13 @@ class Credentials:
 class Login:
     """The source of one client's credentials. Its threads share each renewal."""
 
-    def __init__(self, load: Callable[[], Credentials]) -> None:
+    def __init__(self, load: Callable[[], ApiCredentials]) -> None:
         self._load = load
         self._lock = threading.Lock()
         self._loaded_at = time.monotonic()
         self.last = load()
 
-    def credentials(self) -> Credentials:
+    def credentials(self) -> ApiCredentials:
         with self._lock:
             if self.last.expiry is not None:
                 if time.time() >= self.last.expiry:
@@ -44,7 +44,7 @@ class Login:
                     self._reload()
             return self.last
 
-    def renew(self, refused: Credentials) -> Credentials:
+    def renew(self, refused: ApiCredentials) -> ApiCredentials:
         """Loads them again, unless another thread has since."""
         with self._lock:
             if self.last is refused:
