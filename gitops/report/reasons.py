@@ -17,7 +17,7 @@ _SCOPES = {
     Scope.ALL: "on every pool that its selector admits",
     Scope.GPU: "on the pools with its accelerator",
     Scope.KEEP: "where it runs now",
-    Scope.GENERAL: "on some pool, and off dedicated ones",
+    Scope.GENERAL: "on some pool, and off the dedicated ones that it does not need",
     Scope.IGNORE: "wherever its owner says, so it is not judged",
 }
 _EXEMPTIONS = {
@@ -44,6 +44,8 @@ def belonging(coverage: Coverage) -> str:
     policy, workload = coverage.policy, coverage.workload
     run_on = policy.run_on
     where = f"on {run_on}" if isinstance(run_on, NamedPools) else f"{_SCOPES[run_on]} ({run_on})"
+    if run_on is Scope.GENERAL and workload.resources:
+        where = where.replace("some pool", f"some pool with {listed(sorted(workload.resources))}")
     if policy.rule and policy.ruled:
         reason = f": {policy.rule.reason}" if policy.rule.reason else ""
         return f"{where}, by the rule at {policy.rule.place}{reason}"

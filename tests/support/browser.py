@@ -90,6 +90,8 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", **size)
         preference = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[preference])
+        if "#" in url:  # Or the browser would stay on the page that it shows.
+            self.call("Page.navigate", url="about:blank")
         self.evaluate("document.body?.removeAttribute('data-ready')")
         self.events.clear()
         self.call("Page.navigate", url=url)
@@ -116,6 +118,13 @@ class Browser:
         middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **middle)
+
+    def in_sight(self, selector):
+        """Whether its middle is on the screen, with nothing over it."""
+        check = """(({ x, y, width, height }) =>
+            e.contains(document.elementFromPoint(x + width / 2, y + height / 2))
+        )(e.getBoundingClientRect())"""
+        return self.each(selector, check) == [True]
 
     def press(self, *keys, control=False):
         for key in keys:

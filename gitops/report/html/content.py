@@ -1,11 +1,11 @@
 """All that the page shows, already in words. Its script only lays them out."""
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from gitops.cost.amounts import Amount, monthly_range
 from gitops.model.coverage import Cell, Coverage
 from gitops.model.findings import Code, Finding, tally
 from gitops.model.grouping import grouped
@@ -14,11 +14,12 @@ from gitops.model.pools import HOURS_A_MONTH
 from gitops.model.wording import counted, listed, printable
 from gitops.model.workloads import Ref
 from gitops.report.accepting import account_of, why_accepted
-from gitops.report.cost.bill import Bill, bills, exposure_words, size_words, total_words
-from gitops.report.cost.data import cents
+from gitops.report.cost.bill import Bill, bills
 from gitops.report.data import Data
 from gitops.report.explain import VERDICTS, Subject, entries_by_origin, facts
+from gitops.report.html.costs import costs, leak_cost, node_price
 from gitops.report.html.explanations import Explanations
+from gitops.report.html.fixes import Fixes
 from gitops.report.live import sightings
 from gitops.report.matrix import LOOKS, SHORT_KINDS, rows_of
 from gitops.report.patch import shown_hunks
@@ -27,6 +28,7 @@ from gitops.report.pools import pool_facts
 
 def content(plan: Plan) -> Data:
     unread = (finding for finding in plan.findings if finding.code is Code.UNREADABLE)
+    fixes = Fixes(plan)
     return {
         "states": [
             {"name": cell, "word": LOOKS[cell].word, "sign": LOOKS[cell].sign}
@@ -37,55 +39,55 @@ def content(plan: Plan) -> Data:
         "unreadable": _all_printable([_finding(finding) for finding in unread]),
         "edits": _all_printable([_edit(edit) for edit in plan.edits]),
         "clusters": [
-            _Cluster(plan, cluster).data(bill)
+            _Cluster(plan, cluster, bill, fixes).data()
             for cluster, bill in zip(plan.clusters, bills(plan), strict=True)
         ],
     }
 
 
 class _Cluster:
-    def __init__(self, plan: Plan, cluster: ClusterPlan) -> None:
-        self._plan = plan
-        self._cluster = replace(cluster, coverage=tuple(_shown(plan, cluster)))
+    def __init__(self, plan: Plan, cluster: ClusterPlan, bill: Bill, fixes: Fixes) -> None:
+        self._plan, self._bill, self._fixes = plan, bill, fixes
+        pools = sorted(cluster.pools, key=lambda pool: _by_number(pool.name))
+        self._cluster = replace(cluster, pools=tuple(pools), coverage=tuple(_shown(plan, cluster)))
+        self._leaks = {leak.workload.ref: leak for leak in bill.leaks}
         self._seen = sightings(plan)
         here = (f for f in plan.findings if f.cluster in (cluster.name, None))
-        self._findings = grouped((f.workload, f) for f in here if f.code is not Code.UNREADABLE)
+        self._findings = [finding for finding in here if finding.code is not Code.UNREADABLE]
+        self._findings_of = grouped((ref, f) for f in self._findings for ref in f.objects)
         self._accepted = [f for f in plan.accepted if f.cluster in (cluster.name, None)]
-        self._accepted_of = grouped((finding.workload, finding) for finding in self._accepted)
+        self._accepted_of = grouped((ref, f) for f in self._accepted for ref in f.objects)
         self._not_judged = [f for f in plan.not_judged if f.cluster in (cluster.name, None)]
-        self._edits: dict[Ref | None, list[Data]] = defaultdict(list)
-        for number, edit in enumerate(plan.edits):
-            for outcome in (one for change in edit.changes for one in change.outcomes):
-                if outcome.cluster == cluster.name:
-                    pools = [*outcome.gains, *outcome.loses]
-                    self._edits[outcome.workload].append({"edit": number, "pools": pools})
+        self._namesakes: Counter[str] = Counter()
 
-    def data(self, bill: Bill) -> Data:
+    def data(self) -> Data:
         cluster, explanations = self._cluster, Explanations(self._cluster.pools)
         rows = rows_of(cluster)
-        shown = {row.workload.ref for row in rows}
-        elsewhere = (f for ref, those in self._findings.items() if ref not in shown for f in those)
+        shown = {ref for row in rows for ref in self._refs(row)}
+        elsewhere = (
+            f for f in self._findings if f.workload not in shown and f.code is not Code.UNJUDGED
+        )
         unjudged = (f for f in self._not_judged if f.code is Code.UNJUDGED)
         words = {
             "name": cluster.name,
+            "tally": tally(self._findings),
             "summary": self._summary(),
             "pools": [
-                {"name": pool.name, "facts": ", ".join(pool_facts(pool))} for pool in cluster.pools
+                {"name": pool.name, "facts": ", ".join(pool_facts(pool)), "price": node_price(pool)}
+                for pool in cluster.pools
             ],
             "rows": [self._row(row) | {"strips": explanations.strips_of(row)} for row in rows],
-            "findings": [
-                _finding(finding) for finding in elsewhere if finding.code is not Code.UNJUDGED
-            ],
+            "findings": [self._with_remedy(f, f.workload) for f in elsewhere],
             "unjudged": [
                 _finding(finding) for finding in unjudged if finding not in self._plan.off
             ],
             "accepted": [_finding(finding) for finding in self._accepted],
-            "costs": _costs(bill),
+            "costs": costs(self._bill),
         }
         return dict(_all_printable(words)) | explanations.data()
 
     def _summary(self) -> str:
-        found = tally([finding for those in self._findings.values() for finding in those])
+        found = tally(self._findings)
         calm = "No finding in what could be judged" if self._not_judged else "In sync"
         calm = calm if self._plan.complete else "No finding in what could be read"
         cluster, live = self._cluster, self._plan.live
@@ -103,18 +105,45 @@ class _Cluster:
         known = facts(subject)
         if self._plan.live and not observed:
             known["cluster"] = "its kind is not read there, so this row is from git"
+        refs, leak = self._refs(row), self._leaks.get(ref)
+        findings, accepted = (
+            [*dict.fromkeys(finding for one in refs for finding in by_ref.get(one, ()))]
+            for by_ref in (self._findings_of, self._accepted_of)
+        )
+        kind = SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower())
         return {
+            "id": self._unique("/".join(filter(None, (kind, ref.namespace, ref.short)))),
             "title": str(ref),
             "namespace": ref.namespace,
-            "kind": SHORT_KINDS.get(ref.kind.lower(), ref.kind.lower()),
+            "kind": kind,
             "name": ref.short,
             "cells": "".join(LOOKS[row.outlook(pool.name)].sign for pool in self._cluster.pools),
             "facts": [[*pair] for pair in known.items()],
             "tolerations": [[*pair] for pair in entries_by_origin(subject).items()],
-            "findings": [_finding(finding) for finding in self._findings.get(ref, ())],
-            "accepted": [_finding(finding) for finding in self._accepted_of.get(ref, ())],
-            "edits": self._edits.get(observed.in_git if observed else ref, []),
+            "findings": [self._with_remedy(finding, refs[-1]) for finding in findings],
+            "accepted": [_finding(finding) for finding in accepted],
+            "edits": [*self._fixes.diffs(self._cluster.name, refs[-1], findings)],
+            "leak": leak_cost(leak) if leak else None,
         }
+
+    def _refs(self, row: Coverage) -> list[Ref]:
+        """A live row also stands for its counterpart in git, which comes last."""
+        observed = self._seen.get(row.workload.ref)
+        return [row.workload.ref, *([observed.in_git] if observed and observed.in_git else [])]
+
+    def _unique(self, name: str) -> str:
+        """For a link, since two sources may yield objects of one name."""
+        self._namesakes[name] += 1
+        return name if self._namesakes[name] == 1 else f"{name}/{self._namesakes[name]}"
+
+    def _with_remedy(self, finding: Finding, ref: Ref | None) -> Data:
+        return _finding(finding) | {"remedy": [*self._fixes.remedy(finding, ref)]}
+
+
+def _by_number(name: str) -> list[str | int]:
+    """A sort key that puts `team-2` before `team-10`."""
+    parts = re.split(r"([0-9]{1,18})", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _shown(plan: Plan, cluster: ClusterPlan) -> Iterator[Coverage]:
@@ -137,40 +166,11 @@ def _finding(finding: Finding) -> Data:
         "severity": "accepted" if finding.acceptance else finding.severity,
         "about": str(finding.workload or finding.cluster or ""),
         "place": str(finding.place or ""),
-        "fixable": finding.fixable,
         "message": finding.message,
         "reason": why_accepted(finding),
         "snippet": (finding.snippet or "").splitlines(),
         "pools": [*finding.pools],
     }
-
-
-def _costs(bill: Bill) -> Data:
-    pools = [
-        _bar(pool.name, f"nodes: {size_words(pool)}", monthly_range(pool))
-        for pool in bill.cluster.pools
-    ]
-    leaks = []
-    namesakes = Counter(leak.workload.ref.name for leak in bill.leaks)
-    for leak in bill.leaks:
-        ref = leak.workload.ref
-        name = ref.name if namesakes[ref.name] == 1 else str(ref)
-        nodes, monthly = leak.exposure.nodes, leak.exposure.monthly
-        detail = "nodes: any number" if nodes is None else f"nodes: at most {nodes:,}"
-        for amount in (*monthly.amounts, *([Amount()] if monthly.unpriced else [])):
-            leaks.append(_bar(name, detail, amount))
-    return {
-        "pools": pools,
-        "total": total_words(bill.total),
-        "leaks": leaks,
-        "exposure": exposure_words(bill.exposure) if bill.leaks else None,
-    }
-
-
-def _bar(name: str, detail: str, amount: Amount) -> Data:
-    least, most = map(cents, amount.bounds)
-    about = {"name": name, "detail": detail, "words": str(amount)}
-    return about | {"least": least, "most": most, "currency": amount.currency}
 
 
 def _all_printable(value: Any) -> Any:

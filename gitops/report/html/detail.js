@@ -7,15 +7,18 @@ function explanation(content, cluster, row, { pool, index }) {
   const state = states[row.cells[index]];
   const reasons = row.strips.flatMap((strip) => cluster.notes[cluster.strips[strip][index]]);
   const concerns = concerning(pool);
-  const edits = new Set(row.edits.filter(concerns).map(({ edit }) => content.edits[edit]));
+  const edits = row.edits
+    .filter(concerns)
+    .filter(({ edit }, at, all) => all.findIndex((other) => other.edit === edit) === at);
   const findings = [...row.findings, ...row.accepted];
   const others = findings.filter((finding) => !concerns(finding));
   return [
-    element("h2", {}, `${row.title} on ${pool.name}`),
+    element("h2", {}, `${row.title} `, element("span", {}, `on ${pool.name}`)),
     element("p", {}, stateKey(state, state.word), state.verdict),
     element("ul", { "aria-label": "Reasons" }, reasons.map(reasonItem)),
     findings.filter(concerns).map((finding) => findingBlock(finding, { named: false })),
-    [...edits].map(diffBlock),
+    row.leak && concerns(row.leak) && leakCost(row.leak, pool),
+    edits.map(({ edit, note }) => diffBlock(content.edits[edit], note)),
     element("h3", {}, "Details"),
     element(
       "dl",
@@ -40,10 +43,16 @@ function reasonItem([allows, text]) {
   return element("li", { class: "reason" }, parts);
 }
 
-function diffBlock({ file, lines }) {
+function leakCost(leak, pool) {
+  const price = pool.price && `A node here costs ${pool.price} a month. `;
+  return [element("h3", {}, "Cost"), element("p", { class: "cost" }, price, leak.words)];
+}
+
+function diffBlock({ file, lines }, note) {
   const rest = lines.slice(MOST_LINES);
   return [
     element("h3", {}, `Edit ${file}`),
+    note && element("p", { class: "purpose quiet" }, note),
     diffLines(lines.slice(0, MOST_LINES)),
     rest.length > 0 && folded(`${rest.length} more`, () => diffLines(rest)),
   ];

@@ -11,7 +11,7 @@ from string import Template
 from gitops.model.plan import Plan
 from gitops.report.html.content import content
 
-_SCRIPTS = ("elements.js", "grid.js", "detail.js", "costs.js", "page.js")
+_SCRIPTS = ("elements.js", "grid.js", "detail.js", "costs.js", "address.js", "page.js")
 
 
 def matrix_html(plan: Plan) -> str:

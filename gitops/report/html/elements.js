@@ -15,6 +15,7 @@ function fill(parent, ...children) {
 }
 
 const quiet = (tag, text) => element(tag, { class: "quiet" }, text);
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const stateKey = (state, text) => element("span", { class: `key ${state.name}` }, text);
 
 /** Its content is made when it is first opened. */
@@ -31,7 +32,7 @@ const wrapping = (text) => text.split(/(?<=[=:])(?=\S)/).map((part) => [part, el
 function elided(name) {
   const letters = [...name];
   if (letters.length <= 14) return name;
-  const end = letters.splice(-Math.min(16, Math.floor(letters.length / 2)));
+  const end = letters.splice(-Math.min(14, Math.floor(letters.length / 2)));
   const part = (those) => element("span", {}, element("bdi", { dir: "ltr" }, those.join("")));
   return element("span", { class: "elided" }, part(letters), part(end));
 }
@@ -41,14 +42,16 @@ const concerning = (pool) => (item) => item.pools.length === 0 || item.pools.inc
 
 function findingBlock(finding, { named }) {
   const where = [named && finding.about, finding.place].filter(Boolean).join(", ");
+  const [command, outcome] = finding.remedy ?? [];
   return element(
     "div",
     { class: "finding" },
     element("span", { class: finding.severity }, `${finding.severity} ${finding.code}`),
-    finding.fixable ? ", fixable " : " ",
+    " ",
     quiet("span", where),
     element("p", {}, wrapping(finding.message)),
     finding.snippet.length > 0 && element("pre", {}, finding.snippet.join("\n")),
     finding.reason && element("p", {}, finding.reason),
+    command && element("p", { class: "remedy" }, element("code", {}, command), ` ${outcome}`),
   );
 }

@@ -1,6 +1,7 @@
 // The matrix. Only the cells in view exist, so a large fleet scrolls like a small one.
 
 const ROW = 28;
+const WIDEST_SIGN = 44;
 const TALLEST_HEAD = 170;
 const WIDEST_LABEL = 320;
 const LETTER = 8.5;
@@ -9,26 +10,33 @@ const PROBLEMS = ["gap", "leak", "undecided", "blocked", "uncovered", "misplaced
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
 class Grid {
-  /** `onSelect` is told of a row and a column, or of neither if the grid is empty. */
-  constructor(frame, states, onSelect) {
-    Object.assign(this, { frame, states, onSelect, rows: [], columns: [], y: 0, x: 0 });
+  /** `onChoose` is told when the reader selects a cell, and whether that was by a key. */
+  constructor(frame, states, onChoose) {
+    Object.assign(this, { frame, states, onChoose, rows: [], columns: [], y: 0, x: 0 });
     this.sheet = frame.appendChild(element("div", { class: "sheet", role: "rowgroup" }));
     frame.addEventListener("scroll", () => this.draw());
-    frame.addEventListener("keydown", (event) => this.onKey(event));
-    frame.addEventListener("click", ({ target: { dataset } }) => {
-      if (dataset.x) this.select(Number(dataset.y), Number(dataset.x));
+    frame.addEventListener("click", ({ target }) => {
+      const { y, x } = target.closest("[data-y], [data-x]")?.dataset ?? {};
+      if (y || x) this.choose([Number(y ?? this.y), Number(x ?? this.x)], { byKey: false });
     });
   }
 
-  /** Columns are `{pool, index}`. The selection stays on its cell while that is shown. */
-  show(rows, columns) {
-    const y = rows.indexOf(this.rows[this.y]);
-    const x = columns.findIndex(({ pool }) => pool === this.columns[this.x]?.pool);
+  /** The row and the column, or null if the grid is empty. */
+  get selection() {
+    const [row, column] = [this.rows[this.y], this.columns[this.x]];
+    return row && column ? { row, column } : null;
+  }
+
+  /** Columns are `{pool, index}`. Says whether it has the wanted cell, or went to a problem. */
+  show(rows, columns, wanted) {
+    const y = rows.findIndex(({ id }) => id === wanted.row);
+    const x = columns.findIndex(({ pool }) => pool.name === wanted.column);
     Object.assign(this, { rows, columns });
     this.frame.setAttribute("aria-rowcount", rows.length + 1);
     this.frame.setAttribute("aria-colcount", columns.length + 1);
     this.measure();
     this.select(...(y >= 0 && x >= 0 ? [y, x] : (this.problemFrom(-1, 1) ?? [0, 0])));
+    return y >= 0 && x >= 0;
   }
 
   stateAt(y, x) {
@@ -51,11 +59,13 @@ class Grid {
     const { frame, sheet, rows, columns } = this;
     // The height decides whether a scroll bar takes some of the width.
     sheet.style.height = `${(rows.length + 1) * ROW}px`;
-    const label = Math.min(WIDEST_LABEL, Math.floor(frame.clientWidth / 2));
+    let label = Math.min(WIDEST_LABEL, Math.floor(frame.clientWidth / 2));
     const room = Math.floor((frame.clientWidth - label) / Math.max(1, columns.length));
     const longest = Math.max(5, ...columns.map(({ pool }) => pool.name.length));
     this.inWords = room >= longest * LETTER + 16;
-    const column = this.inWords ? Math.min(room, longest * LETTER + 100) : ROW;
+    const column = clamp(room, ROW, this.inWords ? longest * LETTER + 100 : WIDEST_SIGN);
+    // What the columns leave by rounding would show as a sliver.
+    if (column === room) label = frame.clientWidth - columns.length * column;
     const head = this.inWords ? ROW : Math.min(TALLEST_HEAD, Math.ceil(longest * LETTER) + 16);
     this.size = { row: ROW, label, column, head };
     for (const [name, size] of Object.entries(this.size)) {
@@ -76,9 +86,19 @@ class Grid {
     const right = left + size.column + size.label - frame.clientWidth;
     frame.scrollLeft = clamp(frame.scrollLeft, right, left);
     this.draw();
-    this.onSelect(this.rows[this.y], this.columns[this.x]);
   }
 
+  choose(place, how) {
+    this.select(...place);
+    if (this.selection) this.onChoose(how);
+  }
+
+  /** Scrolls the page, since the grid itself keeps the selection in view. */
+  reveal() {
+    this.sheet.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Says whether the key is one of the grid's. */
   onKey(event) {
     const { y, x, rows, columns } = this;
     const page = Math.max(1, Math.floor((this.frame.clientHeight - this.size.head) / ROW));
@@ -97,9 +117,9 @@ class Grid {
     };
     const key = event.key.toLowerCase();
     const browsers = event.altKey || event.metaKey || (event.ctrlKey && !/home|end/.test(key));
-    if (browsers || !moves[key]) return;
-    event.preventDefault();
-    this.select(...moves[key]());
+    if (browsers || !moves[key]) return false;
+    this.choose(moves[key](), { byKey: true });
+    return true;
   }
 
   draw() {
@@ -119,24 +139,26 @@ class Grid {
   }
 
   head(xs) {
-    const heading = (index, name, current) => {
+    const heading = (index, name, more) => {
       const attributes = { role: "columnheader", "aria-colindex": index, title: name };
-      return element("div", { ...attributes, class: current ? "current" : "" }, elided(name));
+      return element("div", { ...attributes, ...more }, elided(name));
     };
+    const marks = (x) => ({ "data-x": x, class: x === this.x ? "current" : "" });
     return element(
       "div",
       { role: "row", class: "row head", "aria-rowindex": 1 },
-      heading(1, "Workload", false),
-      xs.map((x) => heading(x + 2, this.columns[x].pool.name, x === this.x)),
+      heading(1, "Workload", {}),
+      xs.map((x) => heading(x + 2, this.columns[x].pool.name, marks(x))),
     );
   }
 
   row(y, xs) {
     const { title, kind, name, namespace } = this.rows[y];
+    const marks = { "data-y": y, class: y === this.y ? "current" : "" };
     const heading = element(
       "div",
-      { role: "rowheader", "aria-colindex": 1, title },
-      element("span", { class: y === this.y ? "current" : "" }, elided(name)),
+      { role: "rowheader", "aria-colindex": 1, title, ...marks },
+      element("span", {}, elided(name)),
       quiet("span", namespace ? `${kind} in ${namespace}` : kind),
     );
     const attributes = { role: "row", class: "row", "aria-rowindex": y + 2 };

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.browser import Browser, content_of
+from tests.support.browser import content_of
 from tests.support.builders import (
     daemonset,
     db_pool,
@@ -17,34 +17,6 @@ from tests.support.control_plane import eventually
 pytestmark = pytest.mark.xdist_group("browser")
 
 SELECTED = "[aria-selected=true]"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("browser")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a fleet's page. Whatever a test then does raises no error and makes no request."""
-    file = tmp_path / "matrix.html"
-
-    def show(fleet, code=0, **view):
-        result = fleet.run("matrix", "-o", "html")
-        assert result.code == code, result.err
-        file.write_text(result.out, "ascii")
-        return browser.open(file.as_uri(), **view)
-
-    yield show
-    browser.evaluate("0")
-    assert (browser.complaints, browser.requests) == ([], [file.as_uri()])
-
-
-@pytest.fixture
-def amiss(fleet):
-    fleet.pools(pool(), db_pool(), gpu_pool(size={"min": 1, "max": 4}))
-    return fleet.manifests(daemonset(), deployment("calm"), deployment(tolerations=[exists()]))
 
 
 def focus(page):
@@ -197,9 +169,8 @@ def test_bars_are_to_scale_within_a_currency_and_unknown_has_none(fleet, show):
         "a": [22.5, 67.5],
         "b": [45],
         "e": [90],
-        "z": [],
     }
-    assert "z nodes: unknown unknown" in page.text("#costs")
+    assert "There is no price for pool z." in page.text("#costs")
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(amiss, show):
