@@ -23,7 +23,7 @@ from gitops.planner.repositories.files import with_other_repositories
 from gitops.planner.scope import ClusterScope
 from gitops.planner.selectors.advice import SelectorAdvice
 from gitops.planner.staging import StagedEdits
-from gitops.planner.unfixable import unfixable, with_holdup
+from gitops.planner.unfixable import before_edits, unfixable, with_holdup
 from gitops.planner.unused import needs_a_cluster, no_workload, unmatched
 from gitops.render.renderer import open_renderer
 
@@ -109,8 +109,9 @@ class _Planning:
         )
         left = {finding.identity for finding in remaining if not last.waives(finding)}
         loose = unmatched(first, self._known_whole(found), [*found, *remaining, *stuck], left_out)
-        lasting = [*stuck, *(finding for finding in loose if not needs_a_cluster(finding))]
-        now = first.triaged([*(_with_fate(finding, left) for finding in found), *lasting])
+        lasting = [finding for finding in loose if not needs_a_cluster(finding)]
+        fated = (_with_fate(finding, left) for finding in found)
+        now = first.triaged([*fated, *before_edits(stuck, first.tree, last.tree), *lasting])
         advice = SelectorAdvice(passes.no_selector)
         return Plan(
             clusters=tuple(self._cluster_plan(c) for c in first.clusters if self._chosen(c.name)),
@@ -121,7 +122,7 @@ class _Planning:
                 if first.tree.read(file) != last.tree.read(file)
             ),
             remaining=tuple(
-                advice.on(f, last) for f in last.triaged([*remaining, *lasting]).standing
+                advice.on(f, last) for f in last.triaged([*remaining, *stuck, *lasting]).standing
             ),
             prefix=first.tree.prefix,
             accepted=now.accepted,

@@ -1,9 +1,11 @@
 """Says why a finding has no edit, and what to write by hand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from gitops.derive.verdict import Verdict, WorkloadKey
+from gitops.files.tree import Tree
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.wording import listed, pools_named
@@ -11,6 +13,7 @@ from gitops.model.workloads import Role
 from gitops.planner import snippets
 from gitops.planner.evaluation import Evaluation
 from gitops.planner.slot_index import SlotIndex
+from gitops.yamledit.text import line_map
 
 _UNSEEN = "perhaps an agent that hidden values switch on"
 
@@ -32,6 +35,19 @@ def unfixable(
             cheapest = frozenset(homeless.pools[:1])
             ruled = verdict.covering(belongs=cheapest, gaps=cheapest)
             yield _no_path(evaluation, index, replace(ruled, needs=verdict.missing(cheapest)), None)
+
+
+def before_edits(findings: Sequence[Finding], old: Tree, new: Tree) -> Iterator[Finding]:
+    """With the lines that the files have now, for findings that were made on the edited tree."""
+
+    @cache
+    def lines(file: str) -> Callable[[int], int]:
+        return line_map(*(tree.read(file).decode(errors="replace") for tree in (new, old)))
+
+    for finding in findings:
+        if (place := finding.place) and place.line and place.file in new.edits:
+            place = Place(place.file, lines(place.file)(place.line))
+        yield replace(finding, place=place)
 
 
 def with_holdup(finding: Finding, held_up: Mapping[WorkloadKey, str]) -> Finding:

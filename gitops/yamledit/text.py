@@ -4,6 +4,8 @@ import codecs
 import json
 import re
 from bisect import bisect_right
+from collections.abc import Callable
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Final
 
@@ -131,3 +133,14 @@ def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
     """The offset after whatever `pattern` matches at `offset`."""
     found = pattern.match(text, offset)
     return found.end() if found else offset
+
+
+def line_map(text: str, other: str) -> Callable[[int], int]:
+    """Leads a line of a text to the nearest in another version of it. Both count from one."""
+    blocks = SequenceMatcher(None, text.split("\n"), other.split("\n"), False).get_opcodes()
+
+    def nearest(line: int) -> int:
+        _, first, _, start, end = next((one for one in blocks if line <= one[2]), blocks[-1])
+        return max(1, min(start + line - first, end))
+
+    return nearest
