@@ -5,10 +5,13 @@ from typing import Final
 
 from gitops.config.settings import ClusterConfig, supplied
 from gitops.model.edits import KeyPath
+from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
 from gitops.model.taints import as_text
 from gitops.sources.argo.templates import Parameters
 from gitops.sources.helm.stack import secret_text
+from gitops.sources.layout import PLACEHOLDER
+from gitops.sources.provenance.placeholders import GUESS
 from gitops.sources.provenance.resources import Resource
 
 CLUSTER_SECRET: Final = "cluster Secret"
@@ -33,22 +36,43 @@ def is_cluster_secret(obj: Resource) -> bool:
 def cluster_of(obj: Resource) -> Parameters:
     """The parameters of a cluster Secret. Its `config`, with the credentials, is not read."""
 
+    def hidden(key: str) -> str:
+        """What git hides stays a placeholder, and one of its own, since a merge may key on it."""
+        return f"{{{{{key}-of-{obj.name}}}}}"
+
     def field(key: str) -> str:
         if obj.kind != "Secret":
             text = obj.text(*_SECRET_AT[obj.kind], "data", key) or None
         else:
             text = found[1] if (found := secret_text(obj, key)) else ""
         if text is None or "{{" in text:
-            # What git hides stays a placeholder, and one of its own, since a merge may key on it.
-            return "" if key == "project" else f"{{{{{key}-of-{obj.name}}}}}"
+            return "" if key == "project" else hidden(key)
         return scrubbed(text.strip())
 
     def shown(part: str) -> dict[str, str]:
         pairs = ((key, as_text(value)) for key, value in obj.mapping(*_metadata(obj), part).items())
         return {k: scrubbed(v) for k, v in pairs if k != _LAST_APPLIED and not v.startswith("ENC[")}
 
-    metadata = {part: shown(part) for part in ("labels", "annotations")}
+    labels = {key: hidden(key) for key in obj.mapping(*_metadata(obj), "labels")} | shown("labels")
+    metadata = {"labels": labels, "annotations": shown("annotations")}
     return {key: field(key) for key in ("name", "server", "project")} | {"metadata": metadata}
+
+
+def refuse_hidden_labels(obj: Resource, selector: KeyPath, secret: Resource, prefix: str) -> None:
+    """A selector cannot be applied to a label whose value git does not tell."""
+    keys = {obj.text(*one, "key") for one in obj.each(*selector, "matchExpressions")}
+    keys |= obj.mapping(*selector, "matchLabels").keys()
+    at = (*_metadata(secret), "labels")
+    for key, value in secret.marked.mapping(*at).items():
+        text = as_text(value)
+        is_hidden = text.startswith("ENC[") or PLACEHOLDER.search(text) or GUESS.search(text)
+        if is_hidden and prefix + key in keys:
+            raise InputError(
+                f"{obj} selects clusters by the label {key}, and git does not tell its value here. "
+                'Write it out, or give the clusters in poolsync.yaml, under applicationSets: {"*": '
+                "[...]}.",
+                secret.place(*at, key),
+            )
 
 
 def configured_clusters(config: ClusterConfig, name: str) -> list[Parameters] | None:

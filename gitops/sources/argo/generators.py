@@ -11,7 +11,13 @@ from gitops.model.edits import KeyPath, placed
 from gitops.model.errors import InputError, suggest
 from gitops.model.taints import as_text
 from gitops.sources.argo import globs
-from gitops.sources.argo.clusters import IN_CLUSTER, SECRET_TYPE, cluster_of, configured_clusters
+from gitops.sources.argo.clusters import (
+    IN_CLUSTER,
+    SECRET_TYPE,
+    cluster_of,
+    configured_clusters,
+    refuse_hidden_labels,
+)
 from gitops.sources.argo.templates import Parameters, Templates, flattened, normalized
 from gitops.sources.context import SourceContext
 from gitops.sources.helm.values import merged
@@ -92,7 +98,11 @@ class Generators:
         if (found := configured_clusters(self.context.config, obj.name)) is None:
             if not self.secrets:
                 raise InputError(_NO_CLUSTERS)
-            found = [cluster_of(ref.resolve(self.tree)) for ref in self.secrets]
+            secrets = [ref.resolve(self.tree) for ref in self.secrets]
+            for secret in secrets:
+                refuse_hidden_labels(obj, selector, secret, "")
+                refuse_hidden_labels(obj, (*at[:-1], "selector"), secret, _LABELS)
+            found = [*map(cluster_of, secrets)]
             # Without a Secret, Argo CD's own cluster has no labels, so any selector drops it.
             has_secret = any(one["server"] == IN_CLUSTER["server"] for one in found)
             found += [] if has_secret or any(obj.mapping(*selector).values()) else [IN_CLUSTER]

@@ -133,3 +133,12 @@ def test_an_annotation_is_needed_only_where_it_may_decide_scheduling(fleet):
     assert yaml.safe_load(text.removeprefix("role: {{metadata.annotations.role}}")) == {
         "tolerations": [GPU]
     }
+
+
+@pytest.mark.parametrize("hidden", ["ENC[AES256_GCM,data:YQ==,type:str]", "{{ .tier }}", "${TIER}"])
+def test_a_label_that_git_hides_is_unreadable_only_if_it_selects(fleet, hidden):
+    fleet.write("manifests/clusters.yaml", secret("west", tier=hidden, logs="true"))
+    fleet.write(SET, application_set([clusters(logs="true")], application("{{name}}")))
+    assert names(fleet) == [["west"]]
+    fleet.write(SET, application_set([clusters(tier="lab")], application("{{name}}")))
+    assert "selects clusters by the label tier" in complaint(fleet)
