@@ -291,3 +291,11 @@ def test_init_lists_nothing_that_they_deploy(fleet):
     fleet.run("init")
     assert "apps" not in str(fleet.load("poolsync.yaml"))
     assert fleet.findings().count(("gap", "a")) == 1
+
+
+def test_objects_that_a_live_provider_gives_whole_may_run_pods(fleet):
+    text = "<<- if true >>\n---\nkind: Namespace\n---\n%s<<- end >>\n"
+    for more, codes in (("", []), ("<< inputs.object | toYaml >>\n", ["unjudged"])):
+        made = resource_set(resourcesTemplate=text % more, inputsFrom=[{"name": "live"}])
+        fleet.write(SET, made, agent("covered", tolerations=[GPU]))
+        assert [code for code, _ in fleet.findings()] == codes

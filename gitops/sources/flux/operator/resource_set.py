@@ -34,6 +34,8 @@ _NO_PODS = re.compile(
     "Alert|ClusterRole(Binding)?|ConfigMap|Group|LimitRange|Namespace|NetworkPolicy|Provider"
     "|ResourceQuota|Role(Binding)?|(External)?Secret|Service(Account)?|User|(Git|Helm|OCI)Repository"
 )
+_KIND = re.compile(r"""\bkind["']?:[ "']*(\w*)""")
+_SILENT = re.compile(r"<<-?\s*(?:(?:if|else|end|range|with)\b|/\*|\$\w+\s*:?=)")
 _WHOLE_INPUT = re.compile(
     r"<<-?\s*(?:to(?:Yaml|Json)\s+)?inputs((?:\.\w+)+)\s*"
     r"(?:\|\s*(?:to(?:Yaml|Json)|n?indent \d+)\s*)*-?>>"
@@ -140,9 +142,10 @@ def outlines(body: dict[str, Any]) -> list[Any]:
 
 
 def _may_run_pods(template: str) -> bool:
-    """One that spells out no kind prints its objects whole."""
-    kinds = re.findall(r"""\bkind["']?:[ "']*(\w*)""", template)
-    return not kinds or not all(map(_NO_PODS.fullmatch, kinds))
+    """A document that spells out no kind may print objects whole."""
+    documents = re.split(r"(?m)^---", _SILENT.sub("", template))
+    kinds = (_KIND.findall(one) or [""] * ("<<" in one) for one in documents)
+    return not all(_NO_PODS.fullmatch(kind) for some in kinds for kind in some)
 
 
 def _templates(obj: Resource) -> Iterator[KeyPath]:
