@@ -11,6 +11,8 @@ _ACTION = rb"""\{\{(?:-? ?/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|`[^`]*`|[^"`}]|\}(?
 _ACTIONS = re.compile(rb"(?m)^(?P<alone>[ \t]*(?:%s[ \t]*)+)(?=\r?$)|%s" % (_ACTION, _ACTION))
 _SILENT = re.compile(rb"\{\{-?\s*(?:(?:if|else|end|range|with)\b|/\*|\$\w+\s*:?=)")
 _AWAITS_VALUE = re.compile(rb"(?:^|\n)([- ]*)[^\n#]*:(?: [|>][-+]?)?\s*\n$")
+_CLOSED_AT_END = re.compile(rb"(?m)^[ \t]*\{\{-?\s*end\s*-?\}\}\s*\Z")
+_LAST_KEY = b"poolsync-last-key: 0"
 _MASK = re.compile(rb"(?m)^ *#?poolsync-line-(\d+)-|poolsync-action-(\d+)-")
 
 
@@ -40,7 +42,11 @@ def masked(data: bytes, file: str) -> tuple[bytes, list[bytes]]:
 def splice_around_actions(data: bytes, file: str, edits: Sequence[Splice]) -> bytes:
     """As `splice`, and each action stays as it is."""
     text, pieces = masked(data, file)
-    edited = splice(text, file, edits)
+    # A new key follows the last one, which may stand under a condition.
+    last = _LAST_KEY + (b"\r\n" if b"\r\n" in text else b"\n")
+    if _CLOSED_AT_END.search(data) and pieces and text.endswith(b"\n"):
+        text += last
+    edited = splice(text, file, edits).replace(last, b"")
     if _MASK.findall(edited) != _MASK.findall(text):
         raise SpliceError("the edit would change a template. Make it by hand.", Place(file))
     return _MASK.sub(lambda mask: pieces[int(mask[1] or mask[2])], edited) if pieces else edited

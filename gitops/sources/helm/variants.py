@@ -71,12 +71,16 @@ def made_by(template: str, name: str, place: Place) -> Variant | None:
     return None if spelled else Variant(name, place, frozenset(["template"]))
 
 
-def listed_at(tree: Tree, obj: Resource, at: KeyPath) -> Variant | None:
-    """For a file in a list, if another list has a later file of this one above other files."""
+def listed_at(
+    tree: Tree, obj: Resource, at: KeyPath, shared: tuple[str, ...] = ("/", "$", "../")
+) -> Variant | None:
+    """For a file in a list, if another list has a later file of this one above other files.
+
+    Only a path with one of the `shared` beginnings names the same file in each list.
+    """
     names, name = [*map(as_text, obj.sequence(*at[:-1]))], obj.text(*at)
-    # A path from the source's own folder names another file in each source.
     after = names[obj.each(*at[:-1]).index(at) + 1 :]
-    later = [one for one in after if one.startswith(("/", "$", "../"))]
+    later = [one for one in after if one.startswith(shared)]
 
     def differs() -> bool:
         mentions = (m for one in later for m in OtherFiles.of(tree).mentions(str(at[-2]), one))

@@ -69,6 +69,11 @@ class Environment:
         overrides = tuple(Resource(_typed(one), (written,)) for one in config.helmfile_values)
         return cls(context, config.helmfile_environment or DEFAULT, overrides=overrides)
 
+    @property
+    def is_one_of_several(self) -> bool:
+        """A helmfile may declare only the one that is asked for, as `{{ .Environment.Name }}`."""
+        return bool(self.siblings) or self.name != DEFAULT
+
     @cached_property
     def state_values(self) -> dict[str, Any]:
         return _stacked((*self.defaults, *self.values, *self.overrides))
@@ -127,6 +132,8 @@ class Environment:
 
 
 def _files(folder: Location, glob: str, *, optional: bool) -> Iterator[Location]:
+    if not glob:
+        raise InputError("this item is empty. Name a file of state values, or remove it.")
     if is_unknown(glob):
         raise InputError(f"the name of this file of state values is not in git. {WAY_OUT}")
     if "::" in glob or "://" in glob or glob.endswith(".hcl"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gitops.model.edits import KeyPath, dig
-from gitops.model.errors import InputError, Place
+from gitops.model.errors import InputError, Place, suggest
 from gitops.model.slots import Cause, ReadOnly
 from gitops.sources.helm.values import walk
 from gitops.sources.helmfile.environments import Environment, ListItem, Values
@@ -26,6 +26,10 @@ _PRINTED = ReadOnly(
     "The file is printed by `helmfile build`. Set the list where the helmfile has it.",
 )
 _LISTS = ("releases", "repositories", "helmfiles", "apiVersions", "values")
+_INHERITED = (
+    *("repositories", "helmDefaults", "commonLabels", "apiVersions", "kubeVersion", "templates"),
+    "environments",
+)
 _SEPARATOR = "\n---\n"
 
 
@@ -49,6 +53,24 @@ class State:
     @property
     def environments(self) -> list[str]:
         return [*dict.fromkeys(name for p in self.parts for name in p.mapping("environments"))]
+
+    def handed_down(self, part: Resource, at: KeyPath) -> "State":
+        """What the nested helmfile at `at` starts with: all that it names under `inherits`."""
+        keys = [part.text(*one) for one in part.each(*at, "inherits")]
+        for key in (key for key in keys if key not in _INHERITED):
+            message = f'"{key}" cannot be inherited. {suggest(key, _INHERITED)}'
+            raise InputError(message, part.place(*at, "inherits"))
+        own = self.environment
+        if "environments" not in keys:
+            own = Environment(own.context, own.name, siblings=own.siblings)
+        # The values are handed down, and not their declarations.
+        keys = [key for key in keys if key != "environments"]
+        parts = [p.with_body({key: p.get(key) for key in keys}) for p in self.parts]
+        return State(own, parts, {(key,): self.each(key) for key in keys})
+
+    def over(self, inherited: "State") -> "State":
+        lists = {path: [*one, *self.lists.get(path, ())] for path, one in inherited.lists.items()}
+        return replace(self, parts=[*inherited.parts, *self.parts], lists=self.lists | lists)
 
     def each(self, *path: str) -> list[ListItem]:
         return self.lists.get(path, [])

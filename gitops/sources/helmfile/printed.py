@@ -57,10 +57,11 @@ class PrintedValues:
             layer.read_only is PRINTED_BY_TEMPLATE and "olerations" in self._text,
             environment.context.config.write_selectors and _SELECTORS.search(self._text),
         )
-        if not (environment.siblings and any(signs)):
+        if not (environment.is_one_of_several and any(signs)):
             return None
         place = layer.document.place(layer.path)
-        return Variant(f"what {place.file} prints", place, frozenset(["template"]))
+        name = f"what {place.file} prints"
+        return Variant(name, place, frozenset([name]))
 
     def _state_value(self, path: KeyPath) -> Iterator[Layer]:
         """An equal list of the environment that is named nearby. The proof settles if it is it."""

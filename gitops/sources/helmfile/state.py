@@ -43,22 +43,24 @@ class Helmfile(Build):
     def load(self, tree: Tree) -> Contents:
         environment = Environment.of_cluster(self._context)
         with tree.recording(self.deployed):
-            found = list(_releases(Location.own(tree, self.key), environment, (), (), ()))
+            found = list(_releases(Location.own(tree, self.key), State(environment), None, (), ()))
         releases = [one for one in found if isinstance(one, Resource)]
         return Contents(releases, findings=[one for one in found if isinstance(one, Finding)])
 
 
 def _releases(
     file: Location,
-    environment: Environment,
-    given: Values,
+    inherited: State,
+    given: Values | None,
     selectors: Sequence[str],
     above: tuple[str, ...],
 ) -> Iterator[Resource | Finding]:
+    """`given` is None unless a parent hands down state values, or its whole environment."""
+    environment = inherited.environment
     with file.tree.recording() as read:
-        states = StateReader(file.parent, given).states(file, environment, above)
-    for state in states:
-        if not _has_environment(state, nested=bool(above), given=bool(given)):
+        states = StateReader(file.parent, given or ()).states(file, environment, above)
+    for state in (one.over(inherited) for one in states):
+        if not _has_environment(state, nested=bool(above), given=given is not None):
             continue
         yield from _unchosen(state)
         for part, at in state.each("releases"):
@@ -79,12 +81,11 @@ def _releases(
             entries = [(part, one) for one in part.each(*at, "values")]
             with file.tree.recording(read):
                 handed = environment.loaded(entries, file.parent, optional=False)
-            start = state.environment
-            if "environments" not in part.sequence(*at, "inherits"):
-                start = Environment(start.context, start.name, siblings=start.siblings)
+            start = state.handed_down(part, at)
+            values = handed if handed or "environments" in part.sequence(*at, "inherits") else None
             for name in names:
                 nested = replace(file, path=name)
-                for one in _releases(nested, start, handed, chosen, (*above, file.path)):
+                for one in _releases(nested, start, values, chosen, (*above, file.path)):
                     yield one if isinstance(one, Finding) else replace(one, files=one.files | read)
 
 
@@ -141,8 +142,9 @@ def _release(
     shared["postRenderer"] = state.get("helmDefaults", "postRenderer")
     shared["kubeContext"] = state.get("helmDefaults", "kubeContext")
     fields = shared | fields
+    fields["labels"] = Resource(fields, tuple(origins)).mapping("labels")
     for one in state.parts:
-        fields["labels"] = {**(fields.get("labels") or {}), **one.mapping("commonLabels")}
+        fields["labels"] |= one.mapping("commonLabels")
     forced = {key: value for key in ("namespace", "chart") if (value := state.get(key))}
     folder = replace(file, path=_folder(file, printed))
     written = ReleaseSpec(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from glob import has_magic
 
 from gitops.files.globs import find
-from gitops.files.tree import FileKind, join
+from gitops.files.tree import join
 from gitops.model.edits import KeyPath, dig, dotted
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Cause, ReadOnly
@@ -16,7 +16,8 @@ from gitops.sources.helm.assignments import literal
 from gitops.sources.helm.hidden.stand_ins import hidden_layer
 from gitops.sources.helm.stack import ValuesStack
 from gitops.sources.helm.values import Hidden, Layer, walk, whole_list
-from gitops.sources.helm.variants import Variant, made_by
+from gitops.sources.helm.variants import Variant
+from gitops.sources.helmfile import variants
 from gitops.sources.helmfile.printed import PrintedValues
 from gitops.sources.helmfile.spec import ReleaseSpec
 from gitops.sources.helmfile.templates.documents import (
@@ -31,7 +32,6 @@ _SET = ReadOnly(
     Cause.ASSIGNED,
     "The list is made by `set`, which overrides all values. Move it to the release's values.",
 )
-_OF_ENVIRONMENT = re.compile(r"\.(Environment|Values|StateValues)\b")
 _REFERENCE = re.compile(r"ref\+\w+://")
 
 
@@ -49,8 +49,11 @@ class HelmfileValues:
         templated = [] if printed else spec.each("valuesTemplate")
         for at in (*templated, *spec.each("values"), *spec.each("secrets")):
             with spec.blaming(*at):
+                if at[0] != "secrets":
+                    self._stack.elsewhere(variants.left_out_before(spec, self._folder, at))
                 if isinstance(spec.get(*at), dict):
-                    self._inline(at)
+                    with self._stack.varying(variants.of_environment(spec, self._folder, at)):
+                        self._inline(at)
                 else:
                     self._file(at)
         # Helm applies --set, then --set-string, then --set-file.
@@ -73,31 +76,32 @@ class HelmfileValues:
         unknown, secret = is_unknown(name), at[0] == "secrets"
         optional = unknown or secret or spec.text("missingFileHandler") not in ("", "Error")
         found = _values_file(self._folder, as_text(guessed(name)), optional=optional)
-        with stack.varying(None if secret else self._variant(at, None if found else name)):
-            if found and found.endswith(".gotmpl"):
-                self._template(self._folder.below(found))
-            elif found:
-                stack.reference(self._folder, found)
+        own = None if secret else variants.of_environment(spec, self._folder, at)
+        listed = None if secret else variants.of_helmfile(spec, self._folder, at)
+        if own and not found:
+            own = replace(own, file=join(self._folder.path, name))
+        with stack.varying(own):
+            if found and found.endswith(".gotmpl") and b"{{" in self._folder.below(found).read():
+                self._template(self._folder.below(found), listed)
+            else:
+                with stack.varying(listed):
+                    if found:
+                        stack.reference(self._folder, found)
         if unknown:
             stack.layers.append(hidden_layer(Hidden(f"the file that {place} names"), place))
         elif secret and not found:
             stack.layers.append(hidden_layer(Hidden(join(self._folder.path, name), ()), place))
 
-    def _template(self, file: Location) -> None:
-        if b"{{" not in file.read():
-            self._stack.file(file)
-            return
+    def _template(self, file: Location, listed: Variant | None) -> None:
         printed = self._spec.environment.printed(file, None, **self._spec.template_data())
         written = next((one for one in editable_documents(file) if one.value), None)
         read_only = file.read_only if written else PRINTED_BY_TEMPLATE
-        self._printed(Layer(written or printed, (), printed.value, b"", read_only))
+        self._printed(Layer(written or printed, (), printed.value, b"", read_only), listed)
 
-    def _printed(self, layer: Layer) -> None:
-        stack, printed = (
-            self._stack,
-            PrintedValues(layer, self._spec.environment, self._folder.tree),
-        )
-        with stack.varying(printed.variant()):
+    def _printed(self, layer: Layer, listed: Variant | None = None) -> None:
+        stack = self._stack
+        printed = PrintedValues(layer, self._spec.environment, self._folder.tree)
+        with stack.varying(printed.variant() or listed):
             stack.layers += printed.layers()
         within_lists = (at for at, one in walk(layer.values) if whole_list(at) and is_unknown(one))
         self._unknown += [
@@ -135,23 +139,6 @@ class HelmfileValues:
             if sops.decides_scheduling(dotted(path)) and not replaced:
                 message = f"{dotted(path)} decides scheduling, and git does not tell its value."
                 raise InputError(f"{message} {WAY_OUT}", place)
-
-    def _variant(self, at: KeyPath, absent: str | None) -> Variant | None:
-        """Whether the name of a file may differ by environment."""
-        spec, place = self._spec, self._spec.place(*at)
-        name = as_text(dig(spec.written, at))
-        file = self._folder.below(posixpath.basename(spec.text("helmfile", "printed")))
-        if not spec.get("helmfile", "printed"):
-            file = replace(file, path=place.file)
-        if "{{" in name:
-            varies = _OF_ENVIRONMENT.search(name) or spec.environment.name in name
-            variant = Variant(name, place, frozenset(["template"])) if varies else None
-        elif file.kind is FileKind.FILE:
-            with file.tree.recording(apart=True):
-                variant = made_by(file.read().decode(errors="replace"), name, place)
-        else:
-            return None
-        return variant and replace(variant, file=absent and join(self._folder.path, absent))
 
 
 def _values_file(folder: Location, name: str, *, optional: bool) -> str | None:

@@ -13,10 +13,11 @@ from weakref import WeakKeyDictionary
 from gitops.files.globs import YAML_SUFFIXES
 from gitops.files.tree import FileKind, Tree
 from gitops.model.edits import dig
-from gitops.model.errors import InputError
+from gitops.model.errors import EditError, InputError
 from gitops.model.taints import as_text
 from gitops.sources.layout import list_at, string_at
 from gitops.yamledit.documents import parse
+from gitops.yamledit.go_templates import masked
 
 _PATCHES = ("patches", "patchesJson6902", "patchesStrategicMerge")
 _SEARCHES: "WeakKeyDictionary[Tree, OtherFiles]" = WeakKeyDictionary()
@@ -113,7 +114,7 @@ def _texts(tree: Tree, root: str) -> Iterator[tuple[str, bytes]]:
         with contextlib.suppress(InputError):
             if (kind := tree.kind(name)) is FileKind.FOLDER:
                 return not tree.children(name) or posixpath.basename(name).startswith(".")
-            return kind is not FileKind.FILE or not name.endswith(YAML_SUFFIXES)
+            return kind is not FileKind.FILE or not name.endswith((*YAML_SUFFIXES, ".gotmpl"))
         return True
 
     for file in map(tree.resolve, tree.walk(root, skip)):
@@ -131,6 +132,6 @@ def _mentions(data: bytes, file: str) -> Iterator[Mention]:
             for child in node:
                 yield from within(child, key)
 
-    with contextlib.suppress(InputError):  # What does not parse is deployed nowhere.
-        for document in parse(data, file):
+    with contextlib.suppress(InputError, EditError):  # What does not parse is deployed nowhere.
+        for document in parse(masked(data, file)[0], file):
             yield from within(document.value, "")

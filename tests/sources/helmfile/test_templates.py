@@ -167,3 +167,83 @@ def test_no_shared_list_overrides_a_block_that_another_environment_may_fill(flee
     fleet.write("prod.yaml", {"app": {"a": 1}}).write("shared.yaml", {"a": 1})
     fleet.write(VALUES, "{{ toYaml .Values.app }}").configure(helmfile={"environment": "prod"})
     assert codes(fleet) == ["gap", "no-path"]
+
+
+LAB_ONLY = '{{- if eq .Environment.Name "lab" }}\n      - lab.yaml\n{{- end }}'
+BLOCK = "{{ toYaml (dict .Environment.Name 1) }}"
+
+
+def listing(*items):
+    lines = (item if item.startswith("{{-") else f"      - {item}" for item in items)
+    return RELEASES.replace(f" [{VALUES}]", "\n" + "\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    ("environment", "items", "files"),
+    [
+        ("prod", [LAB_ONLY, "shared.yaml"], []),
+        ("prod", [LAB_ONLY, "{a: 1}"], []),
+        ("lab", [LAB_ONLY, "shared.yaml"], ["lab.yaml"]),
+        ("prod", ["shared.yaml", LAB_ONLY], ["shared.yaml"]),
+        ("prod", ["block.gotmpl", "shared.yaml"], []),
+        ("lab", ["'{{ .Environment.Name }}.yaml'", VALUES], ["lab.yaml"]),
+    ],
+)
+def test_no_new_list_overrides_that_of_another_environment(fleet, environment, items, files):
+    fleet.write(FILE, "environments:\n  {{ .Environment.Name }}: {}\n---\n" + listing(*items))
+    fleet.write("lab.yaml", {"a": 1}).write("shared.yaml", {"a": 1}).write("block.gotmpl", BLOCK)
+    plan = fleet.write(VALUES, f"b:\n  {BLOCK}\n").configure(helmfile={"environment": environment})
+    plan = plan.plan()
+    assert [edit.file for edit in plan.edits] == files
+    assert [one.code for one in plan.findings] == ["gap"] + ["no-path"] * (not files)
+
+
+def test_no_new_list_overrides_that_of_another_helmfile(fleet):
+    fleet.write(FILE, listing("own.yaml", "shared.yaml")).write("own.yaml", {"a": 1})
+    fleet.write("other.yaml.gotmpl", listing("other.yaml", "shared.yaml", LAB_ONLY))
+    assert edited(fleet.write("shared.yaml", {"a": 1})) == ["own.yaml"]
+
+
+def test_a_new_list_follows_a_condition_that_ends_the_file(fleet):
+    before = "a: 1\n{{- if false }}\nb: 2\n{{- end }}\n"
+    assert edited(fleet.write(VALUES, before)) == [VALUES]
+    assert fleet.read(VALUES).startswith(f"{before}tolerations:\n")
+
+
+def test_a_nested_helmfile_has_what_it_inherits(fleet):
+    parent = """\
+        environments: {prod: {values: [{key: edge}]}}
+        templates: {usual: {chart: ./charts/app, values: [app.yaml.gotmpl]}}
+        helmDefaults: {postRenderer: ./patch}
+        helmfiles: [{path: nested.yaml, inherits: [environments, templates%s]}]
+        """
+    fleet.write("nested.yaml", {"releases": [{"name": "app", "inherit": [{"template": "usual"}]}]})
+    fleet.write(VALUES, "site: {{ .Values.key }}\n").configure(helmfile={"environment": "prod"})
+    assert fleet.write(FILE, parent % "").findings() == [("gap", "agent")]
+    assert "postRenderer" in complaint(fleet.write(FILE, parent % ", helmDefaults"))
+    assert f'{FILE}:4: "hooks" cannot be' in complaint(fleet.write(FILE, parent % ", hooks"))
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (f"{RELEASES}    labels: [a]\n", ":5: labels must be a mapping"),
+        (f"environments: {{default: {{values: [null]}}}}\n{RELEASES}", ":1: this item is empty"),
+        (f"a: {{{{ 1 }}}}\n--- # next\n{RELEASES}", ":1: this template prints several documents"),
+    ],
+)
+def test_a_mistyped_helmfile_is_unreadable_at_its_line(fleet, text, said):
+    assert FILE + said in complaint(fleet.write(FILE, text))
+
+
+def test_an_outcome_that_fails_on_an_unknown_is_not_passed_over(fleet):
+    more = '{{ if env "MORE" }}{{ exec "more" list | fromYaml | merge dict | toYaml }}{{ end }}'
+    assert complaint(fleet.write(VALUES, COVERED + more)).startswith(f"{VALUES}:2:")
+
+
+def test_a_finding_without_an_edit_has_the_line_from_before_the_other_edits(fleet):
+    assigned = "  - {name: b, chart: ./charts/b, set: [{name: 'tolerations[0].key', value: a}]}\n"
+    fleet.chart(template(name="other"), at="charts/b")
+    plan = fleet.write(FILE, listing("tolerations: []") + assigned).plan()
+    assert [one.place.line for one in plan.findings if one.code == "no-path"] == [6]
+    assert [one.place.line for one in plan.remaining if one.code == "no-path"] == [9]

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import cache, reduce
 from typing import Any, Final
 
@@ -14,6 +13,7 @@ from gitops.sources.helmfile.templates.unknowns import either, with_blocks_as_ke
 from gitops.sources.locations import Location
 from gitops.yamledit.documents import Document, Unwritten, parse
 from gitops.yamledit.go_templates import masked
+from gitops.yamledit.text import line_map
 
 PRINTED_BY_TEMPLATE: Final = ReadOnly(
     Cause.TEMPLATED,
@@ -56,14 +56,10 @@ def printed_document(
 ) -> Document:
     """One mapping for all the outcomes of a template. Without `keys`, Helm is its reader."""
 
-    @cache
-    def blocks(text: str) -> Sequence[tuple[str, int, int, int, int]]:
-        return SequenceMatcher(None, text.split("\n"), template.split("\n"), False).get_opcodes()
+    lines = cache(lambda text: line_map(text, template))
 
     def written(place: Place | None, text: str) -> Place:
-        line = ((place and place.line) or 1) - 1
-        _, first, _, own, end = next((b for b in blocks(text) if line < b[2]), blocks(text)[-1])
-        return Place(start.file, (start.line or 1) + max(0, min(own + line - first, end - 1)))
+        return Place(start.file, (start.line or 1) - 1 + lines(text)((place and place.line) or 1))
 
     def read(text: str) -> tuple[Document, Any]:
         data = with_blocks_as_keys(text).encode(errors="replace")
@@ -74,7 +70,10 @@ def printed_document(
             raise InputError(message, written(error.place, text)) from None
         found = found if keys is None else as_helmfile_reads(data, start.file, keys)
         first, *others = [one for one in found if one[1] is not None] or [(found[0][0], {})]
-        if others or not isinstance(first[1], dict):
+        if others:
+            message = "this template prints several documents. Remove the `---` between them"
+            raise InputError(f"{message}, or in a helmfile all else on that line.", start)
+        if not isinstance(first[1], dict):
             raise InputError("this template must print one mapping of keys to values.", start)
         return first
 

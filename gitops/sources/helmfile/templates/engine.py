@@ -76,7 +76,7 @@ class _Run:
                 self._files[name] = self._translation.of(_text_of(file), Place(str(file)))
 
     def outcomes(self) -> list[list[str]]:
-        """An outcome that fails deploys nothing, so it counts only if all do."""
+        """An outcome that helmfile would refuse deploys nothing, so it counts only if all do."""
         printed, failures = [], []
         choices: list[dict[str, bool]] = [{}]
         turned: set[str] = set()
@@ -101,7 +101,9 @@ class _Run:
             except HelmError as error:
                 if not (stop := functions.STOPPED.search(error.message)):
                     cause = error.message.rpartition(": ")[2]
-                    raise self._failure(cause, self._blamed(error.message)) from None
+                    failure = self._failure(cause, self._blamed(error.message))
+                    # It may have failed on the stand-in for an unknown, where helmfile goes on.
+                    raise InputError(failure.message, failure.place) from None
             question, place = stop[1], self._translation.calls[int(stop[2])].place
             text = base64.b64decode(stop[3]).decode(errors="replace")
             if question == "if":
