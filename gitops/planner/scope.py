@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from copy import copy
 from functools import cached_property
+from typing import Any
 
 from gitops.config.settings import ClusterConfig
 from gitops.inventory.deployed import POOL_KINDS
@@ -20,7 +21,7 @@ from gitops.planner.options import Options
 from gitops.planner.repositories.files import PlanFiles
 from gitops.render.renderer import Renderer
 from gitops.sources.discovery.discover import Discovered, Discovery
-from gitops.sources.kinds import kind_of_deployer
+from gitops.sources.kinds import SourceKind, kind_of_deployer
 from gitops.sources.source import Reading, Source
 
 _TAKES_DATA = re.compile("ConfigMap|Secret|'clusters'")
@@ -73,16 +74,21 @@ class ClusterScope:
         )
         return {
             config.name: None
-            if tree.absent or self._takes_data(its)
+            if tree.absent or self._takes_data(config, its)
             else {file for source in its.sources for file in discovery.readings[source].inputs}
             for config, its in zip(self.left_out, found, strict=True)
         }
 
-    def _takes_data(self, discovered: Discovered) -> bool:
+    def _takes_data(self, config: ClusterConfig, discovered: Discovered) -> bool:
+        def takes(body: dict[str, Any]) -> bool:
+            kind = kind_of_deployer(body)
+            # A cluster Secret may be what ties an Application to one of the destinations.
+            tied = kind is SourceKind.ARGO and config.destinations
+            return bool(tied or (kind and _TAKES_DATA.search(str(body))))
+
         for build in discovered.builds:
             with contextlib.suppress(InputError):
-                bodies = (obj.body for obj in build.contents(self.tree).objects)
-                if any(kind_of_deployer(one) and _TAKES_DATA.search(str(one)) for one in bodies):
+                if any(takes(obj.body) for obj in build.contents(self.tree).objects):
                     return True
         return False
 

@@ -6,7 +6,14 @@ import pytest
 import yaml
 
 from tests.support.builders import daemonset, gpu_pool, pool, template
-from tests.support.deployers import GPU, checkout, config_map, flux_kustomization
+from tests.support.deployers import (
+    GPU,
+    application,
+    checkout,
+    config_map,
+    flux_kustomization,
+    thing,
+)
 from tests.support.kustomize import WatchedKustomize
 
 NAMES = ("east", "west", "north")
@@ -71,3 +78,22 @@ def test_what_only_another_cluster_needs_is_not_reported(fleet, built):
     assert (plan.findings, plan.edits) == ((), ())
     assert fleet.configure(clusters=[east, north]).findings(cluster="east") == [("stale", "agent")]
     assert fleet.configure(clusters=[east, west]).findings(cluster="east") == [("unjudged", None)]
+
+
+def test_a_cluster_that_only_its_secret_ties_to_a_file_counts(fleet):
+    known = {"name": "west", "server": "https://west.example.com"}
+    secret = thing("v1", "Secret", "west", "argocd", stringData=known)
+    secret["metadata"]["labels"] = {"argocd.argoproj.io/secret-type": "cluster"}
+    app = application(path="charts/old", helm={"valueFiles": ["/values/app.yaml"]})
+    app["spec"]["destination"] = {"server": known["server"]}
+    checkout(fleet).write("hub/app.yaml", app).write("values/app.yaml", "tolerations: []")
+    fleet.chart('{{ if .Values.tolerations }}{{ fail "no list" }}{{ end }}', at="charts/old")
+    fleet.write("secrets/a.yaml", secret).write("secrets/kustomization.yaml", "resources: [a.yaml]")
+    release = {"name": "app", "chart": "charts/app", "values": ["values/app.yaml"]}
+    east = {"name": "east", "releases": [release]}
+    west = {"name": "west", "manifests": ["hub", "secrets"], "destinations": ["west"]}
+
+    plan = fleet.configure(manifests=[], clusters=[east, west]).plan(cluster="east")
+
+    assert plan.edits == ()
+    assert "no list" in plan.findings[-1].message
