@@ -1,6 +1,6 @@
 """Every source of every cluster, read at one tree and judged."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -25,6 +25,8 @@ from gitops.planner.options import Progress
 from gitops.sources.side_by_side import ask
 from gitops.sources.source import Reading, Source
 
+_MOST_TREES = 16
+
 
 class Evaluation:
     """What each source holds at one tree, and the verdict on each workload."""
@@ -45,6 +47,8 @@ class Evaluation:
         self._contexts = contexts or {}
         self.clusters = clusters
         self._progress = progress
+        self._read: dict[Hashable, dict[Source, Reading]] = {}
+        self._judged: dict[int, tuple[Reading, dict[WorkloadKey, Verdict]]] = {}
         listed = [(c.name, source) for c in clusters for source in c.discovered.sources]
         self._clusters_of = grouped((source, name) for name, source in listed)
         self._sources = {(name, source.key): source for name, source in listed}
@@ -76,7 +80,13 @@ class Evaluation:
         return Evaluation(tree, clusters, self._progress, contexts, readings)
 
     def read(self, task: str, sources: Iterable[Source], tree: Tree) -> dict[Source, Reading]:
-        return read_sources(task, sources, tree, self._progress)
+        """Each cluster that shares a list asks for the same edit, so the last few are kept."""
+        key = frozenset(tree.edits.items()), (sources := tuple(sources))
+        if key not in self._read:
+            if len(self._read) == _MOST_TREES:
+                self._read, self._judged = {}, {}
+            self._read[key] = read_sources(task, sources, tree, self._progress)
+        return self._read[key]
 
     def source_of(self, verdict: Verdict) -> Source:
         return self._sources[verdict.context.name, verdict.workload.ref.source]
@@ -94,11 +104,15 @@ class Evaluation:
 
     def verdicts_again(self, source: Source, reading: Reading) -> dict[WorkloadKey, Verdict]:
         """On another reading of one source."""
-        return {
-            (name, workload.ref): self.judgements[name].again(workload)
-            for name in self._clusters_of[source]
-            for workload in reading.workloads
-        }
+        known, verdicts = self._judged.get(id(reading), (None, {}))
+        if known is not reading:
+            verdicts = {
+                (name, workload.ref): self.judgements[name].again(workload)
+                for name in self._clusters_of[source]
+                for workload in reading.workloads
+            }
+            self._judged[id(reading)] = reading, verdicts
+        return verdicts
 
     def probe(self, verdicts: Iterable[Verdict], field: PodField = PodField.TOLERATIONS) -> None:
         """Finds the slots of these workloads."""

@@ -4,7 +4,7 @@ import cProfile
 
 import pytest
 
-from tests.support.builders import daemonset, deployment, exists, pool
+from tests.support.builders import daemonset, deployment, exists, from_value, pool, template
 from tests.support.fleet import Fleet
 
 SOPS = {"mac": "ENC[AES256_GCM,data:x]", "version": "3.9.0"}
@@ -62,3 +62,18 @@ def test_a_list_that_may_not_be_written_is_not_worked_out_for_each_pair_of_clust
         assert findings.count(("no-path", "agent")) == count
         calls[count] = sum(entry.callcount for entry in profile.getstats())
     assert calls[40] - calls[20] < 2.2 * (calls[20] - calls[10])
+
+
+def test_an_edit_that_is_turned_down_is_not_proved_again_for_each_cluster(tmp_path):
+    selects = "\nnodeSelector: {{ if .Values.tolerations }}{a: b}{{ end }}"
+    calls = {}
+    for count in (1, 10, 20, 40):
+        fleet = Fleet(tmp_path / str(count)).release("tolerations: []")
+        many_clusters(fleet.chart(template(pod=from_value(".Values.tolerations") + selects)), count)
+
+        with cProfile.Profile() as profile:
+            plan = fleet.plan()
+
+        assert sum("would change in more" in one.message for one in plan.findings) == count
+        calls[count] = sum(entry.callcount for entry in profile.getstats())
+    assert calls[40] - calls[20] < 2.5 * (calls[20] - calls[10])
