@@ -40,10 +40,13 @@ class FindingGroup:
         if self._is_reworded and first.shared:
             message = first.shared.message
         elif self._is_reworded:
-            for own, of_all in zip(_phrases([first]), _phrases(self.findings), strict=True):
+            pools, taints = _phrases(self.findings)
+            phrases = "some pools" if self._pools_differ else pools, taints
+            for own, of_all in zip(_phrases([first]), phrases, strict=True):
                 message = message.replace(own, of_all) if message.count(own) == 1 else message
         one_place = all(self._spot(finding) == first.place for finding in self.findings)
-        return replace(first, message=message, place=first.place if one_place else None)
+        place = first.place if one_place else None
+        return replace(first, message=message, place=place, snippet=self._snippet or first.snippet)
 
     @property
     def clusters(self) -> tuple[str, ...]:
@@ -78,7 +81,7 @@ class FindingGroup:
     def rule_note(self, quote: Quote = str) -> str:
         """Where the snippet is right for the first alone."""
         first = self.findings[0]
-        if all(finding.snippet == first.snippet for finding in self.findings):
+        if self._snippet or not first.rule:
             return ""
         whose = f"{quote(first.workload)}{in_cluster(first.cluster, quote)}"
         return f"That rule is for {whose}. Each of the others needs one too; a match takes globs."
@@ -93,13 +96,17 @@ class FindingGroup:
         def name(finding: Finding) -> str:
             shared = finding.shared if self._is_reworded else None
             what = shared.what if shared else finding.workload if several else None
-            return quote(what) if what else ""
+            pools = f" ({pools_named(map(quote, finding.pools))})" if self._pools_differ else ""
+            return f"{quote(what)}{pools}" if what else ""
 
         several, everywhere, first = bool(self.workloads[1:]), self.clusters, self.told
         spots, names = (grouped((key(f), f) for f in self.findings) for key in (spot, name))
         if first.place or not any(spots):
             return [listed(names, FEW)] if any(names) else []
-        by_name = several and len(names) <= len(spots)
+        # Each of these rows is something to do, and not just one more example.
+        to_paste = first.snippet and not first.rule
+        to_do = to_paste or isinstance(self._spot(first), str)
+        by_name = several and (len(names) == len(spots) if to_paste else len(names) <= len(spots))
         rows = []
         for head, some in (names if by_name else spots).items():
             clusters = FindingGroup(some).clusters
@@ -109,9 +116,22 @@ class FindingGroup:
             spared = by_name and first.fixable and each[1:]
             rest = counted(len(each), "place") if spared else listed(each, 2)
             rows.append(": ".join(filter(None, [f"{head}{where}".strip(), rest])))
-        # Each of these rows is something to do, and not just one more example.
-        to_do = (first.snippet and not first.rule) or isinstance(self._spot(first), str)
         return at_most(rows, _MOST_FIXES if to_do else _MOST_ROWS)
+
+    @cached_property
+    def _snippet(self) -> str | None:
+        """One for all of them. A few rules that go into the same lists stand under one key."""
+        needs = grouped((finding.snippet or "", finding.cluster) for finding in self.findings)
+        if len(needs) > _MOST_ROWS or len({*map(frozenset, needs.values())}) > 1:
+            return None
+        first, *others = needs
+        return first + "".join(snippet.partition("\n")[2] for snippet in others)
+
+    @cached_property
+    def _pools_differ(self) -> bool:
+        """From one workload to the next, as they may where each is given a rule."""
+        named = grouped((str(f.workload), pool) for f in self.findings for pool in _named(f)[0])
+        return len({*map(frozenset, named.values())}) > 1
 
     @cached_property
     def _is_reworded(self) -> bool:
@@ -141,7 +161,9 @@ def by_cause(findings: Iterable[Finding], verbose: bool = False) -> list[Finding
     findings = list(findings)
     position = {id(finding): number for number, finding in enumerate(findings)}
     parts = chain.from_iterable(map(_worth_telling_apart, grouped(_with_causes(findings)).values()))
-    return [FindingGroup(part) for part in sorted(parts, key=lambda part: position[id(part[0])])]
+    in_order = sorted(parts, key=lambda part: position[id(part[0])])
+    together = grouped((_pasted_with(part), part) for part in in_order)
+    return [FindingGroup([*chain(*same)]) for same in together.values()]
 
 
 def alike_edits(edits: Iterable[Edit], verbose: bool = False) -> list[list[Edit]]:
@@ -227,6 +249,14 @@ def _worth_telling_apart(alike: list[Finding]) -> Iterable[list[Finding]]:
     """A few rules are each worth giving, and a few workloads that share no list a heading each."""
     by_place = len(alike) <= FEW and FindingGroup(alike).workloads[1:]
     return _each_or_all(alike, lambda finding: (finding.snippet, by_place and finding.place))
+
+
+def _pasted_with(part: list[Finding]) -> Hashable:
+    """The same for the rules that have one cause, and that the same clusters need."""
+    first = part[0]
+    if not first.rule or any(finding.snippet != first.snippet for finding in part):
+        return id(first)
+    return _cause(first), _named(first)[1], FindingGroup(part).clusters
 
 
 def _phrases(findings: Sequence[Finding]) -> tuple[str, str]:

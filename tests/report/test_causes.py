@@ -1,13 +1,15 @@
+import re
 import socket
 
 import pytest
+import yaml
 
 from gitops.model.errors import Place
 from gitops.model.findings import Code, Finding, Severity
 from gitops.model.taints import Taint
 from gitops.model.workloads import Ref
 from gitops.report.causes import by_cause
-from tests.support.builders import daemonset, db_pool, deployment, pool, template
+from tests.support.builders import daemonset, db_pool, deployment, exists, gpu_pool, pool, template
 from tests.support.git import Clone
 
 OWN_LIST = "tolerations:\n  - {key: mine, operator: Exists}"
@@ -70,12 +72,31 @@ def test_a_workload_is_not_said_to_miss_the_pools_of_another():
     ]
 
 
-def test_a_few_rules_are_each_given_and_of_many_the_first_says_whose_it_is(fleet):
-    fleet.pools(db_pool()).manifests(*(deployment(name) for name in "abc"))
-    assert fleet.run("check").out.count("rules:") == 3
+def test_a_few_rules_are_pasted_as_one_though_their_pools_differ(fleet):
+    fleet.pools(pool(), db_pool(), gpu_pool())
+    on_db = daemonset("ingress-nginx-controller", tolerations=[exists("dedicated")])
+    fleet.manifests(daemonset("traefik"), on_db)
 
-    said = fleet.manifests(*(deployment(name) for name in "abcd")).run("check").said
-    assert (said.count("rules:"), "That rule is for Deployment system/a." in said) == (1, True)
+    result = fleet.run("check")
+
+    assert "Does not run on some pools." in result.said
+    assert "DaemonSet system/traefik (pools db and gpu)" in result.said
+    assert "DaemonSet system/ingress-nginx-controller (pool gpu)" in result.said
+    (rules,) = re.findall(r"^ {6}rules:\n(?: {8}.*\n)+", result.out, re.MULTILINE)
+    assert fleet.configure(**yaml.safe_load(rules)).findings() == []
+
+
+def test_rules_for_other_clusters_are_not_pasted_together(fleet):
+    fleet.pools(db_pool()).write("a.yaml", deployment("a")).write("b.yaml", deployment("b"))
+    fleet.configure(clusters=[{"name": name, "manifests": [f"{name}.yaml"]} for name in "ab"])
+
+    assert fleet.run("check").out.count("rules:") == 2
+
+
+def test_of_many_rules_the_first_says_whose_it_is(fleet):
+    said = fleet.pools(db_pool()).manifests(*map(deployment, "abcdefghi")).run("check").said
+
+    assert (said.count("runOn:"), "That rule is for Deployment system/a." in said) == (1, True)
 
 
 def test_each_place_that_needs_the_snippet_is_named():
@@ -84,6 +105,12 @@ def test_each_place_that_needs_the_snippet_is_named():
     (group,) = by_cause(findings)
 
     assert group.rows() == [f"t{n}.yaml: DaemonSet system/w{n} and 9 more" for n in range(12)]
+
+    findings = [gap(f"w{n % 2}", f"c{n}", place=Place(f"t{n}.yaml"), snippet="x") for n in range(8)]
+    (group,) = by_cause(findings)
+    assert sorted(group.rows()) == [
+        f"t{n}.yaml in c{n}: DaemonSet system/w{n % 2}" for n in range(8)
+    ]
 
 
 def test_a_template_is_told_once_and_its_snippet_ends_every_finding(fleet):
