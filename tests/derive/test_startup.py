@@ -180,3 +180,17 @@ def test_datadogs_taint_gives_an_entry_only_to_the_agent_that_is_waited_for(flee
     assert lists["logs"] == []
     assert [entry["key"] for entry in lists["datadog"]] == [DATADOG] * (enabled == "true")
     assert len(warnings(fleet)) == (enabled == "false")
+
+
+def test_the_taint_joins_the_startup_taints_that_a_pool_has(fleet):
+    def about_cilium():
+        return [found for found in warnings(fleet) if "taints each new node" in found.message]
+
+    made = node_pool("a", "warming")
+    fleet.pools(made).manifests(*cilium())
+    (found,) = about_cilium()
+    assert "Add it to the startupTaints there." in found.message
+
+    made["spec"]["template"]["spec"]["startupTaints"] += yaml.safe_load(found.snippet)
+    fleet.pools(made)
+    assert about_cilium() == []
