@@ -43,7 +43,7 @@ def say(text: str) -> None:
 def say_findings(plan: Plan, *codes: Code) -> None:
     """Beside a result whose format has no place for them."""
     with page_on(sys.stderr) as page:
-        findings_text(page, (finding for finding in plan.findings if finding.code in codes))
+        findings_text(page, plan, (finding for finding in plan.findings if finding.code in codes))
 
 
 @contextmanager

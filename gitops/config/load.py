@@ -20,11 +20,12 @@ from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Acceptance, Severity, SeverityOverride
-from gitops.model.rules import Match, Rule
+from gitops.model.rules import ConfigKey, Match, Rule
 from gitops.yamledit.documents import Document, parse
 
 _Level = tuple[Settings, KeyPath]
 """The top level or a cluster, and where it is in the file."""
+_IN_SNIPPETS = {"rules", "accept", "inputProviders", "catalog", "helmfile"}
 
 
 def load_config(tree: Tree) -> Config:
@@ -50,7 +51,16 @@ def load_config(tree: Tree) -> Config:
         for index, cluster in enumerate(fields.clusters)
     ]
     _refuse_twins("cluster", ((str(cluster.name), cluster.place) for cluster in clusters))
-    return Config(tuple(clusters or [_cluster(None, [top], document, catalog)]), file)
+    clusters = clusters or [_cluster(None, [top], document, catalog)]
+    return Config(tuple(clusters), file, frozenset(_keys(document.value, clusters)))
+
+
+def _keys(written: dict[str, Any], clusters: list[ClusterConfig]) -> Iterator[ConfigKey]:
+    yield from ((key,) for key in written.keys() & _IN_SNIPPETS)
+    yield from (("catalog", key) for key in written.get("catalog") or ())
+    for cluster, own in zip(clusters, written.get("clusters") or (), strict=False):
+        yield from (("clusters", cluster.name, key) for key in own)
+    yield from ((r.place, "set") for one in clusters for r in one.releases if r.assignments)
 
 
 def _cluster(

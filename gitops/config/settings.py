@@ -9,7 +9,7 @@ from typing import Any
 from gitops.catalog.catalog import Catalog, built_in
 from gitops.model.errors import Place
 from gitops.model.findings import Acceptance, SeverityOverride
-from gitops.model.rules import Rule
+from gitops.model.rules import ConfigKey, Rule
 
 Supplied = tuple[tuple[str, tuple[dict[str, Any], ...]], ...]
 """What live systems would answer, by the name or glob of the object that asks."""
@@ -111,6 +111,8 @@ class Config:
 
     clusters: tuple[ClusterConfig, ...]
     file: str | None = None
+    keys: frozenset[ConfigKey] = frozenset()
+    """Those that the file has, of the keys that a finding's snippet may begin with."""
 
 
 def supplied(answers: Supplied, name: str) -> Iterator[list[dict[str, Any]]]:

@@ -14,7 +14,7 @@ from gitops.model.grouping import grouped
 from gitops.model.needs.related import Related, RelatedIndex
 from gitops.model.placement import AddedToleration, Pod, PoolIndex, PoolNames
 from gitops.model.pools import Pool
-from gitops.model.rules import Match, NamedPools, Rule, Scope
+from gitops.model.rules import IN_ITS_CLUSTER, Match, NamedPools, Rule, Scope
 from gitops.model.selectors import ARCH_LABEL, OS_LABEL, Selector
 from gitops.model.taints import COMPARISONS, EXISTS, NO_SCHEDULE, Taint, Toleration
 from gitops.model.workloads import LoadBalancer, Ref, Role, RuntimeClass, Traits, Workload
@@ -139,7 +139,7 @@ class ClusterContext:
         if self.name is None:
             return before
         # At the top level it would count in the other clusters, whose pools are others.
-        return f"first in the rules of its cluster{before and f', so that it is {before}'}"
+        return f"{IN_ITS_CLUSTER}{before and f', so that it is {before}'}"
 
     def gated(self, workload: Workload) -> Workload:
         """With the refusal that a closed feature gate adds."""

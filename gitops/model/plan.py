@@ -10,6 +10,7 @@ from gitops.model.findings import NOT_JUDGED, Code, Finding, in_order
 from gitops.model.live import Live
 from gitops.model.needs.related import Related
 from gitops.model.pools import Pool, dearest_first
+from gitops.model.rules import ConfigKey
 from gitops.model.selectors import Requirement, Term
 from gitops.model.slots import PodField, Slot
 from gitops.model.taints import Toleration
@@ -173,6 +174,8 @@ class Plan:
     """What the names of other repositories' files begin with."""
     unused_mirrors: frozenset[str] = field(default=frozenset(), repr=False)
     """The URLs of those in the options that nothing referred to."""
+    config_keys: frozenset[ConfigKey] = field(default=frozenset(), repr=False)
+    """Those that no snippet may give a second time."""
 
     def is_foreign(self, file: str) -> bool:
         return any(f"{file}/".startswith(f"{mount}/") for mount in self.mounts)

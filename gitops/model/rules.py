@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from typing import Any, Self
+from typing import Any, Final, Self
 
 from gitops.model.errors import Place
 from gitops.model.pools import Pool
@@ -19,6 +19,10 @@ _NO_STRING = re.compile(
     r"(?i:true|false|yes|no|on|off|null)|\d[\d_]*\.?[\d_]*(e-?\d+)?|0[box][\da-f_]+|\d{4}(-\d\d){2}"
 )
 """The words that YAML reads as a boolean, a null, a number or a date."""
+
+ConfigKey = tuple[str | Place | None, ...]
+"""The path to a key of the config. A cluster goes by its name there, and a release by its place."""
+IN_ITS_CLUSTER: Final = "first in the rules of its cluster"
 
 
 class Scope(StrEnum):

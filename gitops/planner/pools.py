@@ -69,6 +69,7 @@ def plan_pools(
     )
     clusters = (ClusterPlan(name, inventory.pools) for name, inventory in inventories.items())
     plan = Plan(tuple(clusters), found.standing, remaining=found.standing, prefix=tree.prefix)
+    plan = replace(plan, config_keys=config.keys)
     return replace(plan, accepted=found.accepted, off=found.off, pool_repositories=repositories)
 
 

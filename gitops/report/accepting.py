@@ -9,6 +9,7 @@ from gitops.model.plan import Plan
 from gitops.model.rules import Match, Rule, config_item
 from gitops.model.wording import counted, listed
 from gitops.report import live
+from gitops.report.pasting import without_keys
 
 Quote = Callable[[object], str]
 """Sets a name from the repository, as the output needs it."""
@@ -77,7 +78,8 @@ def example(plan: Plan, findings: Iterable[Finding]) -> str | None:
         for f in findings
         if (not f.is_error or f.code is Code.UNJUDGED) and f.code is not Code.UNREADABLE
     )
-    return next((_item_for(finding) for finding in open_questions if not finding.fixable), None)
+    items = (_item_for(finding) for finding in open_questions if not finding.fixable)
+    return next((without_keys(item, plan.config_keys) for item in items), None)
 
 
 def _item_for(finding: Finding) -> str:

@@ -46,7 +46,7 @@ def change_text(
     _list(page, "Fixed", words.fixed_lines(comparison, verbose=page.verbose))
     _list(page, words.LOOSENED, words.loosened_lines(comparison, verbose=page.verbose))
     findings_text(
-        page, [*comparison.new, *(f for f in comparison.old if f.code is Code.UNREADABLE)]
+        page, plan, [*comparison.new, *(f for f in comparison.old if f.code is Code.UNREADABLE)]
     )
     how_to_accept(page, plan, comparison.new)
     if edits:

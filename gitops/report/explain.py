@@ -113,7 +113,7 @@ def explain_text(page: TerminalPage, plan: Plan, chosen: list[Subject], workload
         if (f.cluster, f.workload) in explained or f.code is Code.UNREADABLE
     ]
     about += findings_on(plan, workload)
-    findings_text(page, in_order(about))
+    findings_text(page, plan, in_order(about))
     how_to_accept(page, plan, (finding for finding in about if finding in plan.findings))
 
 

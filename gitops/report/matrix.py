@@ -102,7 +102,7 @@ def matrix_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
         page.gap()
         live.absent_text(page, plan)
     unseen = (*NOT_JUDGED, *((Code.UNKNOWN_POOL, Code.POOL_DRIFT) if plan.live else ()))
-    findings_text(page, (f for f in plan.findings if f.code in unseen))
+    findings_text(page, plan, (f for f in plan.findings if f.code in unseen))
     if account := accepting.account(plan):
         page.gap()
         page.paragraph(account)

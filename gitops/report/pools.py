@@ -30,7 +30,7 @@ def pools_text(page: TerminalPage, plan: Plan) -> None:
             # Every node has the kubelet's labels, and they only repeat the line above.
             labels = (f"{key}={value}" for key, value in pool.labels.items())
             _rows(page, "labels", [label for label in labels if not label.startswith(_KUBELET)])
-    findings_text(page, plan.findings)
+    findings_text(page, plan, plan.findings)
     page.heading(f"{counted(sum(len(c.pools) for c in plan.clusters), 'pool')}.")
     if origin := plan.pools_from():
         page.paragraph(origin)

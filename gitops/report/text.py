@@ -17,6 +17,7 @@ from gitops.report.causes import (
     by_cause,
     in_clusters,
 )
+from gitops.report.pasting import fitted
 from gitops.report.patch import shown_hunks
 from gitops.report.terminal import BAD, COMMAND, DOUBTFUL, GOOD, QUIET, STRONG, Span, TerminalPage
 
@@ -28,7 +29,7 @@ _MOST_PRICES = 3
 def check_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
     """`options` are those that a suggested command must repeat."""
     live.cluster_text(page, plan)
-    findings_text(page, plan.findings)
+    findings_text(page, plan, plan.findings)
     how_to_accept(page, plan, plan.findings)
     _outlook(page, plan, f"poolsync diff{options}", "shows")
     _further_steps(page, plan, options, prune=False)
@@ -36,7 +37,7 @@ def check_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
 
 def diff_text(page: TerminalPage, plan: Plan, options: str, prune: bool) -> None:
     live.cluster_text(page, plan)
-    findings_text(page, plan.findings)
+    findings_text(page, plan, plan.findings)
     how_to_accept(page, plan, plan.findings)
     edits_text(page, plan)
     live.patches_text(page, plan)
@@ -50,7 +51,7 @@ def sync_text(page: TerminalPage, plan: Plan, options: str, prune: bool, committ
     for edits in alike_edits(plan.edits, page.verbose):
         _edit(page, edits, "Edited" if committed else "Wrote")
     live.patches_text(page, plan)
-    findings_text(page, plan.remaining)
+    findings_text(page, plan, plan.remaining)
     how_to_accept(page, plan, plan.remaining)
     wrote = committed or (f"Wrote {counted(len(plan.edits), 'file')}." if plan.edits else "")
     done = f"{wrote} {live.patches_made(plan)}".strip(" ") or "Nothing was written."
@@ -60,9 +61,9 @@ def sync_text(page: TerminalPage, plan: Plan, options: str, prune: bool, committ
     _further_steps(page, plan, options, prune, synced=True)
 
 
-def findings_text(page: TerminalPage, findings: Iterable[Finding]) -> None:
+def findings_text(page: TerminalPage, plan: Plan, findings: Iterable[Finding]) -> None:
     """Each cause once, under the workloads that it strikes."""
-    groups = by_cause(findings, page.verbose)
+    groups = by_cause((fitted(one, plan.config_keys) for one in findings), page.verbose)
     struck = grouped(((g.workloads, g.clusters, g.told.owner), g) for g in groups)
     for (_, clusters, owner), its_groups in struck.items():
         page.gap()
@@ -96,7 +97,7 @@ def edits_text(page: TerminalPage, plan: Plan) -> None:
                 page.line((part.replace("\ufeff", ""), _DIFF_STYLES.get(part[:1], "")), indent=2)
     if caused := _caused(plan):
         page.heading("The edits would bring:")
-        findings_text(page, caused)
+        findings_text(page, plan, caused)
 
 
 def _edit(page: TerminalPage, edits: Sequence[Edit], verb: str = "Edit") -> None:

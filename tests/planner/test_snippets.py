@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import yaml
 
@@ -46,3 +48,15 @@ def test_a_selector_joins_the_one_that_the_pod_has(fleet):
     assert not fleet.manifests(
         daemonset(nodeSelector=disk | yaml.safe_load(found.snippet))
     ).findings()
+
+
+@pytest.mark.parametrize("kind", ["nodeAffinity", "podAffinity"])
+def test_a_term_joins_the_affinity_that_the_pod_has(fleet, kind):
+    present = {kind: {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1}]}}
+    fargate = pool("fargate", taints=["eks.amazonaws.com/compute-type=fargate:NoSchedule"])
+    agent = partial(daemonset, tolerations=[exists()])
+    (found,) = fleet.pools(pool(), fargate).manifests(agent(affinity=present)).plan().findings
+
+    assert found.message.endswith("add this to the affinity that it has, under nodeAffinity:")
+    joined = present.get("nodeAffinity", {}) | yaml.safe_load(found.snippet)
+    assert not fleet.manifests(agent(affinity=present | {"nodeAffinity": joined})).findings()

@@ -112,7 +112,8 @@ def test_each_printed_item_accepts_its_warning_and_no_other(fleet):
     for left in range(warnings, 0, -1):
         assert len(fleet.plan().findings) == left
         printed = fleet.run("check").out.split("as in:\n")[1].split("\n\n")[0]
-        items += [yaml.safe_load(textwrap.dedent(printed))["accept"][0] | {"reason": "seen"}]
+        pasted = yaml.safe_load("accept:\n" * bool(items) + textwrap.dedent(printed))
+        items += [pasted["accept"][0] | {"reason": "seen"}]
         fleet.configure(accept=items)
     assert fleet.run("check", "--strict").said.startswith("In sync")
 

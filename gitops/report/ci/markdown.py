@@ -22,6 +22,7 @@ from gitops.report.causes import (
 from gitops.report.ci.markup import Section, assembled, code, fenced, figures, prose
 from gitops.report.ci.new_pools import new_pools_section
 from gitops.report.cost.change import cost_lines, cost_summary
+from gitops.report.pasting import fitted
 from gitops.report.patch import shown_hunks
 
 MOST_BYTES: Final = 65_000
@@ -154,7 +155,7 @@ class _Sections:
         return Section(counted(len(findings), noun), self._items(findings), most_open)
 
     def _items(self, findings: Sequence[Finding]) -> list[str]:
-        groups = by_cause(findings, self._verbose)
+        groups = by_cause((fitted(one, self._plan.config_keys) for one in findings), self._verbose)
         if any(group.is_abridged for group in groups):
             self.remark = HOW_TO_SEE_ALL
         return list(map(self._finding, groups))

@@ -37,7 +37,7 @@ def cost_text(page: TerminalPage, plan: Plan, options: str = "") -> None:
         total = total_of(plan.clusters)
         page.gap()
         page.paragraph(total_words(total), label=("All clusters, a month: ", STRONG))
-    findings_text(page, (f for f in plan.findings if f.code in (*NOT_JUDGED, Code.NO_ROOM)))
+    findings_text(page, plan, (f for f in plan.findings if f.code in (*NOT_JUDGED, Code.NO_ROOM)))
     if audit:
         page.gap()
         page.paragraph("Nodes show no prices. Add them to the pools' files.")

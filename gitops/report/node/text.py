@@ -25,7 +25,7 @@ def nodes_text(
 ) -> None:
     """`options` are those that a suggested command must repeat."""
     for node in nodes:
-        _node(page, node, all_judged=not plan.not_judged)
+        _node(page, plan, node)
     shortfalls = [one for node in nodes for one in (*node.missing, *node.unwanted)]
     if plan.not_judged:
         what = accepting.subjects(plan.not_judged) or "everything"
@@ -39,7 +39,7 @@ def nodes_text(
         next_step(page, alone, "leaves out the workloads of that name")
 
 
-def _node(page: TerminalPage, node: NewNode, *, all_judged: bool) -> None:
+def _node(page: TerminalPage, plan: Plan, node: NewNode) -> None:
     pool = node.pool
     page.gap()
     title = f"Pool {pool.name}{in_cluster(node.cluster)}"
@@ -56,12 +56,12 @@ def _node(page: TerminalPage, node: NewNode, *, all_judged: bool) -> None:
             page.paragraph(why, QUIET, indent=4)
     page.heading("Cost")
     _rows(page, words.costs(node))
-    findings_text(page, (replace(finding, cluster=None) for finding in node.findings))
+    findings_text(page, plan, (replace(finding, cluster=None) for finding in node.findings))
     page.gap()
     faults = [not one.accepted for one in (*node.missing, *node.unwanted)]
-    doubts = [not all_judged, *(not finding.acceptance for finding in node.findings)]
+    doubts = [bool(plan.not_judged), *(not finding.acceptance for finding in node.findings)]
     style = BAD if any(faults) else DOUBTFUL if any(doubts) else f"bold {GOOD}"
-    page.paragraph(words.verdict(node, all_judged=all_judged), style)
+    page.paragraph(words.verdict(node, all_judged=not plan.not_judged), style)
 
 
 def _rows(page: TerminalPage, rows: Iterable[tuple[str, str]]) -> None:
