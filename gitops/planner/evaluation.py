@@ -1,6 +1,6 @@
 """Every source of every cluster, read at one tree and judged."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -47,7 +47,7 @@ class Evaluation:
         self._contexts = contexts or {}
         self.clusters = clusters
         self._progress = progress
-        self._read: dict[Hashable, dict[Source, Reading]] = {}
+        self._read: dict[tuple[object, ...], dict[Source, Reading]] = {}
         self._judged: dict[int, tuple[Reading, dict[WorkloadKey, Verdict]]] = {}
         listed = [(c.name, source) for c in clusters for source in c.discovered.sources]
         self._clusters_of = grouped((source, name) for name, source in listed)

@@ -35,7 +35,7 @@ def left_out_before(spec: ReleaseSpec, folder: Location, at: KeyPath) -> Variant
     lines, origin = _lines_above(spec, folder, at), spec.setter(*at)
     items = [found[0] for found in map(_ITEM.match, lines) if found]
     written = items.count(min(items, key=len, default=""))
-    if not _CONTROL.search("".join(lines)) or written <= int(origin.path[-1]):
+    if not _CONTROL.search("".join(lines)) or written <= int(str(origin.path[-1])):
         return None
     name = f"the values that a condition lists above {origin.place}"
     return Variant(name, origin.place, frozenset(["condition"]))
