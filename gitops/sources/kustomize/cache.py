@@ -26,20 +26,32 @@ class _ComposedError(Exception):
 
 
 def cached_objects(
-    store: Cache, inputs: Iterable[object], values: Iterable[Any], build: Callable[[], Objects]
+    store: Cache,
+    inputs: Iterable[object],
+    values: Iterable[Any],
+    build: Callable[[], Objects],
+    *,
+    entangled: bool,
 ) -> Objects:
-    """`inputs` must be all that `build` depends on. `values` are the data that they hold."""
+    """`inputs` must be all that `build` depends on. `values` are the data that they hold.
+
+    An `entangled` build copies between objects, so even a name or an image may hold a secret.
+    """
     key = fingerprint([code_digest(), *inputs])
     positions: dict[str, int] = {}
     _number([*_OWN_WORDS, *values], positions)
     if (stored := store.get(key)) is None:
         objects = build()
         names = {str(dig(obj, ("metadata", "name"))) for obj in objects}
+
+        def is_public(field: str, text: str) -> bool:
+            return not entangled and (text in names or field == "image")
+
         try:
-            stored = json.dumps(_shape(objects, positions, names), separators=(",", ":")).encode()
+            shape = _shape(objects, positions, is_public)
         except _ComposedError:
             return objects
-        store.put(key, stored)
+        store.put(key, stored := json.dumps(shape, separators=(",", ":")).encode())
     filled: Objects = _filled(json.loads(stored), list(positions))
     return filled
 
@@ -58,23 +70,25 @@ def _text(scalar: object) -> str:
     return scalar if isinstance(scalar, str) else json.dumps(scalar)
 
 
-def _shape(node: Any, positions: dict[str, int], names: set[str], key: str = "") -> Any:
+def _shape(
+    node: Any, positions: dict[str, int], is_public: Callable[[str, str], bool], key: str = ""
+) -> Any:
     """The position of a number is negative. Only new keys, names and images are spelled out."""
     if isinstance(node, dict):
         return {
-            positions.get(name, _NEW_KEY + name): _shape(child, positions, names, name)
+            positions.get(name, _NEW_KEY + name): _shape(child, positions, is_public, name)
             for name, child in node.items()
         }
     if isinstance(node, list):
-        return [_shape(child, positions, names) for child in node]
+        return [_shape(child, positions, is_public) for child in node]
     if node is None or isinstance(node, bool):
         return node
     if (position := positions.get(_text(node))) is not None:
         return position if isinstance(node, str) else ~position
-    if isinstance(node, str) and (node in names or key == "image"):
+    if isinstance(node, str) and is_public(key, node):
         return node
     if "\n" in str(node):  # kustomize adds empty lines to a folded string.
-        return {_LINES: _shape(node.split("\n"), positions, names)}
+        return {_LINES: _shape(node.split("\n"), positions, is_public)}
     raise _ComposedError
 
 

@@ -58,9 +58,11 @@ class Stager:
         """`rendered` gives the output of some charts, by their number, in place of Helm."""
         self.stage = Stage(context.renderer)
         self.charts: list[tuple[Place, Installation]] = []
-        self.entangled = False
-        """Whether fields are copied between objects, so that any may depend on any file."""
         self._context, self._tree, self._rendered = context, tree, rendered
+
+    @property
+    def entangled(self) -> bool:
+        return self.stage.entangled
 
     def kustomization(
         self, folder: Location, obj: Resource, overlay: Overlay | None, above: tuple[str, ...] = ()
@@ -97,7 +99,7 @@ class Stager:
             out[key] = [self._verbatim(level, obj, at) for at in obj.each(key)]
         if obj.get("openapi", "path"):
             out["openapi"] = {"path": self._verbatim(level, obj, ("openapi", "path"))}
-        self.entangled |= bool(obj.get("vars"))
+        self.stage.entangled |= bool(obj.get("vars"))
         self.stage.files[f"{level.staged}/kustomization.yaml"] = StagedFile.of(out)
         return level.staged
 
@@ -203,7 +205,7 @@ class Stager:
     def _replacements(self, level: _Level, obj: Resource) -> list[dict[str, Any]]:
         staged = []
         for at in obj.each("replacements"):
-            self.entangled = True
+            self.stage.entangled = True
             entry = fields.known(obj, at, ("path", "source", "sourceValue", "targets"))
             if entry.get("path"):
                 holder = Resource(entry, (obj.setter(*at),))

@@ -113,6 +113,8 @@ class Stage:
     generated: list[str] = field(default_factory=list)
     """The values that generators put into ConfigMaps and Secrets."""
     closing: bool = False
+    entangled: bool = False
+    """Whether fields are copied between objects, so that any may depend on any file."""
 
     def folder(self, name: str) -> str:
         self.names[staged := f"folder-{len(self.names)}"] = name
@@ -197,6 +199,7 @@ class Stage:
             (self.renderer.kustomize.version, root, *inputs),
             (value for value in values if dig(value, ("kind",)) != _DEFINITION),
             lambda: _objects_of(self._run(root, place), place.file),
+            entangled=self.entangled,
         )
         found = [*map(_untagged, objects)]
         uses = Counter(number for _, tags in found for number in tags)

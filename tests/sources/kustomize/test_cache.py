@@ -132,7 +132,7 @@ def test_no_secret_is_in_the_cache(fleet, kustomize):
     names = ("plain", "encoded", "literal", "quoted", "file", "env", "line", "value", "key", "map")
     secret = {name: f"hunter2-{name}-{'z' * 60}" for name in (*names, "pod", "variable", "patch")}
     encoded = base64.b64encode(secret["encoded"].encode()).decode()
-    pod = daemonset(tolerations=[GPU])
+    plain, pod = {"a": secret["plain"], "image": "user-PASSWORD"}, daemonset(tolerations=[GPU])
     env = [{"name": "A", "value": secret["pod"]}, {"name": "B", "value": "x${B}"}]
     pod["spec"]["template"]["spec"]["containers"][0]["env"] = env
     values = {"a": secret["value"], secret["key"]: 1, "pin": 918273645, "tolerations": [GPU]}
@@ -147,7 +147,7 @@ def test_no_secret_is_in_the_cache(fleet, kustomize):
     fleet.write("manifests/sync.yaml", flux_kustomization("apps", "./apps", postBuild=variables))
     fleet.write(
         "apps/all.yaml",
-        thing("v1", "Secret", "s", stringData={"a": secret["plain"]}, data={"c": encoded}),
+        thing("v1", "Secret", "s", stringData=plain, data={"c": encoded}),
         config_map("map", a=secret["map"]),
         helm_release(
             values=values, postRenderers=[{"kustomize": {"patches": [setting("agent", GPU)]}}]
@@ -174,13 +174,15 @@ def test_no_secret_is_in_the_cache(fleet, kustomize):
     assert kustomize.builds() == []
 
     # A value that kustomize puts together could be stored only as it is.
-    target = {"select": {"name": "map"}, "fieldPaths": ["data.a"]}
-    target["options"] = {"delimiter": "-", "index": 1}
-    source = {"name": "s", "fieldPath": "stringData.a"}
-    replacements = [{"source": source, "targets": [target]}]
-    fleet.write("apps/kustomization.yaml", kustomization | {"replacements": replacements})
-    assert fleet.findings() == fleet.findings() == []
-    assert len(kustomize.builds()) == 2
+    for name, path in (("map", "data.a"), ("map", "metadata.name"), ("s", "stringData.image")):
+        target = {"select": {"name": name}, "fieldPaths": [path]}
+        target["options"] = {"delimiter": "-", "index": 1}
+        source = {"name": "s", "fieldPath": "stringData.a"}
+        replacements = [{"source": source, "targets": [target]}]
+        copying = {"resources": ["all.yaml"], "replacements": replacements}
+        fleet.write("apps/kustomization.yaml", copying)
+        assert fleet.findings() == fleet.findings() == []
+        assert len(kustomize.builds()) == 2
 
     files = [path for path in cache_folder().rglob("*") if path.is_file()]
     stored = b"".join(path.read_bytes() for path in files)
