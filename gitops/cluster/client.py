@@ -13,7 +13,7 @@ from typing import Any, Final, Self
 from urllib.parse import quote, urlencode
 
 import urllib3
-from urllib3.exceptions import ProtocolError
+from urllib3.exceptions import ProtocolError, SSLError
 
 from gitops import __version__
 from gitops.cluster.credentials import ApiCredentials, Login
@@ -224,7 +224,6 @@ class Watch:
     def __init__(self, client: Client, response: urllib3.BaseHTTPResponse) -> None:
         self._client = client
         self._response = response
-        self._stopped = False
 
     def __enter__(self) -> Self:
         return self
@@ -234,21 +233,11 @@ class Watch:
         self._response.release_conn()
 
     def __iter__(self) -> Iterator[Object]:
-        try:
-            for line in self._lines():
-                event = self._client._decoded(line)
-                if event.get("type") == "ERROR":
-                    raise _failure(event.get("object") or {})
-                yield event
-        except ApiUnreachableError:
-            if not self._stopped:
-                raise
-
-    def stop(self) -> None:
-        """Ends the iteration, from any thread."""
-        self._stopped = True
-        with suppress(OSError, ValueError, RuntimeError):  # It has ended already.
-            self._response.shutdown()
+        for line in self._lines():
+            event = self._client._decoded(line)
+            if event.get("type") == "ERROR":
+                raise _failure(event.get("object") or {})
+            yield event
 
     def _lines(self) -> Iterator[bytes]:
         partial = b""
@@ -280,6 +269,8 @@ def _cause(error: BaseException) -> str:
         if isinstance(error, ProtocolError) and isinstance(inner, IncompleteRead | ValueError):
             return "the connection was cut during its answer"
         error = inner
+    if isinstance(error, SSLError) and isinstance(error.args[0], OSError):  # From a proxy.
+        error = error.args[0]
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted ({error.verify_message.rstrip('.')})"
     if isinstance(error, TimeoutError):

@@ -3,6 +3,8 @@
 import logging
 import math
 import os
+import re
+import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -10,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from kubernetes.client import Configuration
+from kubernetes.client import ApiException, Configuration
 from kubernetes.config import kube_config
 from kubernetes.config.config_exception import ConfigException
 from kubernetes.config.incluster_config import load_incluster_config
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 from urllib3.exceptions import HTTPError
 
 from gitops.cluster.client import Client
@@ -26,6 +29,15 @@ from gitops.model.secrets import scrubbed
 IN_CLUSTER = "in-cluster"
 # The library has no annotations here.
 _library: Any = kube_config
+_LOGIN_ERRORS = (
+    ConfigException,
+    ApiException,
+    _library.oauthlib.oauth2.OAuth2Error,
+    HTTPError,
+    OSError,
+)
+# The library goes on to quote the whole entry, with its keys and tokens.
+_MISSING_FIELD = re.compile(r"Invalid kube-config file\. Expected key (\S+) in .*", re.DOTALL)
 
 
 def connect(kubeconfig: Path | None = None, context: str | None = None) -> Client:
@@ -86,7 +98,10 @@ def _from_kubeconfig(files: Mapping[Path, dict[str, Any]], context: str | None) 
 def _as_user(kubeconfig: object, name: str, place: Place) -> ApiCredentials:
     loader = _library.KubeConfigLoader(kubeconfig, name, config_base_path=None)
     cluster, user = loader._cluster.value, loader._user.value if loader._user else {}
-    if not cluster.get("server"):
+    _drop_unset(cluster)
+    _drop_unset(user)
+    _complete_oidc(user.get("auth-provider", {}))
+    if "server" not in cluster:
         raise InputError(f"the cluster of context {name} has no server. Add it.", place)
     headers = _impersonation(user, place)
     with _logging_in(name):
@@ -99,6 +114,23 @@ def _as_user(kubeconfig: object, name: str, place: Place) -> ApiCredentials:
         if "exec" in user:
             expiry = loader.expiry.timestamp() if hasattr(loader, "expiry") else math.inf
         return _credentials(configuration, headers, cluster.get("proxy-url"), expiry)
+
+
+def _drop_unset(fields: dict[str, Any]) -> None:
+    """For kubectl a field that is null or empty is unset; for the library, an error."""
+    for name, value in list(fields.items()):
+        if isinstance(value, dict):
+            _drop_unset(value)
+        elif value in (None, ""):
+            del fields[name]
+
+
+def _complete_oidc(provider: Mapping[str, Any]) -> None:
+    """With no authority named, kubectl trusts the system's, and the library verifies nothing."""
+    if provider.get("name") == "oidc" and (settings := provider.get("config")):
+        system = ssl.get_default_verify_paths().cafile or DEFAULT_CA_BUNDLE_PATH
+        settings.setdefault("idp-certificate-authority", system)
+        settings.setdefault("client-secret", "")
 
 
 def _as_service_account() -> ApiCredentials:
@@ -163,12 +195,13 @@ def _logging_in(name: str) -> Iterator[None]:
     logging.root.addFilter(collect)
     try:
         yield
-    except (ConfigException, HTTPError, OSError) as error:
+    except _LOGIN_ERRORS as error:
         failures.append(str(error))
     finally:
         logging.root.removeFilter(collect)
     if failures:
+        cause = _MISSING_FIELD.sub(r"the kubeconfig has no \1", failures[0])
         raise ForbiddenError(
-            f"the credentials of {name} cannot be had: {scrubbed(failures[0]).rstrip('.')}. "
+            f"the credentials of {name} cannot be had: {scrubbed(cause).rstrip('. ')}. "
             "Check that kubectl works with them."
         )

@@ -1,7 +1,6 @@
 import json
 import socket
 import sys
-import threading
 
 import pytest
 
@@ -63,14 +62,12 @@ def test_refusals_have_their_own_classes(client, maps, as_user, control_plane):
         as_user({"token": control_plane.token, "as": "viewer"}).get(maps)
 
 
-def test_a_watch_yields_each_event_at_once_and_stops_from_another_thread(client, maps):
+def test_a_watch_yields_each_event_at_once(client, maps):
     version = client.get(maps)["metadata"]["resourceVersion"]
     with client.watch(maps, version) as watch:
         client.request("POST", maps, named("a"))
         events = (event for event in watch if event["type"] != "BOOKMARK")
         assert next(events)["object"]["metadata"]["name"] == "a"
-        threading.Timer(0.1, watch.stop).start()
-        assert list(events) == []
 
 
 def test_a_watch_from_too_long_ago_is_gone(client, control_plane):

@@ -15,7 +15,16 @@ from gitops.cluster.connect import connect
 from gitops.cluster.errors import ApiUnreachableError, ForbiddenError
 from gitops.model.errors import InputError
 from tests.support.control_plane import LOOPBACK, reserve_port
-from tests.support.front import INNER_NAME, Certificate, Front, Plugin, front_of, kubectl, proxy
+from tests.support.front import (
+    INNER_NAME,
+    Certificate,
+    Front,
+    Plugin,
+    front_of,
+    identity_provider,
+    kubectl,
+    proxy,
+)
 
 DEFAULT = "/api/v1/namespaces/default"
 MAPS = resource_path("v1", "configmaps", "default")
@@ -130,13 +139,22 @@ def test_a_certificate_file_that_is_none_is_named(front, tmp_path):
         connect(front.kubeconfig({"client-certificate": "server.pem", "client-key": "root.key"}))
 
 
-@pytest.mark.parametrize("scheme", ["socks5", "http"])
-def test_a_proxy_gets_the_login_and_the_name_of_the_server(front, scheme, monkeypatch):
+@pytest.mark.parametrize("scheme", ["socks5", "http", "https"])
+def test_a_proxy_gets_the_login_and_the_name_of_the_server(front, scheme, tmp_path, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "*")
-    with proxy() as (address, asked):
+    with proxy(tmp_path / "server.pem" if scheme == "https" else None) as (address, asked):
         url = f"{scheme}://me:p%40ss@{address}"
         both_connect(front.kubeconfig(host=INNER_NAME, **{"proxy-url": url}))
     assert set(asked) == {("me:p@ss", INNER_NAME)}
+
+
+def test_an_https_proxy_needs_a_certificate_from_the_authority_of_the_cluster(front, tmp_path):
+    own = Certificate(tmp_path / "proxy", Certificate(tmp_path / "stranger"), hosts=[LOOPBACK])
+    with proxy(own.path) as (address, asked):
+        config = front.kubeconfig(**{"proxy-url": f"https://{address}"})
+        with pytest.raises(ApiUnreachableError, match=r"through the proxy .* is not trusted"):
+            reads(connect(config))
+        assert ("x509" in kubectl(config).stderr, asked) == (True, [])
 
 
 def test_the_proxy_of_the_environment_is_not_for_loopback(front, monkeypatch):
@@ -279,6 +297,45 @@ def test_a_client_certificate_is_replaced_from_its_files_or_a_plugin(front, tmp_
         reads(client := connect(config))
         issue("new")
         reads(client)
+
+
+def test_a_field_that_is_null_or_empty_is_unset(front):
+    user = {"token": "first", "exec": None, "auth-provider": None, "client-certificate": ""}
+    both_connect(front.kubeconfig(user, **{"certificate-authority-data": ""}))
+
+
+@pytest.fixture
+def oidc(tmp_path):
+    own = Certificate(tmp_path / "provider", Certificate(tmp_path / "public"), hosts=[LOOPBACK])
+    with identity_provider(own.path) as provider:
+        yield provider
+
+
+def test_an_identity_provider_is_verified_with_no_ca_named(front, oidc, tmp_path, monkeypatch):
+    user, asked = oidc
+    config = front.kubeconfig(user())
+    with pytest.raises(ForbiddenError, match="certificate verify failed"):
+        connect(config)
+    assert ("x509" in kubectl(config).stderr, asked) == (True, [])
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "public.pem"))
+    reads(connect(config))
+    assert kubectl(config).returncode == 0
+
+
+def test_a_login_at_an_identity_provider_fails_in_words_and_shows_no_secret(front, oidc, tmp_path):
+    def config(settings):
+        trust = {"idp-certificate-authority": str(tmp_path / "public.pem")}
+        return front.kubeconfig(oidc[0](**trust, **settings))
+
+    reads(connect(config({"client-secret": None})))
+    for settings, said in (
+        ({"refresh-token": "revoked"}, "invalid_grant"),
+        ({"client-id": None}, "the kubeconfig has no client-id"),
+    ):
+        with pytest.raises(ForbiddenError, match=said) as raised:
+            connect(config({"client-secret": "hunter2", **settings}))
+        assert "hunter2" not in str(raised.value)
 
 
 def test_a_pod_follows_the_token_of_its_service_account(front, tmp_path, monkeypatch):

@@ -182,13 +182,17 @@ class Front:
 
 
 @contextmanager
-def proxy():
-    """Speaks SOCKS5 and CONNECT, and leads only to loopback.
+def proxy(certificate=None):
+    """Speaks SOCKS5 and CONNECT, with a certificate over TLS, and leads only to loopback.
 
     Yields its address, and a list that gets the login and the host of each connection.
     """
     with ThreadingTCPServer((LOOPBACK, 0), _Tunnel) as server:
         server.daemon_threads, server.asked = True, []
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"{LOOPBACK}:{server.server_address[1]}", server.asked
@@ -235,3 +239,31 @@ def front_of(plane, folder):
     hosts = (LOOPBACK, INNER_NAME)
     own = Certificate(folder / "server", authority, hosts=hosts, key_identifiers=False)
     return Front(plane, own, authority)
+
+
+@contextmanager
+def identity_provider(certificate):
+    """Gives the token "first" for the refresh token "good", and for any other an OAuth error.
+
+    Yields a function that makes a user with an expired token, and a list that gets each path.
+    """
+    asked = []
+
+    class Handler(QuietHandler):
+        def serve(self):
+            asked.append(self.path)
+            status, answer = 200, {"token_endpoint": f"{url}/token"}
+            if b"refresh_token=good" in self.body():
+                answer = {"id_token": "first", "access_token": "unused", "refresh_token": "good"}
+            elif self.path == "/token":
+                status, answer = 400, {"error": "invalid_grant"}
+            self.answer(status, json.dumps(answer).encode(), {"Content-Type": "application/json"})
+
+    def user(**settings):
+        claims = base64.urlsafe_b64encode(b'{"exp": 100}').decode()
+        config = {"idp-issuer-url": url, "client-id": "own", "client-secret": "own"}
+        config |= {"id-token": f"e30.{claims}.e30", "refresh-token": "good", **settings}
+        return {"auth-provider": {"name": "oidc", "config": config}}
+
+    with serving(Handler, certificate) as url:
+        yield user, asked
