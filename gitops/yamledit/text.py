@@ -137,7 +137,9 @@ def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
 
 def line_map(text: str, other: str) -> Callable[[int], int]:
     """Leads a line of a text to the nearest in another version of it. Both count from one."""
-    blocks = SequenceMatcher(None, text.split("\n"), other.split("\n"), False).get_opcodes()
+    lines, others = text.split("\n"), other.split("\n")
+    # To weigh the lines that repeat takes quadratic time, and a bundle of CRDs has thousands.
+    blocks = SequenceMatcher(None, lines, others, autojunk=len(others) > 2000).get_opcodes()
 
     def nearest(line: int) -> int:
         _, first, _, start, end = next((one for one in blocks if line <= one[2]), blocks[-1])

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.support.builders import daemonset, db_pool, exists, pool, template
+from tests.support.deployers import checkout, config_map, flux_kustomization
 
 ENTRY = exists("dedicated", "NoSchedule")
 TIMED = exists("dedicated", "NoExecute", 60)
@@ -60,3 +61,22 @@ def test_a_term_joins_the_affinity_that_the_pod_has(fleet, kind):
     assert found.message.endswith("add this to the affinity that it has, under nodeAffinity:")
     joined = present.get("nodeAffinity", {}) | yaml.safe_load(found.snippet)
     assert not fleet.manifests(agent(affinity=present | {"nodeAffinity": joined})).findings()
+
+
+@pytest.mark.parametrize("lines", [0, 3000])
+def test_no_path_has_its_line_from_before_the_edits_above_it(fleet, lines):
+    frozen = daemonset("frozen", tolerations=[exists("mine")])
+    frozen["metadata"]["annotations"] = {"kustomize.toolkit.fluxcd.io/ssa": "Ignore"}
+    filler = config_map("filler") | {"lines": ["same"] * lines}
+    checkout(fleet).pools(db_pool()).manifests(flux_kustomization("apps", "./apps"))
+
+    plan = fleet.write("apps/all.yaml", daemonset(), filler, frozen).plan()
+
+    now, later = (
+        next(one.place.line for one in found if one.code == "no-path")
+        for found in (plan.findings, plan.remaining)
+    )
+    (edit,) = plan.edits
+    assert b"tolerations:" in edit.before.splitlines()[now - 1]
+    assert later > now
+    assert b"tolerations:" in edit.after.splitlines()[later - 1]
