@@ -108,12 +108,19 @@ def test_sync_halts_after_rollouts_that_time_out(fleet, stage, nodes):
     assert "Still rolling out: system/a and system/b. Halted before 1 DaemonSet." in result.said
 
 
-def test_the_command_for_drift_removes_only_what_was_judged(fleet, stage, nodes, tmp_path):
+@pytest.fixture
+def run(stage, tmp_path):
+    """Runs a printed command, and gives its exit code."""
+
     def run(command):
         command = command.replace("kubectl", f"kubectl --cache-dir={tmp_path}")
         env = os.environ | {"KUBECONFIG": str(stage.plane.kubeconfig)}
         return subprocess.run(["sh", "-c", command], env=env, capture_output=True).returncode
 
+    return run
+
+
+def test_the_command_for_drift_removes_only_what_was_judged(fleet, stage, nodes, run):
     ours = equal("team", "ours")
     teams = (
         pool(name, taints=[f"team={name}:NoSchedule"], dedicated=True) for name in ("ours", "x")
@@ -133,6 +140,33 @@ def test_the_command_for_drift_removes_only_what_was_judged(fleet, stage, nodes,
     assert stage.tolerations() == [entries[1], entries[3], ours]
     assert fleet.run(*SYNC).code == 0
     assert not {"kubectl-patch", "poolsync"} & stage.managers(), "Helm 4 would meet a conflict"
+
+
+def test_the_command_for_drift_leaves_a_namesake_alone(fleet, stage, run):
+    fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general"]}}])
+    stage.create(daemonset(tolerations=[GPU]))
+    (drift,) = fleet.run("check", "--live", "-o", "json").json["findings"]
+    stage.clear()
+    stage.create(daemonset(tolerations=[GPU]))  # As in the cluster of kubectl's current context.
+    assert (run(drift["snippet"]), stage.tolerations()) == (1, [GPU])
+
+
+def test_the_command_for_drift_keeps_what_git_has_or_accepts(fleet, stage, run):
+    control_plane = exists("node-role.kubernetes.io/control-plane")
+    teams = (pool(name, taints=[f"team={name}:NoSchedule"], dedicated=True) for name in "ab")
+    fleet.pools(pool(), gpu_pool(), *teams).manifests(daemonset(tolerations=[control_plane]))
+    fleet.configure(
+        rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general", "a"]}}],
+        accept=[
+            {"code": "gap", "pools": ["a"], "reason": "it may run there, and need not"},
+            {"code": "drift", "pools": ["b"], "reason": "a policy adds it"},
+        ],
+    )
+    stage.create(daemonset(tolerations=[exists()]))
+    (drift,) = fleet.run("check", "--live", "-o", "json").json["findings"]
+    assert (drift["pools"], run(drift["snippet"])) == (["gpu"], 0)
+    assert stage.tolerations() == [control_plane, equal("team", "a"), equal("team", "b")]
+    assert fleet.run("check", "--live", "--strict").code == 0
 
 
 def test_sync_commits_and_patches(fleet, stage, monkeypatch):

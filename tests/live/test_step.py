@@ -93,6 +93,17 @@ def test_a_pool_gained_by_a_selector_or_a_resource_is_drift_without_a_command(fl
     assert drifted(exporter(tolerations=[GPU]))[1:] == [("it", ("gpu",), None)]
 
 
+def test_no_command_takes_an_accepted_pool_along_with_its_twin(fleet):
+    fleet.pools(pool(), gpu_pool(), gpu_pool("twin")).manifests(daemonset())
+    fleet.configure(
+        rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general"]}}],
+        accept=[{"code": "drift", "pools": ["twin"], "reason": "a policy adds it"}],
+    )
+    (drift,) = against(fleet, daemonset(tolerations=[GPU])).findings
+    assert (drift.pools, drift.snippet) == (("gpu",), None)
+    assert drift.message.endswith("The same taints guard pool twin, so accept all or none.")
+
+
 def test_outside_git_only_a_patch_is_regretted(fleet):
     fleet.configure(rules=[{"match": {"namespace": "team"}, "runOn": {"pools": ["general"]}}])
     own, patched = (daemonset(n, namespace="team", tolerations=[GPU]) for n in ("own", "patched"))

@@ -7,7 +7,7 @@ import json
 import shlex
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gitops.live.rules.pair import LivePair
 from gitops.model.coverage import Coverage
@@ -16,11 +16,20 @@ from gitops.model.live import FIELD_MANAGER
 from gitops.model.owners import OwnerKind
 from gitops.model.placement import PoolNames
 from gitops.model.rules import Scope
-from gitops.model.taints import Taint, Toleration, first_match
+from gitops.model.taints import EXISTS, Taint, Toleration, first_match
 from gitops.model.wording import listed, pools_named
 
 _LIST = "/spec/template/spec/tolerations"
 _FOLD = textwrap.TextWrapper(66, "  ", "   ", break_long_words=False, break_on_hyphens=False)
+
+
+@dataclass(frozen=True, slots=True)
+class _Removal:
+    """The entries to take from a live list, those to put in their place, and the pools it loses."""
+
+    surplus: Sequence[Toleration]
+    added: Sequence[Toleration]
+    closes: PoolNames
 
 
 def unwanted_pools(pair: LivePair, git: Coverage | None) -> PoolNames:
@@ -28,7 +37,7 @@ def unwanted_pools(pair: LivePair, git: Coverage | None) -> PoolNames:
     context, coverage = pair.verdict.context, pair.verdict.coverage
     if coverage.policy.run_on is Scope.IGNORE:
         return frozenset()
-    pools = (coverage.reach.lands & context.index.dedicated) - (coverage.belongs - context.ignored)
+    pools = (coverage.reach.lands & context.index.dedicated) - _allowed(pair)
     if pools and git and pair.git:
         # In the cluster's index, since the nodes may have labels that their pools do not declare.
         pools -= context.index.reach(git.pod).lands | context.index.reach(pair.git.after.pod).lands
@@ -45,12 +54,35 @@ def kept_off(pair: LivePair, pools: PoolNames, advice: str, command: str | None 
 
 
 def surplus_entries(pair: LivePair, git: Coverage | None) -> Iterator[Finding]:
-    if not pair.live.workload.daemon or not (pools := unwanted_pools(pair, git)):
+    """The command for some pools leaves it on the others, whose drift may be accepted."""
+    if not pair.live.workload.daemon or not (unwanted := unwanted_pools(pair, git)):
         return
+    opened = _removal(pair, unwanted).closes
+    for pools in pair.verdict.parts(Code.DRIFT, opened):
+        removal = _removal(pair, pools, sparing=opened - pools)
+        if removal.closes:
+            instead = f", adds {listed(removal.added)}" if removal.added else ""
+            restarts = ", and restarts its pods" if pair.live.rolls else ""
+            advice = f"This removes {listed(removal.surplus)}{instead}{restarts}:"
+            yield kept_off(pair, removal.closes, advice, _command(pair, removal))
+        if shared := pools - removal.closes:
+            advice = f"The same taints guard {pools_named(opened - pools)}, so accept all or none."
+            yield kept_off(pair, shared, advice)
+
+
+def _allowed(pair: LivePair) -> PoolNames:
+    """Where it belongs. To accept a gap is not to forbid the pool."""
+    verdict = pair.verdict
+    accepted = pair.git.after.accepted if pair.git else frozenset()
+    meant = verdict.coverage.belongs | verdict.waived_among(Code.GAP, accepted)
+    return meant - verdict.context.ignored
+
+
+def _removal(pair: LivePair, pools: PoolNames, sparing: PoolNames = frozenset()) -> _Removal:
     context, coverage = pair.verdict.context, pair.verdict.coverage
     present = pair.live.workload.declared
     in_git = pair.git.after.workload.tolerations if pair.git else ()
-    homes = context.index.among((coverage.belongs - context.ignored) & coverage.reach.stays)
+    homes = context.index.among((_allowed(pair) & coverage.reach.stays) | sparing)
     needed = {taint for pool in homes for taint in coverage.taints_met_on(pool)}
     taints = {taint for pool in context.index.among(pools) for taint in pool.hard_taints}
     barring = [taint for taint in taints - needed if not first_match(in_git, taint)]
@@ -58,16 +90,20 @@ def surplus_entries(pair: LivePair, git: Coverage | None) -> Iterator[Finding]:
         e for e in dict.fromkeys(present) if _is_stray(pair, e, filter(e.tolerates, barring))
     ]
 
-    # A wide entry may have stood in for narrower ones.
-    kept, added = [entry for entry in present if entry not in surplus], list[Toleration]()
+    # A wide entry may have stood in for narrower ones, and git's may be for nodes of no pool.
+    kept = [entry for entry in present if entry not in surplus]
+    lacking = (entry for entry in dict.fromkeys(in_git) if entry not in present)
+    added = [entry for entry in lacking if any(_stands_in(wide, entry) for wide in surplus)]
     for taint in sorted(needed):
         if first_match(surplus, taint) and not first_match([*kept, *added], taint):
             added.append(first_match(in_git, taint) or Toleration.equal(taint))
-    if closed := pools - context.index.reach(coverage.pod.declaring([*kept, *added])).lands:
-        instead = f", adds {listed(added)}" if added else ""
-        restarts = ", and restarts its pods" if pair.live.rolls else ""
-        advice = f"This removes {listed(surplus)}{instead}{restarts}:"
-        yield kept_off(pair, closed, advice, _command(pair, surplus, added))
+    lands = context.index.reach(coverage.pod.declaring([*kept, *added])).lands
+    return _Removal(surplus, added, pools - lands)
+
+
+def _stands_in(wide: Toleration, entry: Toleration) -> bool:
+    same_effect = wide.effect == entry.effect or "" in (wide.effect, entry.effect)
+    return wide.operator == EXISTS and wide.key in ("", entry.key) and same_effect
 
 
 def _is_stray(pair: LivePair, entry: Toleration, taints: Iterable[Taint]) -> bool:
@@ -79,22 +115,24 @@ def _is_stray(pair: LivePair, entry: Toleration, taints: Iterable[Taint]) -> boo
         return False
     # Some providers write into the template what admission would give each pod.
     pod = pair.verdict.coverage.pod
-    admitted = pair.verdict.context.pod(replace(pod.workload, daemon=False))
+    admitted = pair.verdict.context.pod(replace(pod.workload, daemon=False, runtime_class=None))
     return all(entry != added.entry for added in (*pod.additions, *admitted.additions))
 
 
-def _command(pair: LivePair, surplus: Sequence[Toleration], added: Sequence[Toleration]) -> str:
-    """Each removal is guarded by a test, so that it fails if the list has changed since."""
+def _command(pair: LivePair, removal: _Removal) -> str:
+    """Its tests make it fail if kubectl points at another cluster, or the list has changed."""
     ref, present = pair.live.ref, pair.live.workload.declared
-    steps = []
+    steps: list[dict[str, object]] = [
+        {"op": "test", "path": "/metadata/uid", "value": pair.live.uid}
+    ]
     for index, entry in reversed(list(enumerate(present))):
-        if entry in surplus:
+        if entry in removal.surplus:
             namesakes = sum(other.key == entry.key for other in present) > 1
             for field in ("key", "value", "effect") if namesakes else ("key",):
                 value = entry.manifest().get(field)
                 steps.append({"op": "test", "path": f"{_LIST}/{index}/{field}", "value": value})
             steps.append({"op": "remove", "path": f"{_LIST}/{index}"})
-    steps += [{"op": "add", "path": f"{_LIST}/-", "value": entry.manifest()} for entry in added]
+    steps += [{"op": "add", "path": f"{_LIST}/-", "value": e.manifest()} for e in removal.added]
     patch = "[\n" + ",\n".join(_FOLD.fill(json.dumps(step)) for step in steps) + "]"
     # Helm 4 cannot change a list that kubectl manages. One that poolsync manages is given up.
     manager = f" \\\n  --field-manager={FIELD_MANAGER}" * (pair.owner.kind is OwnerKind.HELM)
