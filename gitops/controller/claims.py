@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
+from gitops.model.findings import Code
 from gitops.model.plan import Plan
 from gitops.model.rules import Scope
 
 
 class DaemonSetClaims:
-    """The DaemonSets that each PoolSync holds in git or names in a rule, as `namespace/name`."""
+    """The DaemonSets that each PoolSync vouches for or reports drift on, as `namespace/name`."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
@@ -18,10 +19,12 @@ class DaemonSetClaims:
 
     def stake(self, pool_sync: str, plan: Plan | None) -> None:
         """Without a plan, it claims nothing."""
+        drifted = {f.workload for f in (plan.findings if plan else ()) if f.code is Code.DRIFT}
         claimed = frozenset(
             seen.live.key
             for seen in (plan.live.sightings if plan and plan.live else ())
-            if seen.vouched_for and seen.coverage.policy.run_on is not Scope.IGNORE
+            if (seen.vouched_for or seen.coverage.workload.ref in drifted)
+            and seen.coverage.policy.run_on is not Scope.IGNORE
         )
         if claimed != self.of(pool_sync):
             before = self.shared(pool_sync)

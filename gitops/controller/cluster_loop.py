@@ -13,8 +13,8 @@ from gitops.controller.runtime.metrics import Metrics
 from gitops.controller.spec import Spec
 from gitops.live.amend import filled_in
 from gitops.live.observe import load_balancers, owning_resources, whitelists
-from gitops.live.step import Ledger, remembered
-from gitops.model.live import Patch, PatchResult, PatchState
+from gitops.live.step import remembered
+from gitops.model.live import Patch, PatchRecord, PatchResult, PatchState
 from gitops.model.needs.related import Namespace
 from gitops.model.plan import Plan
 from gitops.model.wording import counted, listed, pools_named
@@ -43,7 +43,7 @@ class ClusterLoop:
     client: Client
     informers: Informers
     rollouts: Rollouts
-    ledger: Ledger
+    ledger: dict[str, PatchRecord]
     metrics: Metrics
     events: Events
     permit: Callable[[], None]
@@ -109,14 +109,20 @@ class ClusterLoop:
         return plan
 
     def _inherit(self, spec: Spec, plan: Plan) -> None:
-        """The last leader may have died between a patch and the status that tells of it."""
+        """The last leader may have died between a patch and the status that tells of it.
+
+        A record without a uid is from a version, or a definition, that kept no rollouts at all.
+        """
         if self._inherited or not plan.live:
             return
         self._inherited = True
         for seen in plan.live.sightings:
             if record := seen.live.record:
-                untold = seen.vouched_for and record != remembered(self.ledger, seen.live)
+                known = remembered(self.ledger, seen.live)
+                untold = seen.vouched_for and not (known and known.uid and known == record)
                 self.rollouts.inherit(spec.name if untold else None, seen.live)
+                if untold and known:
+                    self.ledger[seen.live.key] = replace(record, uid=seen.live.uid)
 
     def _in_turn(self, spec: Spec, patches: tuple[Patch, ...], halted: bool) -> Iterator[Patch]:
         """An interrupted patch holds up Helm and restarts nothing, so it waits for no rollout."""

@@ -253,7 +253,9 @@ class Reconciler:
     def _cautions(self, spec: Spec) -> list[StatusCondition]:
         """The conditions that do not depend on how the pass went."""
         rollouts = self._term.rollouts
-        stalled = status.rollout_stalled(spec, rollouts.of(spec.name), rollouts.timeout)
+        stalled = status.rollout_stalled(
+            spec, rollouts.of(spec.name), rollouts.timeout, self._status
+        )
         return [stalled, *status.overlapping(self._term.claims.shared(spec.name))]
 
     @property

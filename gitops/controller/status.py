@@ -8,7 +8,7 @@ from typing import Final
 from gitops.cluster.client import Object
 from gitops.controller.failures import Failure
 from gitops.controller.rollouts import Rollout, halts
-from gitops.controller.runtime.fields import one_line, shortened, timestamp
+from gitops.controller.runtime.fields import MOST_CHARACTERS, one_line, shortened, timestamp
 from gitops.controller.spec import Spec, WriteBack
 from gitops.live.step import Ledger
 from gitops.model.findings import NOT_JUDGED, Finding
@@ -88,11 +88,19 @@ def in_sync(plan: Plan | None) -> StatusCondition:
     return StatusCondition("InSync", True, "NoErrors", said)
 
 
-def rollout_stalled(spec: Spec, rollouts: Sequence[Rollout], timeout: float) -> StatusCondition:
+def rollout_stalled(
+    spec: Spec, rollouts: Sequence[Rollout], timeout: float, reported: Object
+) -> StatusCondition:
     stalled = {one.daemon_set: one.stalled for one in rollouts if one.stalled}
     if not stalled and not timeout:
         why = "With --rollout-timeout=0, no rollout is followed."
         return StatusCondition("RolloutStalled", None, "NotFollowed", why)
+    if not stalled and "rollouts" not in reported:  # A definition that has it gives it a default.
+        why = (
+            "The installed CustomResourceDefinition drops status.rollouts, so a restart may have "
+            "lost some. Apply manifests/controller/crd.yaml."
+        )
+        return StatusCondition("RolloutStalled", None, "OutdatedDefinition", why)
     if not stalled:
         return StatusCondition("RolloutStalled", False, "NoneStalled")
     each = listed([f"{key} ({lacks})" for key, lacks in sorted(stalled.items())])
@@ -164,12 +172,15 @@ def counts_data(plan: Plan | None) -> Object:
 
 
 def finding_data(finding: Finding) -> Object:
+    message = "\n".join(filter(None, [finding.message, finding.snippet])).rstrip()
+    if finding.snippet and len(message) > MOST_CHARACTERS:  # Half a command or a rule is no use.
+        message = f"{finding.message}\n(Too long for a status. poolsync check --live prints it.)"
     fields = {
         "code": finding.code,
         "severity": finding.severity,
         "workload": finding.workload,
         "place": finding.place,
-        "message": "\n".join(filter(None, [finding.message, finding.snippet])).rstrip(),
+        "message": message,
     }
     return {name: shortened(str(value)) for name, value in fields.items() if value}
 
@@ -207,7 +218,7 @@ def rollouts_data(rollouts: Sequence[Rollout]) -> Object:
         | ({"stalled": one.stalled, "inARow": one.in_a_row} if one.stalled else {})
         for one in rollouts
     ]
-    return {"rollouts": rows or None}
+    return {"rollouts": rows}
 
 
 def rollouts_in(reported: Object, pool_sync: str) -> list[Rollout]:

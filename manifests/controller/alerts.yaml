@@ -25,7 +25,8 @@ groups:
           summary: PoolSync {{ $labels.name }} keeps failing to fetch or to write back.
           description: The last good plan is still enforced, but new pools may go unseen.
       - alert: PoolsyncRolloutStalled
-        expr: max by (namespace, name) (poolsync_stalled_rollouts) > 0
+        # Only the leader has the metric, so look back over the time between two leaders.
+        expr: max by (namespace, name) (last_over_time(poolsync_stalled_rollouts[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -126,7 +126,7 @@ spec:
                   default: unowned
                 haltAfter:
                   description: >-
-                    Patch no more once this many rollouts in a row have timed out, until one of them
+                    Patch no more once this many rollouts in a row have timed out, until one
                     finishes. Without it, patching goes on.
                   type: integer
                   minimum: 1
@@ -205,6 +205,8 @@ spec:
                 rollouts:
                   description: The rollouts that its patches began, and that have not finished.
                   type: array
+                  # By this the controller tells that the definition keeps the field.
+                  default: []
                   items:
                     type: object
                     required: [daemonSet, uid, generation, unavailable, began]

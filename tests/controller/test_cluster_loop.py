@@ -20,7 +20,7 @@ from tests.support.builders import (
 from tests.support.control_plane import ApiError
 from tests.support.controller import NAMESPACE, daemonset_path, until
 from tests.support.needs import WHITELIST, namespace, within
-from tests.support.pushed import DB, GPU, agent
+from tests.support.pushed import DB, GPU, Pushed, agent
 
 pytestmark = pytest.mark.xdist_group("controller")
 
@@ -270,7 +270,7 @@ def test_stalled_rollouts_are_told_and_halt_the_patches_whoever_leads(cluster, g
     cluster.plane.request("DELETE", daemonset_path("e"))
     for name in "bcd":
         finish(name)
-    sync.reaches("NoneStalled", "RolloutStalled", rollouts=None)
+    sync.reaches("NoneStalled", "RolloutStalled", rollouts=[])
     assert replica.metric("poolsync_stalled_rollouts") == 0
 
 
@@ -319,6 +319,30 @@ def test_a_daemonset_is_made_again_claimed_twice_and_regretted(cluster, git, tmp
     cluster.run("sh", "-c", command.replace("kubectl", f"kubectl --cache-dir={tmp_path}"))
     until(lambda: "drift" not in sync.codes)
     assert cluster.tolerated("agent") == ["own"]
+
+
+def test_a_poolsync_that_regrets_anothers_patch_claims_it_until_it_is_ignored(
+    cluster, git, tmp_path
+):
+    def follows(run_on):
+        theirs.configure(rules=[{"match": {"name": "agent"}, "runOn": run_on}]).push()
+
+    cluster.start(tmp_path / "pod")
+    git.with_agents().push()
+    theirs = Pushed(tmp_path / "theirs").with_agents("their-agent")
+    follows({"pools": ["general"]})
+    cluster.plane.create(agent())
+    sync = cluster.pool_sync(git.url, interval="1h", writeBack="none")
+    other = cluster.pool_sync(theirs.url, "other", interval="1h", writeBack="none")
+    said = other.reaches("ClaimedTwice", "Overlapping")
+    assert said.startswith("PoolSync fleet also claims DaemonSet system/agent. ")
+    assert "drift" in other.codes
+    sync.reaches("ClaimedTwice", "Overlapping")
+
+    follows("ignore")
+    other.fetch()
+    until(lambda: "Overlapping" not in f"{sync.status} {other.status}")
+    assert "drift" not in other.codes
 
 
 def test_a_refused_patch_stalls_and_does_not_hold_up_the_others(cluster, git, tmp_path):

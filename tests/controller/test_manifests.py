@@ -171,7 +171,7 @@ def test_each_alert_fires_when_it_should_and_not_on_a_healthy_fleet(tmp_path):
         "poolsync_leader": "1+0x500",
         'poolsync_ready{name="fleet"}': "1+0x500",
         'poolsync_git_failures_total{name="fleet"}': "0+0x20 1+0x480",
-        'poolsync_stalled_rollouts{name="fleet"}': "1+0x10 0+0x490",
+        'poolsync_stalled_rollouts{name="fleet"}': "0+0x100 1+0x10 0+0x390",
         'poolsync_findings{name="fleet",code="gap"}': "3+0x30 0+0x470",
         'poolsync_findings{name="fleet",code="leak",severity="warning"}': "1+0x500",
     }
@@ -179,7 +179,10 @@ def test_each_alert_fires_when_it_should_and_not_on_a_healthy_fleet(tmp_path):
         "PoolsyncHasNoLeader": {"poolsync_leader": "0+0x500"},
         "PoolsyncNotReady": {'poolsync_ready{name="fleet"}': "0+0x500"},
         "PoolsyncCannotReachGit": {'poolsync_git_failures_total{name="fleet"}': "0+1x500"},
-        "PoolsyncRolloutStalled": {'poolsync_stalled_rollouts{name="fleet"}': "1+0x500"},
+        "PoolsyncRolloutStalled": {
+            f'poolsync_stalled_rollouts{{name="fleet",pod="{pod}"}}': values
+            for pod, values in {"leader": "1+0x9 stale", "next": "_x12 1+0x9 0+0x400"}.items()
+        },
         "PoolsyncGap": {'poolsync_findings{name="fleet",code="drift"}': "1+0x500"},
         "PoolsyncLeak": {'poolsync_findings{name="fleet",code="leak",severity="error"}': "1+0x500"},
         "PoolsyncUnjudged": {'poolsync_findings{name="fleet",code="unjudged"}': "1+0x500"},

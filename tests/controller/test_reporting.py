@@ -36,6 +36,15 @@ def test_findings_are_bounded_and_those_that_need_a_person_come_first():
     assert "pass@" not in json.dumps(data)
 
 
+def test_a_command_is_given_whole_or_not_at_all():
+    def told(lines):
+        drift = Finding(Code.DRIFT, Severity.ERROR, "Run:", snippet="kubectl\n" * lines)
+        return findings_data([drift])["findings"][0]["message"]
+
+    assert told(100).count("kubectl") == 100
+    assert told(200) == "Run:\n(Too long for a status. poolsync check --live prints it.)"
+
+
 def test_a_stall_outranks_a_retry_and_a_retry_outranks_progress():
     def states(*failures, progress=None):
         return [(c.holds, c.reason) for c in readiness(failures, progress, "")]

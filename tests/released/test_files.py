@@ -126,7 +126,8 @@ def test_a_pool_sync(stage):
     stored = eventually(lambda: stage.create(written))
     spec = Spec.of(stored)
     status = stage.plane.request("PUT", spec.status_path, stored | {"status": written["status"]})
-    assert (stored["spec"], status["status"]) == (written["spec"], written["status"])
+    assert stored["spec"] == written["spec"]
+    assert status["status"] == written["status"] | {"rollouts": []}
 
     origin, forge = spec.origin, spec.forge
     assert (origin.url, origin.branch) == ("https://git.example.com/team/fleet.git", "stable")

@@ -4,7 +4,7 @@ import time
 
 from gitops.model.secrets import scrubbed
 
-_MOST_CHARACTERS = 1000
+MOST_CHARACTERS = 1000
 
 
 def one_line(text: str) -> str:
@@ -15,7 +15,7 @@ def one_line(text: str) -> str:
 def shortened(text: str) -> str:
     """As the server will store it, or every comparison with its copy would call for a write."""
     text = scrubbed(text).encode(errors="replace").decode()
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
+    return text if len(text) <= MOST_CHARACTERS else f"{text[: MOST_CHARACTERS - 3]}..."
 
 
 def timestamp(seconds: float | None = None) -> str:
