@@ -19,6 +19,7 @@ from gitops.repo.checkout import Checkout
 from gitops.repo.commits import commit_files, history
 from gitops.repo.errors import GitError, OutrunError
 from gitops.repo.repository import Repository
+from gitops.repo.submodules import Submodules
 
 if TYPE_CHECKING:
     from gitops.repo.forges.forge import Forge, Request
@@ -43,9 +44,11 @@ class CommitTarget:
     """The folder of `poolsync.yaml`, from the repository's root."""
     planner: Callable[[Tree], Plan]
     """It is called anew for each head that a race brings. The tree's store is a `Revision`."""
+    submodules: Submodules | None = None
+    """For a head that pins a commit which the checkout lacks."""
 
     def draft(self, commit: str) -> "PendingCommit":
-        tree = self.repository.tree(commit, self.prefix)
+        tree = Tree(self.repository.revision(commit, self.submodules), self.prefix)
         plan = self.planner(tree)
         files = {tree.in_repository(edit.file): edit.after for edit in plan.edits}
         return PendingCommit(self.repository, commit, plan, files)

@@ -10,7 +10,10 @@ from gitops.model.plan import Plan
 from gitops.model.secrets import scrubbed
 from gitops.model.wording import listed
 from gitops.planner.compare.base import Base
+from gitops.repo.fetched import Access, fetched_now
+from gitops.repo.git import configured_timeout
 from gitops.repo.repository import Repository
+from gitops.repo.submodules import Submodules
 
 
 def started_in(planning: PlanFlags, tree: Tree) -> str | None:
@@ -40,7 +43,17 @@ def base_of(planning: PlanFlags, tree: Tree, ref: str) -> Base:
     if mirrors and not repository.find(ref):
         return Base(ref, next(iter(mirrors.values())).commit, tree, mirrors)
     commit = repository.merge_base(ref)
-    return Base(ref, commit, repository.tree(commit, tree.prefix), mirrors)
+    before = repository.revision(commit, submodules(planning))
+    return Base(ref, commit, Tree(before, tree.prefix), mirrors)
+
+
+def submodules(planning: PlanFlags) -> Submodules:
+    """For a commit that pins what the checkout lacks, as the base of a shallow one does."""
+    render = planning.render_options()
+    cache, access = render.cache / "git", Access(timeout=min(render.timeout, configured_timeout()))
+    return Submodules(
+        lambda url, commit: fetched_now(url, commit, cache, cache, access).git, render.chart_hosts
+    )
 
 
 def require_read(urls: Collection[str], plan: Plan) -> None:

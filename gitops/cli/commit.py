@@ -9,6 +9,7 @@ from functools import partial
 from gitops.apply import write_back
 from gitops.apply.write_back import CommitTarget, PushResult
 from gitops.cli.arguments import PlanFlags
+from gitops.cli.checkouts import submodules
 from gitops.cli.git_options import CommitFlags
 from gitops.cli.terminal import say
 from gitops.model.plan import Plan
@@ -65,7 +66,8 @@ class CommitOutcome:
 def commit_edits(planning: PlanFlags, options: CommitFlags, prune: bool) -> CommitOutcome:
     tree = planning.tree()
     repository = Repository.containing(tree.folder)
-    target = CommitTarget(repository, tree.prefix, partial(planning.plan, prune=prune))
+    planner = partial(planning.plan, prune=prune)
+    target = CommitTarget(repository, tree.prefix, planner, submodules(planning))
     head, current = repository.resolve("HEAD"), repository.branch()
     if options.branch is not None:
         repository.branch_ref(options.branch)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gitops.cli.arguments import FleetFlags, PlanFlags, spread
-from gitops.cli.checkouts import require_read, started_in, under_review
+from gitops.cli.checkouts import require_read, started_in, submodules, under_review
 from gitops.cli.exits import OK, exit_code
 from gitops.cli.terminal import page_on
 from gitops.files.root import has_fleet
@@ -77,7 +77,7 @@ def _given_by_git() -> list[str]:
 
 
 def _check(planning: PlanFlags, repository: Repository, push: pre_push.Push, prefix: str) -> int:
-    head = repository.revision(push.commit)
+    head = repository.revision(push.commit, submodules(planning))
     tree = Tree(head, prefix)
     if pools_are_piped(tree):
         raise InputError(_PIPED)

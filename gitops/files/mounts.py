@@ -33,6 +33,9 @@ class Mounted(FileStore):
     def is_ignored(self, path: str) -> bool:
         return self._ask(path, lambda store, _: store is not self._store or store.is_ignored(path))
 
+    def in_submodule(self, path: str) -> bool:
+        return self._ask(path, lambda store, inner: store.in_submodule(inner))
+
     def _ask(self, path: str, question: Callable[[FileStore, str], T]) -> T:
         for top, store in self._others:
             if f"{path}/".startswith(f"{top}/"):

@@ -71,6 +71,10 @@ class FileStore(ABC):
         """Whether a commit takes this file from the work tree, because git ignores it."""
         return False
 
+    def in_submodule(self, path: str) -> bool:
+        """Whether this file is in a submodule, so that no commit of this repository holds it."""
+        return False
+
 
 class Disk(FileStore):
     """A work tree. It joins strings, because pathlib takes longer than the system calls do."""
@@ -206,6 +210,14 @@ class Tree:
         for name, kind in entries.items():
             self._kinds.setdefault(join(path, name), kind)
         return sorted(name for name in entries if name != ".git")
+
+    def lacks(self, folder: str) -> bool:
+        """Whether a folder is an absent submodule. The plan then reports that by itself."""
+        try:
+            self.children(folder)
+        except InputError as error:
+            return error.place in self.absent
+        return False
 
     def walk(self, folder: str, skip: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
         """The files below a folder, by the names under which they appear there."""

@@ -26,11 +26,16 @@ def identity(url: str) -> str:
 
 
 def require_host(
-    url: str, allowed: Sequence[str], opening: str | None = None, name: str | None = None
+    url: str,
+    allowed: Sequence[str],
+    opening: str | None = None,
+    name: str | None = None,
+    mirrors: bool = True,
 ) -> None:
     """Refuses a URL whose host matches no glob of --chart-host. With no globs, any host will do.
 
     `opening` is what the refusal says before the host's name, and `name` is what the URL is for.
+    `mirrors` is whether a local copy could stand for it.
     """
     found = _URL.fullmatch(url) or _SCP.fullmatch(url)
     if not found:
@@ -41,6 +46,6 @@ def require_host(
     if allowed and not any(fnmatchcase(name, glob.lower()) for name in names for glob in allowed):
         raise InputError(
             f"{opening or f'{scrubbed(url)} is on'} {host}, which --chart-host does not allow. "
-            f"Add --chart-host {host}, or name a local copy under mirrors.",
+            f"Add --chart-host {host}{', or name a local copy under mirrors' * mirrors}.",
             shared=SharedCause(_NOT_ALLOWED, name or scrubbed(url), host),
         )

@@ -178,6 +178,8 @@ def _in_checkout(tree: Tree, changes: Sequence[ListChange]) -> Iterator[str]:
     for change in changes:
         if tree.store.is_ignored(tree.in_repository(file := change.slot.address.file)):
             yield f"git ignores {file}, so no commit can change it"
+        if tree.store.in_submodule(tree.in_repository(file)):
+            yield f"{file} is in a submodule. Change it in that repository, and pin the new commit"
         if (change.removed or change.selector) and tree.absent:
             yield f"{min(map(str, tree.absent))} is not checked out, and may need the entry"
 

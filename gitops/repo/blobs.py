@@ -16,6 +16,8 @@ class Blobs:
     """A repository's file contents by object id, kept once read. Threads may share it."""
 
     def __init__(self, git: Git) -> None:
+        self.missed = False
+        """Whether git lacked any that was asked for."""
         self._git = git
         self._lock = threading.Lock()
         self._contents: dict[str, bytes] = {}
@@ -32,6 +34,7 @@ class Blobs:
         rows = (line.split() for line in listing.text.splitlines())
         sizes = {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
         if wanted not in sizes:
+            self.missed = True
             raise OSError(errno.ENOENT, "git lacks its contents; run `git fsck`")
         if sizes[wanted] > MAX_FILE_BYTES:
             raise OSError(errno.EFBIG, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB")

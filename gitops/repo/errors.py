@@ -45,6 +45,10 @@ class ForeignCommitError(GitError):
     """The branch holds a commit that poolsync did not make, so it is left alone."""
 
 
+class DiskError(RepoError):
+    """This machine's disk is full or cannot be written, so no advice about a remote applies."""
+
+
 class ForgeError(RepoError):
     """A forge's API refused a request, or cannot be asked."""
 

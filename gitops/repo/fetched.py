@@ -14,7 +14,8 @@ from typing import Final
 
 from gitops.model.secrets import login_in
 from gitops.repo.credentials import Credentials
-from gitops.repo.errors import GitError
+from gitops.repo.disk import disk_error
+from gitops.repo.errors import DiskError, GitError
 from gitops.repo.git import Git, GitResult, configured_timeout
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
@@ -66,7 +67,7 @@ def fetched(url: str, ref: str, cache: Path, scratch: Path) -> Revision:
     with contextlib.suppress(OSError, ValueError, GitError):
         age = time.time() - (cache / pointer).stat().st_mtime
         if _PINNED.fullmatch(ref) or age < _BRANCH_LIFETIME_SECONDS:
-            return _revision(cache, (cache / pointer).read_text())
+            return cached(cache, (cache / pointer).read_text())
     return _fetch_anew(url, ref, cache, scratch, Access())
 
 
@@ -74,8 +75,7 @@ def fetched_now(url: str, ref: str, cache: Path, scratch: Path, access: Access) 
     """As `fetched`, but the cache answers only for the commit that the ref is at right now."""
     pointer, commit = _pointer(url, ref), ref if _COMMIT.fullmatch(ref) else None
     if not commit and not is_range(ref.rpartition(":")[2]):
-        # An empty repository, so that no other's config applies.
-        git = Repository.bare(scratch / "empty").git
+        git = Git(Path("/"), bare=True)  # In no repository, so that none's config applies.
         rows = access.call(git, url, "ls-remote", "--", url, ref, f"{ref}^{{}}").text.splitlines()
         tips = {name: tip for tip, _, name in (row.partition("\t") for row in rows)}
         # In the order in which git tries them.
@@ -88,7 +88,7 @@ def fetched_now(url: str, ref: str, cache: Path, scratch: Path, access: Access) 
     with contextlib.suppress(OSError, ValueError, GitError):
         known = commit or (cache / pointer).read_text()
         if commit or known.startswith(ref):
-            return _revision(cache, known)
+            return cached(cache, known)
     return _fetch_anew(url, ref, cache, scratch, access)
 
 
@@ -100,19 +100,23 @@ def _pointer(url: str, ref: str) -> str:
 
 
 def _fetch_anew(url: str, ref: str, cache: Path, scratch: Path, access: Access) -> Revision:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, DiskError):
         return _fetch_into(cache, url, ref, access)
     try:
         return _fetch_into(scratch, url, ref, access)
     except OSError as error:
-        raise GitError(f"{scratch} cannot be written ({error.strerror})") from None
+        other = DiskError(f"{scratch} cannot be written: {error.strerror}.")
+        raise disk_error(scratch, str(error)) or other from None
 
 
 def _fetch_into(cache: Path, url: str, ref: str, access: Access) -> Revision:
     cache.mkdir(parents=True, exist_ok=True, mode=0o700)
     with tempfile.TemporaryDirectory(dir=cache) as name:
         draft = Path(name)
-        commit = _fetch(Repository.bare(draft / "git"), url, ref, access)
+        try:
+            commit = _fetch(Repository.bare(draft / "git"), url, ref, access)
+        except GitError as error:
+            raise disk_error(cache, error.message) or error from None
         (draft / "git" / _SEAL).write_bytes(_checksum(draft / "git"))
         copy = cache / f"{commit}.git"
         # It is there already if another ref, or another run, brought the same commit.
@@ -122,20 +126,21 @@ def _fetch_into(cache: Path, url: str, ref: str, access: Access) -> Revision:
             (draft / "git").rename(copy)
         (draft / "pointer").write_text(commit)
         (draft / "pointer").replace(cache / _pointer(url, ref))
-        revision = _revision(cache, commit)
+        revision = cached(cache, commit)
         for unused in _beyond_the_bound(cache):
             with contextlib.suppress(OSError):
                 unused.rename(draft / unused.name)
     return revision
 
 
-def _revision(cache: Path, commit: str) -> Revision:
+def cached(cache: Path, commit: str) -> Revision:
+    """A commit that was fetched before. No remote is asked."""
     copy = cache / f"{commit}.git"
     if not _COPY.fullmatch(f"{commit}.git") or not _is_whole(copy):
-        raise GitError("its copy in the cache is damaged")
+        raise GitError("the cache has no whole copy of it")
     with contextlib.suppress(OSError):
         os.utime(copy)
-    return Revision(Git(copy), commit)
+    return Revision(Git(copy.absolute(), bare=True), commit)
 
 
 def _is_whole(copy: Path) -> bool:
@@ -183,10 +188,10 @@ def _fetch(repository: Repository, url: str, ref: str, access: Access) -> str:
     fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
     try:
         call(*fetch, "--depth=1", "--", url, f"{ref}:refs/fetched")
-    except GitError:
-        if not _ABBREVIATED.fullmatch(ref):
+    except GitError as error:
+        if not _ABBREVIATED.fullmatch(ref) and "unadvertised object" not in error.cause:
             raise
-        # A server gives a commit only by its full name.
+        # A server gives a commit only by its full name, and an old one only if it is a tip.
         call(*fetch, "--", url, "refs/heads/*:refs/heads/*")
         return repository.resolve(ref)
     return repository.resolve("refs/fetched")

@@ -66,6 +66,8 @@ class Git:
     timeout: float = field(default_factory=configured_timeout)
     objects: Path | None = None
     """Another repository's objects, to read in place of its own."""
+    bare: bool = False
+    """The folder is the repository. If it is damaged, git must not take one above it instead."""
 
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -94,6 +96,8 @@ class Git:
 
         if self.objects:
             env = {"GIT_OBJECT_DIRECTORY": str(self.objects), **(env or {})}
+        if self.bare:
+            env = {"GIT_DIR": str(self.folder), **(env or {})}
         unset = [word for name in _LOCATIONS if name in os.environ for word in ("-u", name)]
         given = [f"{name}={value}" for name, value in (env or {}).items() if name in _LOCATIONS]
         command = [*(["env", *unset, *given] if unset else []), "git", *arguments]

@@ -65,6 +65,9 @@ class WithIgnored(FileStore):
         ignored, holding = self._ignored_in(repository)
         return path in holding or not ignored.isdisjoint(above)
 
+    def in_submodule(self, path: str) -> bool:
+        return self._revision.in_submodule(path)
+
     def _holder(self, path: str) -> FileStore:
         return self._disk if self.is_ignored(path) else self._revision
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from gitops.model.secrets import login_in
 from gitops.repo.credentials import Credentials
+from gitops.repo.disk import disk_error
 from gitops.repo.errors import (
     DeniedError,
     GitError,
@@ -88,6 +89,8 @@ class Remote:
             return self.repository.resolve(tracking)
         if "couldn't find remote ref" in result.said:
             return None
+        if error := disk_error(self.repository.git.folder, result.said):
+            raise error
         if _OUTRUN.search(result.said):
             raise OutrunError(f"another git process is updating {tracking}.", said=result.said)
         raise self._failure(f"fetch {branch} from", result.said)

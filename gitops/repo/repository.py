@@ -1,5 +1,6 @@
 """A git repository, with a work tree or bare, and the questions that change nothing in it."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from gitops.repo.errors import GitError
 from gitops.repo.git import Git
 from gitops.repo.revision import Revision
 from gitops.repo.scrub import scrub
+from gitops.repo.submodules import Submodules
 
 _DEEPEN = (
     "This clone is shallow: deepen it with `git fetch --unshallow`, or check out with "
@@ -38,14 +40,10 @@ class Repository:
 
     @classmethod
     def bare(cls, folder: Path) -> "Repository":
-        """A bare repository that this process alone uses, made if it is not there.
-
-        A lock file in it can only be one that a killed run left, so those are removed.
-        """
+        """A bare repository that this process alone uses, made if it is not there."""
         folder.mkdir(parents=True, exist_ok=True)
-        for lock in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:
-            lock.unlink(missing_ok=True)
-        git = Git(folder.resolve())
+        remove_leftovers(folder)
+        git = Git(folder.resolve(), bare=True)
         git.run("init", "--quiet", "--bare", "--template=")
         # A detached clean-up would outlive the time limit, and be nobody's child to reap.
         git.run("config", "gc.autoDetach", "false")
@@ -115,12 +113,20 @@ class Repository:
         """Whether a remote's branch held the commit when it was last fetched."""
         return not self.git.run("rev-list", "-1", self.resolve(commit), "--not", "--remotes").text
 
-    def revision(self, ref: str) -> Revision:
-        return Revision(self.git, self.resolve(ref), self.work_tree)
+    def revision(self, ref: str, submodules: Submodules | None = None) -> Revision:
+        return Revision(self.git, self.resolve(ref), self.work_tree, submodules=submodules)
 
     def tree(self, ref: str, prefix: str = "") -> Tree:
         """The fleet at a commit. `prefix` is its folder, from the repository's root."""
         return Tree(self.revision(ref), prefix)
+
+
+def remove_leftovers(bare: Path) -> None:
+    """The locks and partial packs that a killed or failed git leaves. None may be running there."""
+    for pattern in ("*.lock", "refs/**/*.lock", "objects/*.lock", "objects/pack/tmp_*"):
+        for file in bare.glob(pattern):
+            with contextlib.suppress(OSError):
+                file.unlink()
 
 
 def remote_urls(root: Path) -> set[str]:

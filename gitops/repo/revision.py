@@ -13,19 +13,17 @@ from typing import Final, NamedTuple
 
 from gitops.files.limits import MAX_FILE_BYTES
 from gitops.files.tree import AbsentError, FileKind, FileStore
+from gitops.model.errors import InputError
 from gitops.repo.blobs import Blobs
 from gitops.repo.git import Git
+from gitops.repo.submodules import UNDECLARED, Submodules
 
 SUBMODULE: Final = "160000"
 _DECLARED = re.compile(r'(?m)^\s*path\s*=\s*"?(.+?)/?"?\s*$')
 _UNINITIALISED = "this submodule is not checked out. Run `git submodule update --init --recursive`."
-_UNDECLARED = (
-    "git has this as a submodule, but .gitmodules does not say where it comes from. Add its path "
-    "and URL there, or commit its files in its place."
-)
 _NOT_FETCHED = (
-    "this is a submodule, and poolsync fetches none. Commit its files in its place, or name its "
-    "own repository where it is used."
+    "this is a submodule, and poolsync fetches none here. Commit its files in its place, or name "
+    "its own repository where it is used."
 )
 _KINDS = {"040000": FileKind.FOLDER, SUBMODULE: FileKind.FOLDER, "120000": FileKind.LINK}
 # A process for each file is slow, so a read also brings the files near it.
@@ -41,7 +39,7 @@ def declared_submodules(work_tree: Path) -> list[str]:
 def uninitialised(mount: str, work_tree: Path, path: str) -> AbsentError:
     """For the submodule at `path` in a work tree, which is at `mount` in the outermost one."""
     declared = path in declared_submodules(work_tree)
-    return AbsentError(mount, _UNINITIALISED if declared else _UNDECLARED)
+    return AbsentError(mount, _UNINITIALISED if declared else UNDECLARED)
 
 
 class TreeEntry(NamedTuple):
@@ -68,9 +66,11 @@ class Revision(FileStore):
         root: Path | None = None,
         blobs: Blobs | None = None,
         mount: str = "",
+        submodules: Submodules | None = None,
     ) -> None:
         """`root` is its work tree. A submodule's `mount` is its path in the outermost one."""
         self._mount = mount
+        self._remote_submodules = submodules
         self.commit = commit
         self.root = root
         self.git = git
@@ -92,7 +92,17 @@ class Revision(FileStore):
 
     def at(self, commit: str) -> "Revision":
         """Another commit of the repository. The files that the two share are read once."""
-        return Revision(self.git, commit, self.root, self._blobs, self._mount)
+        return Revision(
+            self.git, commit, self.root, self._blobs, self._mount, self._remote_submodules
+        )
+
+    def with_submodules(self, submodules: Submodules) -> "Revision":
+        return Revision(self.git, self.commit, self.root, self._blobs, self._mount, submodules)
+
+    @property
+    def damaged(self) -> bool:
+        """Whether git lacked the contents of a file that was read."""
+        return self._blobs.missed
 
     def entry(self, path: str) -> TreeEntry | None:
         """What this commit itself records at a path, so nothing within a submodule."""
@@ -120,6 +130,9 @@ class Revision(FileStore):
             raise FileNotFoundError(errno.ENOENT, "No such file in this commit")
         return self._blobs.read(self._entries[path].id, lambda: self._near(path))[:most]
 
+    def in_submodule(self, path: str) -> bool:
+        return self._submodule_of(path) is not None
+
     def _near(self, path: str) -> set[str]:
         folder = posixpath.dirname(path)
         while folder and self._sizes[posixpath.dirname(folder)] <= _NEARBY_FILES:
@@ -131,11 +144,13 @@ class Revision(FileStore):
         entries = (self._entries[near] for near in paths)
         return {e.id for e in entries if e.kind is not FileKind.FOLDER}
 
+    def _submodule_of(self, path: str) -> str | None:
+        while path not in self._entries:
+            path = posixpath.dirname(path)
+        return path if self._entries[path].mode == SUBMODULE else None
+
     def _within_submodule(self, path: str) -> tuple["Revision", str] | None:
-        top = path
-        while top not in self._entries:
-            top = posixpath.dirname(top)
-        if self._entries[top].mode != SUBMODULE:
+        if (top := self._submodule_of(path)) is None:
             return None
         with self._lock:
             if top not in self._submodules:
@@ -147,22 +162,35 @@ class Revision(FileStore):
     def _open_submodule(self, path: str) -> "Revision | AbsentError":
         commit, mount = self._entries[path].id, posixpath.join(self._mount, path)
         if self.root is None:
-            return AbsentError(mount, _NOT_FETCHED)
+            return self._fetched(path, commit, mount)
         folder = self.root / path
         if folder.resolve() == folder and (folder / ".git").exists():
-            git = Git(folder)
-        elif not folder.is_dir() and (kept := self._kept(path)):
-            git = kept
+            git: Git | None = Git(folder)
+        elif not folder.is_dir():
+            git = self._kept(path)
         else:
             return uninitialised(mount, self.root, path)
-        if git.attempt("cat-file", "-e", commit).ok:
-            return Revision(git, commit, folder, mount=mount)
+        if git and git.attempt("cat-file", "-e", commit).ok:
+            return Revision(git, commit, folder, mount=mount, submodules=self._remote_submodules)
+        if isinstance(fetched := self._fetched(path, commit, mount), Revision):
+            return fetched
+        if not git:
+            return uninitialised(mount, self.root, path)
         fetch = shlex.join(["git", "-C", mount, "fetch", "origin", commit])
         return AbsentError(
             mount,
             f"this submodule lacks commit {commit[:10]}, which {self.commit[:10]} pins. At the "
             f"top of the repository, run `{fetch}`.",
         )
+
+    def _fetched(self, path: str, commit: str, mount: str) -> "Revision | AbsentError":
+        if not self._remote_submodules:
+            return AbsentError(mount, _NOT_FETCHED)
+        try:
+            git, within = self._remote_submodules.open(self.git, self.commit, path, commit)
+        except InputError as error:
+            return AbsentError(mount, error.message)
+        return Revision(git, commit, mount=mount, submodules=within)
 
     def _kept(self, path: str) -> Git | None:
         """The objects of a submodule that has since been moved or removed."""

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from gitops.files.globs import meant, missing
 from gitops.files.tree import FileKind, Tree, join
@@ -19,6 +19,7 @@ from gitops.repo.errors import GitError
 from gitops.repo.fetched import fetched
 from gitops.repo.git import Git
 from gitops.repo.repository import Repository, remote_urls
+from gitops.repo.submodules import Submodules
 from gitops.sources.memo import Once
 from gitops.sources.module_registry import ModuleRegistries
 from gitops.terraform.addresses import ModuleAddress
@@ -60,6 +61,11 @@ class Location:
     def files(self) -> frozenset[str]:
         """Its name, if an edit of the fleet's own repository could change it."""
         return frozenset() if self.label else frozenset([self.path])
+
+    @property
+    def absent(self) -> bool:
+        """Whether it is a submodule of the fleet's own that is missing, and reported as that."""
+        return not (self.label or self.read_only) and self.tree.lacks(self.path)
 
     def below(self, name: str) -> "Location":
         return replace(self, path=self.tree.resolve(join(self.path, name.replace("\\", "/"))))
@@ -189,9 +195,11 @@ class Repositories:
         return set(map(identity, (*self._options.own_urls, *remotes)))
 
     def _fetch(self, url: str, ref: str) -> Tree:
-        require_host(url, self._options.chart_hosts)
+        require_host(url, hosts := self._options.chart_hosts)
+        fetch = partial(fetched, cache=self._options.cache / "git", scratch=self._scratch / "git")
+        submodules = Submodules(lambda url, commit: fetch(url, commit).git, hosts, url)
         try:
-            return Tree(fetched(url, ref, self._options.cache / "git", self._scratch / "git"))
+            return Tree(fetch(url, ref).with_submodules(submodules))
         except GitError as error:
             raise InputError(
                 f"{scrubbed(url)} at {ref} could not be fetched: {error.message.rstrip('.')}. If "

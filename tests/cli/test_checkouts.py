@@ -3,6 +3,7 @@
 import io
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 import yaml
@@ -17,7 +18,7 @@ from tests.support.builders import (
     template,
 )
 from tests.support.fleet import Fleet
-from tests.support.git import Clone
+from tests.support.git import Clone, git_over_http
 
 INIT = "git submodule update --init --recursive"
 CHART = {
@@ -273,6 +274,124 @@ def test_a_pinned_commit_that_git_lacks_is_named(fleet, checkout):
     assert copy.run("check", "--base", base).code == 0
 
 
+def test_the_base_and_the_hook_fetch_a_pinned_commit_that_git_lacks(
+    fleet, checkout, tmp_path, monkeypatch
+):
+    fleet.pools(pool(), db_pool())
+    upstream = add_submodule(checkout, "manifests/part", AGENT)
+    checkout.git("submodule", "set-url", "manifests/part", f"../{upstream.path.name}")
+    base = checkout.commit_all()
+    upstream.commit({"README.md": "-"})
+    checkout.git("submodule", "update", "--remote")
+    head = checkout.commit_all()
+    _, copy = fresh(checkout, "--recurse-submodules", "--shallow-submodules")
+    with git_over_http(upstream.path.parent, "") as site:
+        Clone(copy.root).git("remote", "set-url", "origin", f"{site}/fleet")
+        assert copy.run("check", "--base", base, "--chart-host", "example.com").code == 1
+        assert copy.run("check", "--base", base).code == 0
+        assert push(copy, monkeypatch, head, base).code == 0
+
+
+def test_a_push_fetches_a_commit_that_only_the_remotes_tip_pins(fleet, checkout, tmp_path):
+    upstream = add_submodule(checkout, "pools/part", POOL)
+    origin = checkout.publish(tmp_path / "origin.git")
+    clone, copy = fresh(origin, "--recurse-submodules")
+    upstream.commit({"db.yaml": yaml.dump(db_pool())})
+    checkout.git("submodule", "update", "--remote")
+    with git_over_http(upstream.path.parent, "") as site:
+        checkout.git("submodule", "set-url", "pools/part", f"{site}/{upstream.path.name}")
+        checkout.commit_all()
+        checkout.git("push", "-q")
+        clone.git("config", "fetch.recurseSubmodules", "no")
+        assert copy.run("sync", "--push", "--chart-host", "example.com").code == 2
+        assert copy.run("sync", "--push").code == 0
+    assert origin.changed("main") == ["manifests/system.yaml"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--commit"]])
+def test_nothing_in_a_submodule_is_edited_and_the_rest_is(fleet, checkout, flags):
+    fleet.pools(pool(), db_pool()).release(name="logs", chart="chart")
+    add_submodule(checkout, "chart", CHART)
+    add_submodule(checkout, "manifests/part", AGENT)
+    result = fleet.run("sync", *flags)
+    assert result.code == 1
+    assert "manifests/part/agent.yaml is in a submodule" in result.said
+    assert Clone(checkout.path / "manifests/part").git("status", "--porcelain") == ""
+    assert "dedicated" in fleet.read("values/logs.yaml")
+    assert fleet.tolerations() == {"agent": [exists("dedicated", "NoSchedule")]}
+
+
+def fetched_by_argo(url, branch="main", **source):
+    source = {"repoURL": url, "path": "apps", "targetRevision": branch} | source
+    return [resource("argoproj.io/v1alpha1", "Application", "apps", source=source)]
+
+
+def fetched_by_flux(url, branch="main"):
+    source = {"kind": "GitRepository", "name": "other"}
+    api = "kustomize.toolkit.fluxcd.io/v1"
+    spec = {"url": url, "ref": {"branch": branch}, "recurseSubmodules": True}
+    return [
+        resource("source.toolkit.fluxcd.io/v1", "GitRepository", "other", **spec),
+        resource(api, "Kustomization", "apps", path="./apps", sourceRef=source),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("deployers", "path", "beside", "inside"),
+    [
+        (partial(fetched_by_argo, directory={"recurse": True}), "apps/part", {}, AGENT),
+        (
+            fetched_by_argo,
+            "apps/charts/part",
+            {"Chart.yaml": CHART["Chart.yaml"].replace("logs", "all")},
+            CHART,
+        ),
+        (fetched_by_argo, "apps/in", {"kustomization.yaml": "resources: [in/agent.yaml]"}, AGENT),
+        (fetched_by_flux, "apps/part", {}, AGENT),
+    ],
+)
+def test_one_in_a_fetched_repository_is_fetched_or_unreadable(
+    fleet, checkout, deployers, path, beside, inside
+):
+    files = {f"apps/{name}": text for name, text in beside.items()}
+    other = Clone.new(checkout.path.parent / "other", files | {"README.md": "-"})
+    upstream = add_submodule(other, path, inside)
+    with git_over_http(other.path.parent, "") as site:
+        fleet.pools(pool(), db_pool()).manifests(*deployers(f"{site}/other"))
+        # Its URL is a file:// one, which would read this machine.
+        ((_, message),) = unreadable(fleet)
+        assert f"could not be fetched from {upstream.path.as_uri()}" in message
+        other.git("submodule", "set-url", path, f"../{upstream.path.name}")
+        other.commit_all()
+        other.git("branch", "-m", "next")
+        fleet.manifests(*deployers(f"{site}/other", "next"))
+        gaps = [f.workload.name for f in fleet.plan().findings if f.code == "gap"]
+    assert ("logs" if inside is CHART else "other") in gaps
+
+
+def test_so_is_one_in_the_pools_repository(fleet, checkout):
+    infra = Clone.new(checkout.path.parent / "infra", POOL)
+    upstream = add_submodule(infra, "part", {"db.yaml": yaml.dump(db_pool())})
+    with git_over_http(infra.path.parent, "") as site:
+        infra.git("submodule", "set-url", "part", f"{site}/{upstream.path.name}")
+        infra.commit_all()
+        fleet.configure(pools=[{"git": f"{site}/infra".replace("127.0.0.1", "localhost")}])
+        ((file, message),) = unreadable(fleet, "check", "--chart-host", "localhost")
+        assert (file.endswith("/infra/part"), "Add --chart-host" in message) == (True, True)
+        fleet.sync()
+    assert fleet.tolerations() == {"agent": [exists("dedicated", "NoSchedule")]}
+
+
+@pytest.mark.parametrize("use", ["manifests", "Argo CD", "Flux"])
+def test_the_rest_of_its_folder_is_judged(fleet, checkout, use):
+    path = USES[use][0](fleet, checkout)
+    fleet.pools(pool(), db_pool()).write(path.replace("part", "beside.yaml"), daemonset("beside"))
+    add_submodule(checkout, path, AGENT)
+    found = fresh(checkout)[1].run("check", "-o", "json").json["findings"]
+    assert [f["file"] for f in found if f["code"] == "unreadable"] == [path]
+    assert any(f["code"] == "gap" and "beside" in f["message"] + f["file"] for f in found)
+
+
 @pytest.mark.parametrize("change", [["mv", "pools/part", "pools/moved"], ["rm", "pools/part"]])
 def test_the_base_keeps_a_submodule_that_the_change_moves(fleet, checkout, change):
     fleet.pools(pool(), db_pool())
@@ -281,7 +400,7 @@ def test_the_base_keeps_a_submodule_that_the_change_moves(fleet, checkout, chang
     assert fleet.run("check", "--base", "main").code == 0
 
 
-def test_a_bare_repository_such_as_the_controllers_names_the_submodule(fleet, checkout, tmp_path):
+def test_a_repository_whose_submodules_are_not_fetched_names_them(fleet, checkout, tmp_path):
     add_submodule(checkout, "manifests/part", AGENT)
     bare = checkout.repository.bare(checkout.publish(tmp_path / "origin.git").path)
     plan = make_plan(bare.tree("main"), Options(prune=True))

@@ -25,6 +25,7 @@ from gitops.repo.errors import GitError
 from gitops.repo.fetched import Access, fetched_now
 from gitops.repo.git import Git, configured_timeout
 from gitops.repo.revision import Revision
+from gitops.repo.submodules import Submodules
 
 
 class Mounting:
@@ -128,9 +129,14 @@ class Mounting:
 
     def _fetch(self, url: str, ref: str) -> Revision:
         render = self._options.render
-        try:
+
+        def fetch(url: str, ref: str) -> Revision:
             access = Access(timeout=min(render.timeout, configured_timeout()))
             return fetched_now(url, ref, render.cache / "git", self._scratch / "git", access)
+
+        submodules = Submodules(lambda url, commit: fetch(url, commit).git, render.chart_hosts, url)
+        try:
+            return fetch(url, ref).with_submodules(submodules)
         except GitError as error:
             raise InputError(
                 f"the pools in {scrubbed(url)} at {ref} could not be fetched: "

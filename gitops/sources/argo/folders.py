@@ -75,7 +75,7 @@ class Directory(Build):
         source = ApplicationSource.of(self._context, tree, self._ref.resolve(tree), self._at)
         obj, at, folder = source.obj, (*self._at, "directory"), _folder_of(source)
         include, exclude = obj.text(*at, "include") or "*", obj.text(*at, "exclude")
-        names = list(globs.walk(folder, recurse=obj.get(*at, "recurse") is True))
+        names = list(globs.walk(folder, recurse=obj.get(*at, "recurse") is True, skip_absent=True))
         objects: list[Resource] = []
         for name in names:
             fits = name.endswith(_SUFFIXES) or obj.get(*at, "disableExtensionFilter") is True

@@ -48,13 +48,14 @@ def candidates(top: Location, glob: str) -> Iterator[str]:
         yield name
 
 
-def walk(folder: Location, *, recurse: bool) -> Iterator[str]:
+def walk(folder: Location, *, recurse: bool, skip_absent: bool = False) -> Iterator[str]:
     """All but its folders, hidden names too. No link to a folder is entered."""
     for name in folder.tree.children(folder.path):
         if not is_folder(folder, name):
             yield name
-        elif recurse:
-            yield from (f"{name}/{one}" for one in walk(folder.below(name), recurse=True))
+        elif recurse and not (skip_absent and folder.below(name).absent):
+            below = walk(folder.below(name), recurse=True, skip_absent=skip_absent)
+            yield from (f"{name}/{one}" for one in below)
 
 
 def is_folder(parent: Location, name: str) -> bool:

@@ -24,8 +24,12 @@ def kinds_of(tree: Tree, files: Iterable[str]) -> dict[str, SourceKind]:
 def entry_files(tree: Tree, pattern: str) -> list[str]:
     """The files that a path under `manifests` names. A kustomization stands for its folder."""
     kustomizations: list[str] = []
+    absent: list[str] = []
 
     def prune(folder: str) -> bool:
+        if tree.lacks(folder):
+            absent.append(folder)
+            return True
         files = (join(folder, name) for name in KUSTOMIZATION_FILES)
         found = [f for f in files if tree.kind(f) is FileKind.FILE and _builds(tree, f)]
         kustomizations.extend(map(tree.resolve, found[:1]))
@@ -37,7 +41,7 @@ def entry_files(tree: Tree, pattern: str) -> list[str]:
     try:
         files = find(tree, pattern, _SUFFIXES, prune)
     except InputError as error:
-        if error.place or not kustomizations:
+        if error.place or not (kustomizations or absent):
             raise
         files = []
     files = [file for file in files if file == pattern or not _is_other_template(tree, file)]

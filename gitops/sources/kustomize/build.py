@@ -145,6 +145,8 @@ def _scanned(folder: Location, above: tuple[str, ...]) -> Iterator[str]:
         if child.kind is not FileKind.FOLDER:
             if child.kind and not name.endswith(".json") and _holds_objects(child):
                 yield name
+        elif child.absent:
+            continue
         elif fields.file_in(child):
             yield name
         elif str(child) not in above and not child.below("Chart.yaml").kind:
