@@ -52,6 +52,8 @@ class Failure:
             raise error
         if isinstance(error, StalledError):
             return cls(error.reason, scrub(str(error)))
+        if isinstance(error, repo.DiskError):
+            return cls("DiskUnwritable", str(error))
         if isinstance(error, PoolsyncError):
             wait = error.retry_after if isinstance(error, repo.ForgeBusyError) else None
             return cls(reason, scrub(str(error)), isinstance(error, _TRANSIENT), wait or 0)

@@ -1,18 +1,17 @@
 """One fleet in git: fetches its branch, judges whether a commit may be trusted, and plans it."""
 
-import hashlib
 import re
-import shutil
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from gitops.apply.write_back import CommitTarget
 from gitops.controller.advice import misdirection
+from gitops.controller.clone import clone_in, damage_in, renew
 from gitops.controller.failures import StalledError
-from gitops.controller.pool_source import PoolSource
+from gitops.controller.other_repositories import OtherRepositories, PoolCommits
 from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import FleetLocation
 from gitops.files.tree import Tree
@@ -25,10 +24,11 @@ from gitops.planner import Options, make_plan
 from gitops.repo.branches import RemoteBranch
 from gitops.repo.commits import history, is_ours
 from gitops.repo.credentials import Credentials
+from gitops.repo.errors import GitError
 from gitops.repo.remote import Remote
-from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.signatures import Signers
+from gitops.repo.submodules import Submodules
 from gitops.sources.memo import Memo
 
 _SECURE = ("https", "ssh")
@@ -37,6 +37,12 @@ _INSECURE = ("http", "git", "file")
 _PLAN_SECONDS = 3600
 # A direct push, and a proposal merged by fast-forward on top of it.
 _MOST_OWN_COMMITS = 2
+_NOT_SIGNED = "Push a signed commit on top of it, or list its key in the Secret of spec.git.verify."
+_NOT_MADE_AGAIN = (
+    "It looks like poolsync's own, but poolsync cannot make it again from a signed commit, as when "
+    "the pools or a chart have changed since. Review it, and push a signed commit on top of it. "
+    "To avoid this, use writeBack: branch and sign the merges."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +63,7 @@ class _Fenced(Remote):
 @dataclass(frozen=True, slots=True)
 class _KeptPlan:
     plan: Plan
-    pools: Mapping[tuple[str, str], str]
-    """The commits of the other repositories that it was made from, by URL and ref."""
+    pools: PoolCommits
     made: float = field(default_factory=time.monotonic)
 
 
@@ -85,11 +90,8 @@ class GitSource:
         self._trusted: set[str] = set()
         self._plans: dict[tuple[str, bool], _KeptPlan] = {}
         self._insecure = settings.insecure_git
-        self._pools: PoolSource | None = None
-        own = folder / hashlib.sha256(origin.url.encode()).hexdigest()[:16]
-        for other in set(folder.glob("*")) - {own}:
-            shutil.rmtree(other, ignore_errors=True)
-        self.repository = Repository.bare(own)
+        self._in_this_pass: OtherRepositories | None = None
+        self.repository = clone_in(folder, origin)
 
     def trust_only(self, signers: Signers | None) -> None:
         if signers != self._signers:
@@ -116,11 +118,11 @@ class GitSource:
             return whole
         self.check_trust(commit)
         kept = self._plans.get((commit, only_add))
-        if not kept or any(self._fetch_pools(*at).commit != was for at, was in kept.pools.items()):
+        if not kept or any(self._others.pools(*at).commit != was for at, was in kept.pools.items()):
             kept = self._plans[commit, only_add] = self._planned(commit, only_add)
         plan = kept.plan
         if not plan.clusters:
-            tree = self.repository.tree(commit, self.origin.prefix)
+            tree = Tree(self._files(commit), self.origin.prefix)
             why = misdirection(tree, self.origin) or unreadable_in(plan)
             raise StalledError("InvalidCommit", f"commit {commit[:10]}: {why}")
         if len(plan.clusters) > 1:
@@ -131,20 +133,22 @@ class GitSource:
         return plan
 
     def live_step(self, commit: str) -> LiveStep:
-        plan, tree = self.plan(commit), self.repository.tree(commit, self.origin.prefix)
+        plan, tree = self.plan(commit), Tree(self._files(commit), self.origin.prefix)
         return LiveStep(plan, live_cluster(tree, self.origin.cluster))
 
     def check_trust(self, commit: str) -> None:
         if objection := self._objection(commit, _MOST_OWN_COMMITS):
-            raise StalledError(
-                "UnverifiedCommit",
-                f"commit {commit[:10]} {objection}. Push a signed commit on top of it, or list "
-                "its key in the Secret of spec.git.verify.",
-            )
+            ours = is_ours(self.repository, history(self.repository, "-1", commit)[0])
+            way_out = _NOT_MADE_AGAIN if ours else _NOT_SIGNED
+            raise StalledError("UnverifiedCommit", f"commit {commit[:10]} {objection}. {way_out}")
+
+    def vouch_for(self, commit: str) -> None:
+        """For one just made from a trusted parent. By the next pass, the pools may have moved."""
+        self._trusted.add(commit)
 
     def keep_only(self, commits: Collection[str]) -> None:
         """Forgets other commits, where the pools were, and plans that might now differ."""
-        self._pools = None
+        self._in_this_pass = None
         oldest = time.monotonic() - _PLAN_SECONDS
         self._trusted.intersection_update(commits)
         self._plans = {
@@ -153,17 +157,29 @@ class GitSource:
             if key[0] in commits and kept.plan.complete and kept.made > oldest
         }
 
-    def pin(self, role: str, commit: str) -> None:
-        """Keeps a commit from git's clean-up, even if it is force-pushed away."""
-        self.repository.git.run("update-ref", f"refs/poolsync/{role}", commit)
+    @contextmanager
+    def from_the_cache(self, pools: PoolCommits) -> Iterator[None]:
+        """Plans with the pools at these commits, and fetches neither them nor a submodule."""
+        self._in_this_pass = self._other_repositories(pools)
+        try:
+            yield
+        finally:
+            self._in_this_pass = None
+
+    def mend(self, pins: Mapping[str, str]) -> str | None:
+        """Starts a new clone if this one is damaged, and says how it was."""
+        if damage := damage_in(self.repository):
+            renew(self.repository, pins)
+            self._plans.clear()
+        return damage
 
     def _planned(self, commit: str, only_add: bool) -> _KeptPlan:
         pools = {}
 
         def fetch(url: str, ref: str) -> Revision:
-            revision = self._fetch_pools(url, ref)
+            revision = self._others.pools(url, ref)
             pools[url, ref] = revision.commit
-            return revision
+            return revision.with_submodules(self._submodules(url))
 
         options = Options(
             self.origin.cluster,
@@ -172,20 +188,32 @@ class GitSource:
             memo=self._memo,
             fetch=fetch,
         )
-        return _KeptPlan(
-            make_plan(self.repository.tree(commit, self.origin.prefix), options), pools
-        )
+        files = self._files(commit)
+        plan = make_plan(Tree(files, self.origin.prefix), options)
+        if files.damaged:  # That is no fault of the commit, and must not pass for one.
+            raise GitError(f"{self.repository.git.folder} lacks a file of commit {commit[:10]}.")
+        return _KeptPlan(plan, pools)
 
-    def _fetch_pools(self, url: str, ref: str) -> Revision:
-        self._pools = self._pools or PoolSource(
+    def _files(self, commit: str) -> Revision:
+        return self.repository.revision(commit, self._submodules(self.origin.url))
+
+    def _submodules(self, url: str) -> Submodules:
+        return Submodules(self._others.submodule, self._render.chart_hosts, url)
+
+    @property
+    def _others(self) -> OtherRepositories:
+        self._in_this_pass = self._in_this_pass or self._other_repositories(None)
+        return self._in_this_pass
+
+    def _other_repositories(self, remembered: PoolCommits | None) -> OtherRepositories:
+        return OtherRepositories(
             self.origin.url,
             self.credentials,
             self._signers,
-            partial(_allowed_protocols, insecure=self._insecure, name="the git URL under pools"),
-            cache=self._render.cache / "git",
-            scratch=self.repository.git.folder / "pools",
+            lambda url, name: _allowed_protocols(url, self._insecure, name),
+            self._render.cache / "git",
+            remembered,
         )
-        return self._pools.fetch(url, ref)
 
     def _objection(self, commit: str, depth: int) -> str | None:
         if self._signers is None or commit in self._trusted:

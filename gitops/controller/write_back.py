@@ -53,6 +53,8 @@ def write_back(
     try:
         if direct:
             push = push_directly(source.commit_target(only_add=True), branch)
+            if push.commit:
+                source.vouch_for(push.commit)
         elif FORGE_TOKEN in secret:
             with _forge(spec, secret, insecure) as forge:
                 push = keep_request(source.commit_target(), branch, source.branch(), forge)

@@ -158,6 +158,7 @@ def test_an_unsigned_commit_is_trusted_only_if_it_is_what_we_would_make(git, sou
     edits = {edit.file: edit.after for edit in source.plan(signed).edits}
     more = {"pools/pools.yaml": git.read("pools/pools.yaml").encode() + b"# More.\n"}
 
+    source.keep_only([])
     assert source.plan(ours).edits == ()
     for parent, files in [(signed, edits | more), (signed, more), (ours, more)]:
         sealed = commit_files(source.repository, parent, files, "Tolerate pool gpu")

@@ -1,37 +1,48 @@
-"""Fetches the other repositories that a fleet takes pools from, under the rules of its own."""
+"""Fetches the other repositories that a fleet needs, under the rules of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from gitops.controller.failures import StalledError
+from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
 from gitops.repo.credentials import Credentials
 from gitops.repo.errors import GitError, RemoteUnreachableError
-from gitops.repo.fetched import Access, fetched_now
+from gitops.repo.fetched import Access, cached, fetched_now
+from gitops.repo.git import Git
 from gitops.repo.repository import Repository
 from gitops.repo.revision import Revision
 from gitops.repo.signatures import Signers
 
+PoolCommits = Mapping[tuple[str, str], str]
+"""The commits that pools were read from, by the URL and ref of their repository."""
 
-class PoolSource:
-    """The repositories of pools, as they are during one pass of the git loop."""
+_ACCESS = (
+    "The password of spec.git.secretRef is sent only to the host of spec.git.url, and must be "
+    "able to read both repositories."
+)
+
+
+class OtherRepositories:
+    """The repositories of pools and submodules, as they are during one pass of the git loop."""
 
     def __init__(
         self,
         fleet_url: str,
         credentials: Credentials,
         signers: Signers | None,
-        protocols: Callable[[str], tuple[str, ...]],
+        protocols: Callable[[str, str], tuple[str, ...]],
         cache: Path,
-        scratch: Path,
+        remembered: PoolCommits | None,
     ) -> None:
+        """With `remembered`, only the cache is asked."""
         self._fleet_url, self._credentials, self._signers = fleet_url, credentials, signers
-        self._protocols, self._cache, self._scratch = protocols, cache, scratch
+        self._protocols, self._cache, self._remembered = protocols, cache, remembered
         self._fetched: dict[tuple[str, str], Revision | GitError] = {}
 
-    def fetch(self, url: str, ref: str) -> Revision:
+    def pools(self, url: str, ref: str) -> Revision:
         """Each is asked for once, even if that fails."""
         if (url, ref) not in self._fetched:
             self._fetched[url, ref] = self._ask(url, ref)
@@ -39,16 +50,30 @@ class PoolSource:
             raise found
         return found
 
-    def _ask(self, url: str, ref: str) -> Revision | GitError:
-        access = Access(self._credentials_for(url), self._protocols(url))
+    def submodule(self, url: str, commit: str) -> Git:
+        """The commit that pins it vouches for it."""
         try:
-            revision = fetched_now(url, ref, self._cache, self._scratch, access)
+            return self._fetch(url, commit, "its URL in .gitmodules").git
+        except StalledError as error:
+            raise InputError(error.message) from None
+        except GitError as error:
+            way_out = f"Check that URL, and that the commit is pushed. {_ACCESS}"
+            raise GitError(error.cause, way_out) from None
+
+    def _fetch(self, url: str, ref: str, name: str) -> Revision:
+        access = Access(self._credentials_for(url), self._protocols(url, name))
+        if self._remembered is None:
+            return fetched_now(url, ref, self._cache, self._cache, access)
+        return cached(self._cache, self._remembered.get((scrubbed(url), ref), ref))
+
+    def _ask(self, url: str, ref: str) -> Revision | GitError:
+        try:
+            revision = self._fetch(url, ref, "the git URL under pools")
         except GitError as error:
             return RemoteUnreachableError(
                 f"the pools in {scrubbed(url)} at {ref} could not be fetched: "
                 f"{error.cause.rstrip('.')}.",
-                "Check them in poolsync.yaml. The password of spec.git.secretRef is sent only to "
-                "the host of spec.git.url, and must be able to read both repositories.",
+                f"Check them in poolsync.yaml. {_ACCESS}",
             )
         # The fleet's signed commit vouches for a commit that it names in full.
         if self._signers and ref != revision.commit:
