@@ -24,9 +24,9 @@ from gitops.cluster.credentials import ApiCredentials, Login
 from gitops.cluster.errors import ForbiddenError
 from gitops.cluster.transport import Transport
 from gitops.model.errors import InputError, Place, suggest
+from gitops.model.live import IN_CLUSTER
 from gitops.model.secrets import scrubbed
 
-IN_CLUSTER = "in-cluster"
 # The library has no annotations here.
 _library: Any = kube_config
 _LOGIN_ERRORS = (

@@ -115,6 +115,7 @@ class LiveStep:
             node_count=len(snapshot.nodes),
             sightings=tuple(pair.sighting for pair in pairs),
             patches=tuple(r.decision.patch for r in results if r.decision.patch),
+            mode=mode,
             absent=tuple(
                 ref
                 for ref, row in sorted(self._before.items())

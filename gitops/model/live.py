@@ -10,12 +10,14 @@ from enum import StrEnum
 from typing import Final
 
 from gitops.model.coverage import Coverage
-from gitops.model.owners import Owner
+from gitops.model.owners import Owner, PatchMode
 from gitops.model.taints import Toleration
 from gitops.model.workloads import Ref, Workload
 
 LIVE: Final = "the cluster"
 """The source of a workload that was read from the API server."""
+IN_CLUSTER: Final = "in-cluster"
+"""What stands for the context of a pod that has no kubeconfig."""
 DAEMON_SET: Final = "DaemonSet"
 FIELD_MANAGER: Final = "poolsync"
 
@@ -202,6 +204,8 @@ class Live:
     node_count: int = 0
     sightings: tuple[ObservedWorkload, ...] = ()
     patches: tuple[Patch, ...] = ()
+    mode: PatchMode = PatchMode.UNOWNED
+    """The one under which those were decided."""
     results: tuple[PatchResult, ...] = ()
     """Once the patches were tried, in earnest or as a dry run."""
     absent: tuple[Ref, ...] = ()

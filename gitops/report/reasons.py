@@ -6,7 +6,7 @@ from itertools import starmap
 
 from gitops.model.coverage import Coverage, Exemption
 from gitops.model.pools import Pool
-from gitops.model.rules import NamedPools, Scope
+from gitops.model.rules import Scope
 from gitops.model.selectors import Answer, Requirement
 from gitops.model.taints import Taint, endures, first_match
 from gitops.model.wording import listed
@@ -43,7 +43,7 @@ class Reason:
 def belonging(coverage: Coverage) -> str:
     policy, workload = coverage.policy, coverage.workload
     run_on = policy.run_on
-    where = f"on {run_on}" if isinstance(run_on, NamedPools) else f"{_SCOPES[run_on]} ({run_on})"
+    where = f"{_SCOPES[run_on]} (runOn: {run_on})" if isinstance(run_on, Scope) else f"on {run_on}"
     if run_on is Scope.GENERAL and workload.resources:
         where = where.replace("some pool", f"some pool with {listed(sorted(workload.resources))}")
     if policy.rule and policy.ruled:

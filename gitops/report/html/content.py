@@ -71,6 +71,7 @@ class _Cluster:
         words = {
             "name": cluster.name,
             "tally": tally(self._findings),
+            "partial": bool(self._not_judged),
             "summary": self._summary(),
             "pools": [
                 {"name": pool.name, "facts": ", ".join(pool_facts(pool)), "price": node_price(pool)}
@@ -94,6 +95,8 @@ class _Cluster:
         workloads = counted(len(cluster.coverage), "workload")
         pools = counted(len(cluster.pools), "pool")
         where = f", as they are in {live.context or 'the cluster'}" if live else ""
+        if live and (unread := sum(row.workload.ref not in self._seen for row in cluster.coverage)):
+            where += f", but for {counted(unread, 'workload')} from git"
         absent = f" Not in the cluster: {listed(live.absent)}." if live and live.absent else ""
         account = account_of(len(cluster.coverage), self._accepted, self._not_judged)
         account = f"{account} {self._plan.pools_from()}".strip()

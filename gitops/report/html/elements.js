@@ -40,6 +40,10 @@ function elided(name) {
 /** A finding or an edit that names no pool is about them all. */
 const concerning = (pool) => (item) => item.pools.length === 0 || item.pools.includes(pool.name);
 
+/** "error" or "warning", or undefined if there is no finding. */
+const worstOf = (findings) =>
+  ["error", "warning"].find((worst) => findings.some(({ severity }) => severity === worst));
+
 function findingBlock(finding, { named }) {
   const where = [named && finding.about, finding.place].filter(Boolean).join(", ");
   const [command, outcome] = finding.remedy ?? [];

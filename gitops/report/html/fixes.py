@@ -1,16 +1,20 @@
 """Ties findings to edits: what `sync` does about each finding, and whom each diff is for."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gitops.model.findings import NOT_JUDGED, Code, Finding
 from gitops.model.grouping import grouped
+from gitops.model.live import IN_CLUSTER
+from gitops.model.owners import PatchMode
 from gitops.model.placement import PoolNames
 from gitops.model.plan import Change, Outcome, Plan
 from gitops.model.wording import in_cluster, listed, pools_named
 from gitops.model.workloads import Ref
 from gitops.report.data import Data
 from gitops.report.live import is_patched
+from gitops.report.text import sync_command
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,7 @@ class Fixes:
     """The edits of a plan, as its findings and rows meet them."""
 
     def __init__(self, plan: Plan) -> None:
+        self._options = _live_options(plan)
         self._rows = {(c.name, row.workload.ref): row for c in plan.clusters for row in c.coverage}
         self._labellers = grouped(
             (cluster, ref)
@@ -50,21 +55,25 @@ class Fixes:
         """A command, and what it does about the finding as `ref` has it. Empty if none is due."""
         if finding.acceptance or finding.code in NOT_JUDGED:
             return ()
+        prune = finding.fixable and finding.code is Code.STALE
+        return sync_command(self._options, prune), self._outcome(finding, ref)
+
+    def _outcome(self, finding: Finding, ref: Ref | None) -> str:
         if not finding.fixable:
             left = {pool for one in self._left.get(finding.identity, ()) for pool in one.pools}
             if left and (mended := set(finding.pools) - left):
-                return "poolsync sync", f"fixes this only on {pools_named(mended)}."
-            return "poolsync sync", "does not fix this."
+                return f"fixes this only on {pools_named(mended)}."
+            return "does not fix this."
         if finding.code is Code.STALE:
-            return "poolsync sync --prune", "fixes this."
+            return "fixes this."
         if is_patched(finding):
-            return "poolsync sync --live", "fixes this with a patch."
+            return "fixes this with a patch."
         if others := dict.fromkeys(effect.workload for effect in self._by_others(finding, ref)):
-            return "poolsync sync", f"fixes this with the edit for {listed(others)}."
+            return f"fixes this with the edit for {listed(others)}."
         own = self._of(finding.cluster, ref)
         if ref and all(effect.purpose and not effect.meant for effect in own):
-            return "poolsync sync", "fixes this with an edit for another workload."
-        return "poolsync sync", "fixes this."
+            return "fixes this with an edit for another workload."
+        return "fixes this in git." if self._options else "fixes this."
 
     def diffs(
         self, cluster: str | None, ref: Ref | None, findings: Sequence[Finding]
@@ -111,6 +120,18 @@ class Fixes:
             return frozenset()
         wanted, unwanted = row.gaps | row.uncovered, row.leaks | row.misplaced
         return wanted.intersection(outcome.gains) | unwanted.intersection(outcome.loses)
+
+
+def _live_options(plan: Plan) -> str:
+    """Without them, `sync` would make another plan, or patch another cluster."""
+    if not (live := plan.live):
+        return ""
+    given = {
+        "--cluster": plan.clusters[0].name,
+        "--context": live.context != IN_CLUSTER and live.context,
+        "--patch": live.mode is not PatchMode.UNOWNED and live.mode,
+    }
+    return " --live" + "".join(f" {flag} {shlex.quote(v)}" for flag, v in given.items() if v)
 
 
 def _diff(effect: _Effect, pools: PoolNames, note: str) -> Data:

@@ -9,6 +9,14 @@ const PROBLEMS = ["gap", "leak", "undecided", "blocked", "uncovered", "misplaced
 
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
+// A finding need not change a cell's word, as when only git or only the cluster is at fault.
+// Then the cell has a mark, or the row's name if the finding is about no pool.
+const rowMark = (row) => worstOf(row.findings.filter(({ pools }) => pools.length === 0));
+const cellMark = (row, { pool, index }) =>
+  !PROBLEMS.includes(states[row.cells[index]].name) &&
+  worstOf(row.findings.filter(({ pools }) => pools.includes(pool.name)));
+const marking = (severity) => (severity ? { "data-mark": severity } : {});
+
 class Grid {
   /** `onChoose` is told when the reader selects a cell, and whether that was by a key. */
   constructor(frame, states, onChoose) {
@@ -50,9 +58,15 @@ class Grid {
     for (let distance = 1; distance <= count; distance++) {
       const number = (start + step * distance + count) % count;
       const place = [Math.floor(number / width), number % width];
-      if (PROBLEMS.includes(this.stateAt(...place).name)) return place;
+      if (this.isProblem(...place)) return place;
     }
     return null;
+  }
+
+  isProblem(y, x) {
+    const row = this.rows[y];
+    if (PROBLEMS.includes(this.stateAt(y, x).name)) return true;
+    return row.findings.length > 0 && (cellMark(row, this.columns[x]) || (x === 0 && rowMark(row)));
   }
 
   measure() {
@@ -157,7 +171,7 @@ class Grid {
     const marks = { "data-y": y, class: y === this.y ? "current" : "" };
     const heading = element(
       "div",
-      { role: "rowheader", "aria-colindex": 1, title, ...marks },
+      { role: "rowheader", "aria-colindex": 1, title, ...marks, ...marking(rowMark(this.rows[y])) },
       element("span", {}, elided(name)),
       quiet("span", namespace ? `${kind} in ${namespace}` : kind),
     );
@@ -168,7 +182,9 @@ class Grid {
   }
 
   cell(y, x) {
-    const state = this.stateAt(y, x);
+    const [row, column, state] = [this.rows[y], this.columns[x], this.stateAt(y, x)];
+    const mark = cellMark(row, column);
+    const meaning = mark ? `${state.meaning}, with a finding` : state.meaning;
     const attributes = {
       role: "gridcell",
       id: `cell-${y}-${x}`,
@@ -177,7 +193,8 @@ class Grid {
       "data-x": x,
       "aria-colindex": x + 2,
       "aria-selected": y === this.y && x === this.x,
-      "aria-label": `${this.rows[y].title} on ${this.columns[x].pool.name}: ${state.meaning}`,
+      "aria-label": `${row.title} on ${column.pool.name}: ${meaning}`,
+      ...marking(mark),
     };
     return element("div", attributes, this.inWords ? state.word : state.sign);
   }

@@ -92,7 +92,7 @@ function filter(wanted) {
   if (grid.selection) explain();
   else fill(byId("explanation"), quiet("p", whyEmpty(cluster, matching)));
   const calm = grid.selection ? matching.pool - columns.length : 0;
-  fill(byId("calm"), calm > 0 && ` (${counted(calm, "pool")} hidden for having no problem)`);
+  fill(byId("calm"), calm > 0 && ` ("Only problems" hides ${counted(calm, "pool")})`);
   byId("count").textContent =
     `${rows.length} of ${cluster.rows.length} workloads, ` +
     `${columns.length} of ${cluster.pools.length} pools`;
@@ -101,18 +101,28 @@ function filter(wanted) {
 }
 
 function whyEmpty(cluster, { workload, pool }) {
-  if (cluster.rows.length === 0) return "No workload was found.";
-  if (workload === 0 || pool === 0) return "Nothing matches the filter.";
+  const partial = cluster.partial && " Not everything was judged.";
+  if (cluster.rows.length === 0) return ["No workload was found.", partial];
+  if (workload === 0 || pool === 0) return ["Nothing matches the filter.", partial];
   const matches = `${counted(workload, "workload")} on ${counted(pool, "pool")}`;
-  return `No problem was found in ${matches}. Turn off "Only problems" to see the cells.`;
+  return [
+    `No cell of ${matches} has a problem. Turn off "Only problems" to see them.`,
+    cluster.findings.length > 0 && ' There is more under "Other findings".',
+    partial,
+  ];
 }
 
 function drawLegend() {
-  const { rows } = chosenCluster();
+  const { rows, pools } = chosenCluster();
   const used = content.states.filter(({ sign }) => rows.some((row) => row.cells.includes(sign)));
   const item = (state) =>
     element("li", {}, stateKey(state, grid.inWords ? state.word : state.sign), state.meaning);
-  fill(byId("legend"), used.map(item));
+  const marked = (row) =>
+    row.findings.length > 0 &&
+    (rowMark(row) || pools.some((pool, index) => cellMark(row, { pool, index })));
+  const mark = element("span", { class: "key", ...marking("warning") }, "\u00a0");
+  const markItem = element("li", {}, mark, "has a finding that no word shows");
+  fill(byId("legend"), used.map(item), rows.some(marked) && markItem);
 }
 
 function findingsSection(id, title, findings) {
@@ -164,8 +174,10 @@ setTheme();
 
 findingsSection("unreadable", "Not everything could be judged", content.unreadable);
 if (content.clusters.length > 0) {
-  const option = ({ name, tally }) =>
-    element("option", { label: tally ? `${name} (${tally})` : (name ?? "") }, name);
+  const option = ({ name, tally, partial }) => {
+    const state = [tally, partial && "not all judged"].filter(Boolean).join(", ");
+    return element("option", { label: state ? `${name} (${state})` : (name ?? "") }, name);
+  };
   fill(byId("cluster"), content.clusters.map(option));
   byId("clusters").hidden = !content.clusters[0].name;
   document.querySelector("main").hidden = false;

@@ -8,10 +8,12 @@ from tests.support.builders import (
     db_pool,
     deployment,
     exists,
+    from_value,
     gpu_pool,
     pool,
     resource,
     template,
+    workload,
 )
 from tests.support.snapshots import against, made_from, marked, node
 
@@ -20,8 +22,8 @@ pytestmark = pytest.mark.xdist_group("browser")
 GPU = exists("nvidia.com/gpu", "NoSchedule")
 
 
-def choose(page, workload, pool):
-    (cell,) = page.each(f"[aria-label*='{workload} on {pool}:']", "e.id")
+def choose(page, name, pool):
+    (cell,) = page.each(f"[aria-label*='{name} on {pool}:']", "e.id")
     page.click(f"#{cell}")
     return page
 
@@ -46,7 +48,7 @@ def test_the_sample_says_what_a_leak_costs_and_what_sync_does(sample, show):
     choose(page, "inference", "gpu-a100")
     assert "belongs there" in page.text("#detail")
     belongs = "on some pool with nvidia.com/gpu, and off the dedicated ones that it does not need"
-    assert belongs in page.text("#detail dl")
+    assert f"{belongs} (runOn: general)" in page.text("#detail dl")
 
 
 def test_a_diff_that_is_for_another_workload_or_pool_is_a_side_effect(fleet, show):
@@ -65,6 +67,21 @@ def test_a_diff_that_is_for_another_workload_or_pool_is_a_side_effect(fleet, sho
         ("web", "db"): (1, f"{only} DaemonSet system/agent."),
         ("web", "general"): (0, ""),
     }
+
+
+def test_a_finding_that_sync_ends_in_part_or_in_passing_says_so(fleet, show):
+    here = {"labels": {"zone": "a"}}
+    fleet.pools(pool(**here), gpu_pool(), db_pool(**here))
+    pinned = f"nodeSelector: {{zone: a}}\n{from_value('.Values.tolerations')}"
+    fleet.chart(template("Deployment", "web"), template("Deployment", "pinned", pod=pinned))
+    fleet.release("tolerations: [{operator: Exists}]").manifests(
+        daemonset(nodeSelector={"zone": "a"})
+    )
+    fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["db", "gpu"]}}])
+    page = show(fleet)
+    assert choose(page, "agent", "gpu").text(".remedy").endswith("fixes this only on pool db.")
+    assert choose(page, "pinned", "db").text(".remedy").endswith("an edit for another workload.")
+    assert [(f["code"], f["pools"]) for f in fleet.sync(code=1)["remaining"]] == [("gap", ["gpu"])]
 
 
 def test_a_stale_entry_needs_prune_and_no_price_is_one_sentence(fleet, show):
@@ -106,11 +123,42 @@ def test_live_rows_say_what_a_patch_fixes_and_what_an_edit_does(fleet, show):
     choose(page, "agent", "gpu")
     assert page.text(".remedy") == "poolsync sync --live fixes this with a patch."
     choose(page, "made", "gpu")
-    assert page.each(".remedy")[0] == "poolsync sync fixes this."
+    assert page.each(".remedy")[0] == "poolsync sync --live fixes this in git."
     assert (len(page.each(".diff")), page.each(".purpose")) == (1, [])
     choose(page, "web", "gpu")
-    assert page.text(".remedy") == "poolsync sync does not fix this."
+    assert page.text(".remedy") == "poolsync sync --live does not fix this."
     assert "A node here costs $19,856" in page.text(".cost")
+
+
+def test_a_row_that_was_not_read_from_the_cluster_says_so(fleet, show):
+    fleet.pools(pool()).manifests(daemonset(), workload("Job", "once"))
+    page = show(plan=against(fleet, node("a", "general"), daemonset()))
+    assert page.text("#summary").endswith(
+        "as they are in the cluster, but for 1 workload from git."
+    )
+    assert "this row is from git" in choose(page, "once", "general").text("#detail")
+    assert "this row is from git" not in choose(page, "agent", "general").text("#detail")
+
+
+def test_a_finding_that_changes_no_word_has_a_mark_and_is_a_problem(fleet, show):
+    fleet.pools(pool(), gpu_pool())
+    fleet.manifests(daemonset("fine"), daemonset("far"), deployment(nodeSelector={"no": "pool"}))
+    fleet.configure(rules=[{"match": {"kind": "DaemonSet"}, "runOn": {"pools": ["general"]}}])
+    running = daemonset("fine"), daemonset("far", tolerations=[GPU])
+    nodes = node("a", "general"), node("b", "gpu", GPU_TAINT)
+    page = show(plan=against(fleet, *nodes, *running, deployment(nodeSelector={"no": "pool"})))
+    look = "[e.title || e.textContent, getComputedStyle(e, '::after').backgroundColor]"
+    assert page.each("#grid [data-mark]", look) == [
+        ["yes", "rgb(180, 35, 24)"],
+        ["Deployment system/web", "rgb(122, 77, 0)"],
+    ]
+    assert "has a finding that no word shows" in page.text("#legend")
+
+    stops = []
+    for _ in range(3):
+        stops.append(page.text("#detail .finding > :first-child"))
+        page.press("n")
+    assert stops == ["error drift", "warning no-pool", "error drift"]
 
 
 def test_what_was_not_judged_follows_the_cluster_of_a_link_and_outlasts_filters(fleet, show):
@@ -127,3 +175,19 @@ def test_what_was_not_judged_follows_the_cluster_of_a_link_and_outlasts_filters(
     page.press("d")
     assert not page.in_sight("#unjudged")
     assert page.text("#summary").startswith("In sync")
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [("kind: [\n", 2), (resource("example.com/v1", "Sensors", "edge", tolerations=[exists()]), 0)],
+)
+def test_neither_the_switch_nor_a_filter_passes_over_what_was_not_judged(
+    fleet, show, content, code
+):
+    fleet.pools(gpu_pool()).manifests(daemonset(tolerations=[GPU])).write("edge/all.yaml", content)
+    clusters = [{"name": "dev"}, {"name": "prod", "manifests": ["edge/"]}]
+    fleet.configure(clusters=clusters, severity={"unjudged": "off"})
+    page = show(fleet, code, fragment="#cluster=prod&problems=only")
+    assert page.each("#cluster option", "e.label") == ["dev", "prod (not all judged)"]
+    assert page.text("#detail").endswith("Not everything was judged.")
+    assert "In sync" not in page.text("body")

@@ -93,12 +93,16 @@ def test_names_sort_by_number_look_like_no_links_and_select(fleet, show):
 def test_what_only_problems_hides_is_not_said_to_be_no_match(amiss, show):
     page = show(amiss)
     page.click("#problems")
-    assert "(1 pool hidden for having no problem)" in page.text("[role=status]")
+    assert '("Only problems" hides 1 pool)' in page.text("[role=status]")
     page.click("#pools")
     page.press(*"general")
     assert page.text("#detail") == (
-        'No problem was found in 3 workloads on 1 pool. Turn off "Only problems" to see the cells.'
+        'No cell of 3 workloads on 1 pool has a problem. Turn off "Only problems" to see them.'
     )
+
+    page = show(amiss.pools(gpu_pool(taints=[])).manifests(daemonset()), fragment="#problems=only")
+    assert page.text("#detail").endswith('There is more under "Other findings".')
+    assert "warning untainted" in page.text("#findings")
 
 
 def test_the_url_holds_the_view_and_back_retraces_it(amiss, show):
