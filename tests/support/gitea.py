@@ -42,6 +42,13 @@ TYPE = channel
 ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
 ENABLED = false
+[git.config]
+core.hooksPath = {folder}/hooks
+"""
+# Most of a test's time goes into starting Gitea as a hook, so it is not started where it would
+# do nothing: for its own updates of refs/pull, and as `update`, which only guards those refs.
+_HOOK = """#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] || exec {folder}/gitea hook --config={folder}/app.ini {name}
 """
 
 
@@ -54,7 +61,11 @@ class Gitea:
         port = reserve_port()
         self.site, self._names = f"http://127.0.0.1:{port}", itertools.count(1)
         config = self._folder / "app.ini"
-        config.write_text(_CONFIG.format(user=self._user.pw_name, port=port))
+        config.write_text(_CONFIG.format(user=self._user.pw_name, port=port, folder=self._folder))
+        (hooks := self._folder / "hooks").mkdir()
+        for name in ("pre-receive", "post-receive"):
+            (hooks / name).write_text(_HOOK.format(folder=self._folder, name=name))
+            (hooks / name).chmod(0o755)
         for path in (self._folder, config):
             os.chown(path, self._user.pw_uid, -1)
         self.start()
@@ -132,7 +143,7 @@ class Gitea:
 
     def _run(self, *arguments):
         env = {"PATH": os.environ["PATH"], "HOME": self._folder, "USER": self._user.pw_name}
-        # Each push starts Gitea three times as a hook, and collecting garbage is a third of that.
+        # Collecting garbage is a third of what a hook takes to start.
         env |= {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
         with (self._folder / "output").open("ab") as log:
             return subprocess.Popen(
