@@ -142,6 +142,22 @@ def test_the_command_for_drift_removes_only_what_was_judged(fleet, stage, nodes,
     assert not {"kubectl-patch", "poolsync"} & stage.managers(), "Helm 4 would meet a conflict"
 
 
+def test_a_patch_is_regretted_though_sync_wrote_it_to_git_too(fleet, stage, run):
+    def drift():
+        (finding,) = fleet.run("check", "--live", "-o", "json").json["findings"]
+        assert (finding["code"], finding["pools"]) == ("drift", ["gpu"])
+        return finding
+
+    stage.create(daemonset())
+    assert fleet.run(*SYNC).code == 0
+    fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general"]}}])
+    assert "delete it there first" in drift()["message"]
+    fleet.manifests(daemonset())
+    assert "delete it there first" not in drift()["message"]
+    assert (run(drift()["snippet"]), stage.tolerations()) == (0, [])
+    assert fleet.run("check", "--live", "--strict").code == 0
+
+
 def test_the_command_for_drift_leaves_a_namesake_alone(fleet, stage, run):
     fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general"]}}])
     stage.create(daemonset(tolerations=[GPU]))

@@ -104,6 +104,21 @@ def test_no_command_takes_an_accepted_pool_along_with_its_twin(fleet):
     assert drift.message.endswith("The same taints guard pool twin, so accept all or none.")
 
 
+def test_an_entry_that_git_has_too_is_drift_only_as_a_patch_that_can_go(fleet):
+    def found(entries, patched=(GPU_TAINT,), pools=("general",)):
+        fleet.manifests(daemonset(tolerations=entries))
+        fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": [*pools]}}])
+        record = PatchRecord(frozenset(patched), 1).annotations()
+        plan = against(fleet, marked(daemonset(tolerations=entries), annotations=record))
+        return [finding.pools for finding in plan.findings if finding.code == "drift"]
+
+    fleet.pools(pool(), gpu_pool(), gpu_pool("twin"))
+    assert found([GPU]) == [("gpu", "twin")]
+    assert found([GPU], patched=["other:NoSchedule"]) == []
+    assert found([GPU], pools=["general", "twin"]) == []
+    assert found([GPU, exists()]) == []
+
+
 def test_outside_git_only_a_patch_is_regretted(fleet):
     fleet.configure(rules=[{"match": {"namespace": "team"}, "runOn": {"pools": ["general"]}}])
     own, patched = (daemonset(n, namespace="team", tolerations=[GPU]) for n in ("own", "patched"))

@@ -34,13 +34,10 @@ class _Removal:
 
 def unwanted_pools(pair: LivePair, git: Coverage | None) -> PoolNames:
     """The dedicated pools that it lands on, though git neither puts it there nor means to."""
-    context, coverage = pair.verdict.context, pair.verdict.coverage
-    if coverage.policy.run_on is Scope.IGNORE:
-        return frozenset()
-    pools = (coverage.reach.lands & context.index.dedicated) - _allowed(pair)
+    index, pools = pair.verdict.context.index, _unmeant(pair)
     if pools and git and pair.git:
         # In the cluster's index, since the nodes may have labels that their pools do not declare.
-        pools -= context.index.reach(git.pod).lands | context.index.reach(pair.git.after.pod).lands
+        pools -= index.reach(git.pod).lands | index.reach(pair.git.after.pod).lands
     return pools
 
 
@@ -54,20 +51,46 @@ def kept_off(pair: LivePair, pools: PoolNames, advice: str, command: str | None 
 
 
 def surplus_entries(pair: LivePair, git: Coverage | None) -> Iterator[Finding]:
-    """The command for some pools leaves it on the others, whose drift may be accepted."""
-    if not pair.live.workload.daemon or not (unwanted := unwanted_pools(pair, git)):
+    if not pair.live.workload.daemon or not (unmeant := _unmeant(pair)):
         return
-    opened = _removal(pair, unwanted).closes
+    in_git = pair.git.after.workload.tolerations if pair.git else ()
+    unwanted = unwanted_pools(pair, git)
+    yield from _closing(pair, unwanted, in_git)
+
+    # `sync --live` and the controller write an entry to git as well, and pruning leaves it there.
+    if pair.verdict.coverage.policy.ruled and (record := pair.live.record):
+        pools = list(pair.verdict.context.index.among(unmeant - unwanted))
+        patched = {t for pool in pools for t in pool.hard_taints if str(t) in record.taints}
+        regretted = frozenset(pool.name for pool in pools if patched & {*pool.hard_taints})
+        rest = [e for e in in_git if e.keyless or not any(map(e.tolerates, patched))]
+        first = (
+            "Its rule leaves that out, but git's list has the entry too: delete it there first. "
+        )
+        yield from _closing(pair, regretted, rest, first)
+
+
+def _closing(
+    pair: LivePair, unwanted: PoolNames, in_git: Sequence[Toleration], first: str = ""
+) -> Iterator[Finding]:
+    """The command for some pools leaves it on the others, whose drift may be accepted."""
+    opened = unwanted and _removal(pair, unwanted, in_git).closes
     for pools in pair.verdict.parts(Code.DRIFT, opened):
-        removal = _removal(pair, pools, sparing=opened - pools)
+        removal = _removal(pair, pools, in_git, sparing=opened - pools)
         if removal.closes:
             instead = f", adds {listed(removal.added)}" if removal.added else ""
             restarts = ", and restarts its pods" if pair.live.rolls else ""
-            advice = f"This removes {listed(removal.surplus)}{instead}{restarts}:"
+            advice = f"{first}This removes {listed(removal.surplus)}{instead}{restarts}:"
             yield kept_off(pair, removal.closes, advice, _command(pair, removal))
         if shared := pools - removal.closes:
             advice = f"The same taints guard {pools_named(opened - pools)}, so accept all or none."
             yield kept_off(pair, shared, advice)
+
+
+def _unmeant(pair: LivePair) -> PoolNames:
+    context, coverage = pair.verdict.context, pair.verdict.coverage
+    if coverage.policy.run_on is Scope.IGNORE:
+        return frozenset()
+    return (coverage.reach.lands & context.index.dedicated) - _allowed(pair)
 
 
 def _allowed(pair: LivePair) -> PoolNames:
@@ -78,10 +101,11 @@ def _allowed(pair: LivePair) -> PoolNames:
     return meant - verdict.context.ignored
 
 
-def _removal(pair: LivePair, pools: PoolNames, sparing: PoolNames = frozenset()) -> _Removal:
+def _removal(
+    pair: LivePair, pools: PoolNames, in_git: Sequence[Toleration], sparing: PoolNames = frozenset()
+) -> _Removal:
     context, coverage = pair.verdict.context, pair.verdict.coverage
     present = pair.live.workload.declared
-    in_git = pair.git.after.workload.tolerations if pair.git else ()
     homes = context.index.among((_allowed(pair) & coverage.reach.stays) | sparing)
     needed = {taint for pool in homes for taint in coverage.taints_met_on(pool)}
     taints = {taint for pool in context.index.among(pools) for taint in pool.hard_taints}
