@@ -103,6 +103,9 @@ def _as_user(kubeconfig: object, name: str, place: Place) -> ApiCredentials:
     _complete_oidc(user.get("auth-provider", {}))
     if "server" not in cluster:
         raise InputError(f"the cluster of context {name} has no server. Add it.", place)
+    # The library takes any text for true, "false" too.
+    if not isinstance(cluster.get("insecure-skip-tls-verify", False), bool):
+        raise InputError("insecure-skip-tls-verify must be true or false, without quotes.", place)
     headers = _impersonation(user, place)
     with _logging_in(name):
         configuration: Any = Configuration()
@@ -155,7 +158,9 @@ def _credentials(
 ) -> ApiCredentials:
     # The library's versions file it under different names.
     if authorization := next(iter(configuration.api_key.values()), None):
-        headers = {**headers, "Authorization": authorization.strip()}
+        if not re.fullmatch("[ -~]+", authorization := authorization.strip()):
+            raise OSError("the token holds a line break, or a character that is not ASCII")
+        headers = {**headers, "Authorization": authorization}
     return ApiCredentials(
         configuration.host, Transport.of(configuration, proxy_url), headers, expiry
     )

@@ -129,6 +129,17 @@ def test_only_the_kubeconfig_turns_verification_off(front):
     both_connect(
         front.kubeconfig(**{"certificate-authority": None, "insecure-skip-tls-verify": True})
     )
+    config = front.kubeconfig(**{"insecure-skip-tls-verify": "false"})
+    with pytest.raises(InputError, match="must be true or false"):
+        connect(config)
+    assert "insecure-skip-tls-verify of type bool" in kubectl(config).stderr
+
+
+def test_a_token_that_cannot_be_sent_is_named_and_not_shown(front):
+    config = front.kubeconfig({"token": "hunter2\nhunter3"})
+    with pytest.raises(ForbiddenError, match="the token holds a line break") as raised:
+        connect(config)
+    assert ("hunter" in str(raised.value), kubectl(config).returncode) == (False, 1)
 
 
 def test_a_certificate_file_that_is_none_is_named(front, tmp_path):
