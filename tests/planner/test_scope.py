@@ -1,5 +1,6 @@
 """With `--cluster`, another cluster is built only if it shares a file that is at stake."""
 
+import json
 import re
 
 import pytest
@@ -97,3 +98,19 @@ def test_a_cluster_that_only_its_secret_ties_to_a_file_counts(fleet):
 
     assert plan.edits == ()
     assert "no list" in plan.findings[-1].message
+
+
+def test_a_deployer_beside_definitions_counts_though_it_is_written_as_json(fleet, built):
+    test = [{"op": "test", "path": "/spec/template/spec/tolerations", "value": []}]
+    share(
+        fleet,
+        daemonset(tolerations=[]),
+        patches=[{"patch": yaml.dump(test), "target": {"name": "agent"}}],
+    )
+    inner = json.dumps(fleet.load("clusters/west/shared.yaml"))
+    definition = thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", "things")
+    fleet.write("outer/all.yaml", f"{yaml.dump(definition)}---\n{inner}")
+    fleet.write("clusters/west/shared.yaml", flux_kustomization("outer", "./outer"))
+
+    assert "shared/agent.yaml" not in [edit.file for edit in fleet.plan(cluster="east").edits]
+    assert built() == {"east", "west"}

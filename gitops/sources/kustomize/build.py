@@ -68,7 +68,7 @@ def build(
     objects = _patchable(built, owner, prefix, suffix)
     if overlay and spec.variant:
         objects = [_kept_below(obj, overlay, spec.variant) for obj in objects]
-    if stager.entangled:
+    if stager.stage.entangled:
         objects = [replace(obj, files=frozenset(read)) for obj in objects]
     return Inflated([*map(spec.finish, objects)], spec.namespace, tuple(stager.charts))
 

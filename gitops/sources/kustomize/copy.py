@@ -60,10 +60,6 @@ class Stager:
         self.charts: list[tuple[Place, Installation]] = []
         self._context, self._tree, self._rendered = context, tree, rendered
 
-    @property
-    def entangled(self) -> bool:
-        return self.stage.entangled
-
     def kustomization(
         self, folder: Location, obj: Resource, overlay: Overlay | None, above: tuple[str, ...] = ()
     ) -> str:

@@ -35,6 +35,8 @@ _RENDERED = ReadOnly(
 _TAG, MARK = "poolsync-part-", "x"
 """The start of a tag's key, and its value."""
 _KIND = re.compile(r"^kind: *(\w+)", re.MULTILINE)
+_DOCUMENT_START = re.compile(r"^---", re.MULTILINE)
+_CONTENT = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 _STAGED = re.compile(r"(?:\.\./)?(?:folder-\d+/)?((?:file|folder)-\d+)")
 _CONTEXT = re.compile(
     r"accumulating (resources|components)( from '[^']*')?: "
@@ -132,7 +134,7 @@ class Stage:
         return f"{_TAG}{len(self.contributions) - 1}"
 
     def manifests(self, data: bytes, file: Location) -> StagedFile:
-        if set(_KIND.findall(data.decode(errors="replace"))) == {_DEFINITION}:
+        if _holds_only_definitions(data.decode(errors="replace")):
             return StagedFile(data)
         documents = self.renderer.parse(data, name := str(file))
         read_only = why_read_only(documents, file.read_only)
@@ -241,6 +243,12 @@ class Stage:
         )
         late = (origin for one in made.values() if one.final for origin in one.origins)
         return obj, not any("olerations" in f"{origin.mount}{origin.value}" for origin in late)
+
+
+def _holds_only_definitions(text: str) -> bool:
+    """Without a parse, so a document whose kind is not plain to see may be anything."""
+    documents = filter(_CONTENT.search, _DOCUMENT_START.split(text))
+    return {(*_KIND.findall(document),) for document in documents} == {(_DEFINITION,)}
 
 
 def _tag_holder(body: dict[str, Any]) -> KeyPath:
