@@ -1,6 +1,7 @@
 """Reads a chart from the tree, and builds the dependencies that it lacks into the copy."""
 
 import contextlib
+import json
 import posixpath
 import re
 from collections.abc import Callable
@@ -54,6 +55,7 @@ def _with_dependencies(
     name, files = chart.origin, dict(chart.files)
     present: set[str] = set()
     failures: list[InputError] = []
+    mirrored: dict[str, Chart] = {}
     for dependency in chart.dependencies:
         wanted = str(dependency.get("name"))
         if wanted in present or _vendors(chart, wanted):
@@ -68,13 +70,34 @@ def _with_dependencies(
         except InputError as error:
             failures.append(error.at(Place(join(name, "Chart.yaml"))))
             continue
+        if isinstance(where, ChartRef) and mirrors.chart(tree, where):
+            mirrored[wanted] = subchart
         # The name is the chart author's, so it is kept out of the path.
         at = f"charts/dependency-{len(present)}"
         built = {f"{at}/{file}": content for file, content in subchart.files.items()}
         files |= {f"{at}.tgz": subchart.archive} if subchart.archive else built
     if failures:
         raise failures[0]
+    files |= _asking_for(chart, mirrored)
     return Chart(files, name) if len(files) > len(chart.files) else chart
+
+
+def _asking_for(chart: Chart, copies: dict[str, Chart]) -> dict[str, bytes]:
+    """The chart's list of dependencies, with the versions that their mirrors hold.
+
+    Helm takes another version for another chart, and gives it neither the alias nor its values.
+    """
+    if not copies:
+        return {}
+    listed = [
+        one | {"version": copy.metadata.get("version")}
+        if (copy := copies.get(str(one.get("name"))))
+        else one
+        for one in chart.dependencies
+    ]
+    file = "Chart.yaml" if chart.metadata.get("dependencies") else "requirements.yaml"
+    text = json.dumps(chart.mapping(file) | {"dependencies": listed}, ensure_ascii=False)
+    return {} if listed == chart.dependencies else {file: text.encode()}
 
 
 def refuse_outside_schemas(tree: Tree, chart: Chart) -> None:
