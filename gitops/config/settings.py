@@ -93,9 +93,9 @@ class ClusterConfig:
     """The last wins."""
     destinations: tuple[str, ...] = ()
     siblings: tuple[str, ...] = ()
+    """The names of the other clusters."""
     siblings_pools_of: tuple[str, ...] = ()
     """The `poolsOf` of each other cluster, or else its name."""
-    """The names of the other clusters."""
     application_sets: Supplied = field(default=(), hash=False)
     input_providers: Supplied = field(default=(), hash=False)
     catalog: Catalog = field(default_factory=built_in)

@@ -57,9 +57,12 @@ def of_other_clusters(builders: Sequence[PoolBuilder], config: ClusterConfig) ->
         if not config.name or (len({*map(_folded, telling)}) < 2 and free == telling):
             return set()
         wanted = (config.name,)
+    lacking = [of for of in config.siblings_pools_of if not any(_may_be(n, of) for n in telling)]
     for one in wanted:
         if telling and one not in names and not any(_may_be(name, one) for name in telling):
-            likely = get_close_matches(one, free, 1, cutoff=0)
+            # A name that is more like another cluster's, which lacks pools too, is left to it.
+            own = [n for n in free if get_close_matches(n, [one, *lacking], 1, cutoff=0) == [one]]
+            likely = get_close_matches(one, own, 1, cutoff=0)
             way_out = (
                 f"Say which cluster this is, as in poolsOf: {flow_yaml(likely[0])}"
                 if likely

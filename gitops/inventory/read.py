@@ -57,12 +57,13 @@ def read_inventory(
 ) -> Inventory:
     """The pools that can be read, and an `unreadable` finding for each mistake."""
     deployed = deployed or DeployedPools()
-    readers = PoolReaders(config.catalog, deployed, config.workspace)
+    readers = PoolReaders(config, deployed)
     errors, missed_before = readers.errors, set(tree.absent)
     files, named, left_out = _files(tree, (*config.pools, *config.foreign_pools), readers)
     texts = _texts(tree, files, readers)
     readers.read(tree, texts, named)
     doubts = [*_without_pools(config, readers, texts), *_submodules(tree, config, left_out)]
+    doubts += readers.doubts
     with readers.noting():
         if others := of_other_clusters(readers.imported, config):
             own = tuple(mention for mention in config.pools if not mention.shared)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Final
 
 from gitops import terraform
-from gitops.catalog.catalog import Catalog
+from gitops.config.settings import ClusterConfig
 from gitops.files.tree import Tree
 from gitops.inventory.builder import Builders, PoolBuilder
 from gitops.inventory.clusters import in_its_cluster
@@ -31,6 +31,7 @@ from gitops.inventory.recognition import format_of, is_hcl, nearest_kind
 from gitops.inventory.texts import documents, members
 from gitops.inventory.unsupported import POOL_WORDS, may_be_pool
 from gitops.model.errors import InputError, Place
+from gitops.model.findings import Finding
 from gitops.model.pools import NATIVE, NODES
 from gitops.yamledit.documents import parse_text
 
@@ -73,13 +74,14 @@ _TOGETHER: Final[dict[str, Callable[[Sequence[Field]], Callable[[Field], Builder
 class PoolReaders:
     """The readers of all pool formats, with the pools and mistakes that they have found."""
 
-    def __init__(self, catalog: Catalog, deployed: DeployedPools, workspace: str | None) -> None:
-        self.catalog = catalog
+    def __init__(self, config: ClusterConfig, deployed: DeployedPools) -> None:
+        self.catalog = config.catalog
+        self._config = config
         self._deployed = deployed
-        self._workspace = workspace
         self.imported: list[PoolBuilder] = []
         self.declared: list[DeclaredPool] = []
         self.errors: list[InputError] = []
+        self.doubts: list[Finding] = []
         self._recognised: set[str] = set()
         """The files in which a document had a known format."""
         self._autoscalers: list[Field] = []
@@ -134,9 +136,12 @@ class PoolReaders:
         from gitops.inventory.formats.terraform import configuration
         from gitops.terraform.files import ModuleFiles
 
-        files = ModuleFiles(tree, texts, workspace=self._workspace)
-        for found in configuration.read(files, hcl, named):
-            self._take(found)
+        files = ModuleFiles(tree, texts, workspace=self._config.workspace)
+        for found in configuration.read(files, hcl, named, self._config.is_foreign):
+            if isinstance(found, Finding):
+                self.doubts.append(found)
+            else:
+                self._take(found)
         return files.data_files
 
     def _take(self, found: PoolBuilder | Field | InputError, *, vouched: bool = False) -> None:

@@ -95,6 +95,10 @@ class Module:
     def declared(self, type: str, *labels: str) -> Block | None:
         return self._by_name.get((type, *labels))
 
+    def has_read(self, variable: str) -> bool:
+        """Whether anything that was evaluated so far asked for it."""
+        return f"var.{variable}" in self._known
+
     def instances(self, block: Block) -> Iterator[Instance]:
         """Where it is not known how many there are, one stands for them."""
         if "for_each" in block.attributes:

@@ -158,6 +158,7 @@ def test_each_cluster_takes_the_pools_that_name_it(ours, infra):
         (["prod-eks", "dev-eks", "${NAME}"], {}, None, "poolsOf: prod-eks"),
         (["prod-eks", "${NAME}"], {"poolsOf": "prd-eks"}, None, "none is for prd-eks"),
         (["dev"], {}, None, "none is for prod. List this cluster's own"),
+        (["ci", "dev-eks"], {}, None, "poolsOf: ci"),
         (["prod", "prod-green", "preprod"], {}, ["a"], "poolsOf: [prod, prod-green]"),
         (["prod", "prod-green"], {"poolsOf": "prod"}, ["a"], None),
         (["prod", "dev"], {"poolsOf": []}, ["a"], None),
@@ -179,6 +180,34 @@ def test_no_pool_is_lost_or_borrowed_in_silence(fleet, tmp_path, named, prod, po
     assert [[p.name for p in c.pools] for c in plan.clusters] == ([pools] if pools else [])
     messages = [f.message for f in plan.findings if f.code in ("unjudged", "unreadable")]
     assert [said in message for message in messages] == ([True] if said else [])
+
+
+def test_pools_that_only_a_default_switches_off_are_unjudged(fleet, tmp_path):
+    url, there = "https://git.example.com/infra", Fleet(tmp_path / "infra")
+    code = """
+        variable "stage" { default = "test" }
+        variable "name" { default = "db" }
+        locals { real = var.stage != "test" }
+        resource "aws_eks_node_group" "a" { node_group_name = "general" }
+        resource "aws_eks_node_group" "b" {
+          count           = local.real ? 1 : 0
+          node_group_name = var.name
+        }
+        """
+    fleet.manifests(daemonset()).configure(pools=[{"git": url}])
+    assert not fleet.plan(mirrors={url: there.write("main.tf", code).root}).findings
+
+    there.write("token.tf", 'variable "token" {}')
+    [finding] = fleet.plan(mirrors={url: there.root}).findings
+    assert (finding.code, str(finding.place)) == ("unjudged", "git.example.com/infra/main.tf:2")
+    assert "the default of stage, and" in finding.message
+
+    fleet.write("prod.tfvars", 'stage = "prod"').configure(pools=[{"git": url}, "prod.tfvars"])
+    plan = fleet.plan(mirrors={url: there.root})
+    assert ([pool.name for pool in plan.clusters[0].pools], plan.findings) == (
+        ["db", "general"],
+        (),
+    )
 
 
 def test_in_the_pools_repository_only_what_the_change_brings_fails(ours, infra, monkeypatch):

@@ -1,7 +1,7 @@
 """Reads the pools of Terraform folders, with the variable files that go with them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Final
 
@@ -16,13 +16,16 @@ from gitops.inventory.formats.terraform.resources import (
     TerraformResource,
     read_resource,
 )
+from gitops.inventory.recognition import format_of
 from gitops.inventory.unsupported import POOL_TYPE, POOL_WORDS
 from gitops.model.errors import InputError, Place
+from gitops.model.findings import Finding, unjudged
+from gitops.model.wording import listed
 from gitops.terraform.files import ModuleFiles
 from gitops.terraform.modules import Module
 from gitops.terraform.roots import root_modules
 from gitops.terraform.syntax import Block
-from gitops.terraform.values import place_in
+from gitops.terraform.values import place_in, unset
 from gitops.terraform.walk import EvaluatedInstance, blamed, resource_instances
 
 _WORTH_PARSING: Final = re.compile(
@@ -34,16 +37,14 @@ _TAKES_YAML: Final = re.compile(r"values|helm|manifest|yaml")
 
 
 def read(
-    files: ModuleFiles, paths: list[str], named: Collection[str]
-) -> Iterator[PoolBuilder | Field | InputError]:
+    files: ModuleFiles, paths: list[str], named: Collection[str], is_foreign: Callable[[str], bool]
+) -> Iterator[PoolBuilder | Field | InputError | Finding]:
     roots, errors, unused = root_modules(files, paths, named, _WORTH_PARSING)
     yield from errors
     for root in roots:
-        walked = list(resource_instances(root, _matters, LAUNCH_TYPES))
-        lists = [found for found in walked if not isinstance(found, InputError)]
-        clusters = Clusters(_resource(one) for instances in lists for one in instances)
-        for found in walked:
-            yield from [found] if isinstance(found, InputError) else _pools(found, clusters)
+        yield from (made := [*_made_by(root)])
+        if is_foreign(root.listed[0]):
+            yield from _switched_off(root, sum(map(_is_pool, made)))
     for file in unused:
         if words := POOL_WORDS.search(text := files.text(file)):
             yield InputError(
@@ -51,6 +52,39 @@ def read(
                 "with which taints. List its folder under pools too.",
                 Place(file, text.count("\n", 0, words.start()) + 1),
             )
+
+
+def _made_by(root: Module) -> Iterator[PoolBuilder | Field | InputError]:
+    walked = list(resource_instances(root, _matters, LAUNCH_TYPES))
+    lists = [found for found in walked if not isinstance(found, InputError)]
+    clusters = Clusters(_resource(one) for instances in lists for one in instances)
+    for found in walked:
+        yield from [found] if isinstance(found, InputError) else _pools(found, clusters)
+
+
+def _switched_off(root: Module, pools: int) -> Iterator[Finding]:
+    """On defaults that leave pools out, where the real values are plainly given outside git."""
+    variables = {b.labels[0]: b for b in root.blocks if b.type == "variable" and b.labels}
+    defaults = [name for name, block in variables.items() if "default" in block.attributes]
+    if root.inputs or len(defaults) == len(variables):
+        return
+
+    def hides_pools(name: str) -> bool:
+        other = Module(root.files, root.folder, root.code, {name: partial(unset, name, "is open")})
+        other.listed = root.listed
+        return sum(map(_is_pool, _made_by(other))) > pools
+
+    if switches := [name for name in defaults if root.has_read(name) and hides_pools(name)]:
+        yield unjudged(
+            f"This module was read with the default of {listed(switches)}, and makes more pools "
+            "with another value. Name its .tfvars file under pools. If git has none, write one "
+            "in this repository.",
+            variables[switches[0]].place,
+        )
+
+
+def _is_pool(made: PoolBuilder | Field | InputError) -> bool:
+    return bool(format_of(made.value)) if isinstance(made, Field) else isinstance(made, PoolBuilder)
 
 
 def _matters(module: Module, block: Block) -> bool:
