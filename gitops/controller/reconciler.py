@@ -83,6 +83,7 @@ class Reconciler:
             self._events,
             self._permit,
             self._cluster_worker.wake,
+            resumes=not self._says("Ready", "Suspended"),
         )
         self._cluster_loop = ClusterLoop(
             term.client,
@@ -172,15 +173,13 @@ class Reconciler:
         if spec.suspend:
             self._term.metrics.withdraw(spec.name)
             self._term.claims.stake(spec.name, None)
-            kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
-            self._report(spec, [*status.suspension(), status.in_sync(None), *kept * spec.admission])
+            self._report_no_plan(spec, status.suspension())
             return Next()
         if not informers.synced or not git.speaks_for(spec):
-            if informers.failure and not self._stopped:
+            if not self._stopped:
                 self._term.metrics.stand(spec.name, False, None)
-            if informers.failure or self._status.get("observedGeneration") != spec.generation:
-                failures = [informers.failure] if informers.failure else []
-                self._report(spec, status.readiness(failures, "Fetching.", ""))
+            failures = [informers.failure] if informers.failure else []
+            self._report_no_plan(spec, status.readiness(failures, "Fetching.", ""))
             return Next(None if informers.synced else _UNTIL_LISTED)
         try:
             cluster = self._cluster_loop.reconcile(spec, git)
@@ -225,11 +224,14 @@ class Reconciler:
     ) -> None:
         assert git.spec
         fields = _revisions(git)
-        if git.writing and fields["appliedRevision"] == self._status.get("appliedRevision"):
-            return  # Only a restart, or the hourly plan: the status is not worth two writes.
+        known = fields["appliedRevision"] == self._status.get("appliedRevision")
+        if git.writing and known and not self._says("Ready", "Progressing"):
+            return  # Only the hourly plan: the status is not worth two writes.
         behind = git.spec != spec
         failures = [git.failure, *own] if git.failure and not behind else own
-        fetching = "Fetching." if behind else "Writing back." if git.writing else None
+        fetching = (
+            "Fetching." if behind or git.fetching else "Writing back." if git.writing else None
+        )
         # `kubectl get` shows only the message of Ready.
         cautions = [one.type for one in self._cautions(spec) if one.holds]
         done = f"See {listed(cautions)}. " * bool(cautions) + status.success(spec, fields)
@@ -237,7 +239,7 @@ class Reconciler:
         findings = cluster.plan.findings if cluster.plan else None
         if not self._stopped:
             # Work under way is nothing to alert on, however long a fleet takes to roll.
-            self._term.metrics.stand(spec.name, not failures, cluster.plan)
+            self._term.metrics.stand(spec.name, not failures and not git.fetching, cluster.plan)
         fields |= status.findings_data(findings) | {"lastHandledRequest": git.spec.request}
         fields |= status.counts_data(cluster.plan) | status.ledger_data(self._term.ledger)
         self._record_reverts(findings or ())
@@ -261,6 +263,15 @@ class Reconciler:
     @property
     def _status(self) -> Object:
         return dict(self._seen.get("status", {}))
+
+    def _says(self, condition: str, reason: str) -> bool:
+        reported = status.conditions_in(self._status)
+        return any((one.type, one.reason) == (condition, reason) for one in reported)
+
+    def _report_no_plan(self, spec: Spec, readiness: list[StatusCondition]) -> None:
+        """An admission policy stays as it is meanwhile."""
+        kept = [c for c in status.conditions_in(self._status) if c.type == "Admission"]
+        self._report(spec, [*readiness, status.in_sync(None), *kept * spec.admission])
 
     def _report(
         self, spec: Spec, conditions: list[StatusCondition], fields: Object | None = None
@@ -294,7 +305,7 @@ def _remembered(reported: Object) -> GitState:
     proposal = reported.get("proposal")
     return GitState(
         attempted=reported.get("attemptedRevision"),
-        applied=PlannedCommit(applied) if applied else None,
+        applied=PlannedCommit(applied, pools=status.pools_in(reported)) if applied else None,
         complete=PlannedCommit(complete or applied) if applied else None,
         proposal=Proposal(**proposal) if proposal else None,
     )

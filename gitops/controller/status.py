@@ -167,6 +167,10 @@ def pools_data(plan: Plan | None) -> list[Object] | None:
     return rows or None
 
 
+def pools_in(reported: Object) -> dict[tuple[str, str], str]:
+    return {(row["url"], row["ref"]): row["revision"] for row in reported.get("pools", ())}
+
+
 def counts_data(plan: Plan | None) -> Object:
     return counts(plan) if plan else dict.fromkeys(("judged", "accepted", "notJudged"))
 

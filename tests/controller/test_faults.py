@@ -236,10 +236,12 @@ def test_in_sync_it_writes_nothing_but_its_lease_and_ignores_heartbeats(cluster,
 
     replica.after_fetches(2)
     assert replica.terminate() == 0
+    assert {kind for _, kind, _ in cluster.writes(since)} == {"leases"}
+
+    # A new pod says that it has no plan, and then that it has.
     replica = cluster.start(tmp_path / "another-pod")
     replica.after_fetches(2)
-
-    assert {kind for _, kind, _ in cluster.writes(since)} == {"leases"}
+    assert {kind for _, kind, _ in cluster.writes(since)} <= {"leases", "poolsyncs", "events"}
     assert git.remote.git("for-each-ref", "--format=%(objectname)") == tip
 
     def passes():
@@ -302,6 +304,44 @@ def test_a_push_to_the_pools_is_enforced_after_a_webhook_and_outlasts_an_outage(
         sync.fetch()
         assert f"the pools in {url} at main could not be fetched" in sync.reaches("FetchFailed")
         assert sync.status["pools"][0]["revision"] == moved
+
+
+def test_a_restart_while_the_remotes_hang(cluster, git, tmp_path):
+    infra = Clone.new(tmp_path / "infra", {"pools.yaml": yaml.dump_all([pool(), gpu_pool()])})
+    infra.publish(git.remote.path.with_name("infra.git"))
+    replica = cluster.start(tmp_path / "pod")
+    with git.served() as server:
+        tip = git.configure(pools=[{"git": server.url.replace("fleet.git", "infra.git")}]).push()
+        secret = cluster.secret("git", {"password": server.password})
+        sync = cluster.pool_sync(server.url, git={"secretRef": secret}, interval="1h")
+        sync.ready(tip)
+        replica.terminate()
+
+        with server.hanging():
+            replica = cluster.start(tmp_path / "new-pod", SHORT_LEASE)
+            sync.reaches("NotJudged", "InSync", appliedRevision=tip)
+            assert {sync.condition(kind)["status"] for kind in ("Ready", "InSync")} == {"Unknown"}
+            assert 'poolsync_ready{name="fleet"} 0.0' in replica.http("/metrics")[1]
+            replica.kill()
+
+            replica = cluster.start(tmp_path / "pod")
+            mends_drift(cluster, GPU)
+            until(lambda: sync.condition()["message"] == "Fetching.")
+            sync.reaches("Errors", "InSync")
+            assert 'poolsync_ready{name="fleet"} 0.0' in replica.http("/metrics")[1]
+        sync.ready(tip)
+        assert replica.metric("poolsync_ready") == 1
+
+        sync.change(suspend=True)
+        sync.reaches("Suspended")
+        replica.terminate()
+        sync.change(suspend=False)
+        cluster.drop_tolerations("agent")
+        git.configure(pools=["pools/"]).pools(pool()).with_db_pool()
+        later = git.push()
+        cluster.start(tmp_path / "pod")
+        sync.ready(later)
+        assert cluster.tolerated("agent") == [DB], "the plan from before the pause must not be used"
 
 
 def test_credentials_come_only_from_a_labelled_secret_and_may_rotate(cluster, git, tmp_path):

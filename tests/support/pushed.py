@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -32,12 +33,15 @@ class Pushed(Fleet):
 
     @contextmanager
     def served(self, *, tls=False):
-        """Over HTTP or HTTPS, behind a password that may change."""
+        """Over HTTP or HTTPS, behind a password that may change. In `hanging()` it is silent."""
         server = SimpleNamespace(password="first-password", down=False, requests=0)
+        gate = threading.Lock()
+        server.hanging = lambda: gate
 
         class Handler(git_backend(self.remote.path.parent.parent, lambda: server.password)):
             def serve(self):
-                server.requests += 1
+                with gate:
+                    server.requests += 1
                 return self.answer(503) if server.down else super().serve()
 
         certificate = self_signed(self.root.parent) if tls else None

@@ -94,7 +94,9 @@ class Metrics(Collector):
             counter.remove_by_labels({"name": name})
 
     def collect(self) -> Iterable[Metric]:
-        ready = GaugeMetricFamily("poolsync_ready", "0 if a PoolSync is failing.", labels=["name"])
+        ready = GaugeMetricFamily(
+            "poolsync_ready", "0 if a PoolSync is failing or starting.", labels=["name"]
+        )
         findings = GaugeMetricFamily(
             "poolsync_findings", "Findings that stand.", labels=["name", "code", "severity"]
         )
