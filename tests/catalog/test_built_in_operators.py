@@ -225,6 +225,19 @@ def test_only_what_takes_traffic_or_a_decision_is_left_to_its_owner(synced):
     }
 
 
+def test_datadogs_older_version_gets_its_entries_in_its_own_fields(fleet):
+    spec = {"clusterAgent": yaml.safe_load(PINNED)}
+    fleet.pools(pool(), db_pool(), gpu_pool()).configure(manifests=["it.yaml"])
+    fleet.write("it.yaml", resource("datadoghq.com/v1alpha1", "DatadogAgent", "it", **spec))
+
+    fleet.sync()
+
+    assert dict(lists_in(fleet.load("it.yaml")["spec"])) == {
+        "agent.config.tolerations": ALL,
+        "clusterAgent.tolerations": HOME,
+    }
+
+
 def test_no_kind_is_described_twice():
     described = [(o.group, o.kind, o.name) for o in built_in().entries.operators]
 

@@ -130,7 +130,9 @@
   lists:
     - component: node-agent
       placement: spec.override.nodeAgent
-      unless: [{path: spec.override.nodeAgent.disabled, oneOf: "true"}]
+      unless:
+        - &v1alpha1 {path: apiVersion, oneOf: datadoghq.com/v1alpha1}
+        - {path: spec.override.nodeAgent.disabled, oneOf: "true"}
     - component: csi-driver
       makes: datadog-csi-driver-node-server
       placement: spec.global.csi
@@ -141,7 +143,9 @@
       makes: "*-cluster-agent"
       role: service
       placement: spec.override.clusterAgent
-      unless: [&no-cluster-agent {path: spec.override.clusterAgent.disabled, oneOf: "true"}]
+      unless:
+        - *v1alpha1
+        - &no-cluster-agent {path: spec.override.clusterAgent.disabled, oneOf: "true"}
     - component: cluster-checks-runner
       makes: "*-cluster-checks-runner"
       role: service
@@ -154,6 +158,23 @@
       placement: spec.override.otelAgentGateway
       when: [{path: spec.features.otelAgentGateway.enabled, oneOf: "true"}]
       unless: [{path: spec.override.otelAgentGateway.disabled, oneOf: "true"}]
+    # The older version has no `override`, so the API server would drop an edit there.
+    - component: node-agent
+      path: spec.agent.config.tolerations
+      nodeAffinity: spec.agent.affinity.nodeAffinity
+      when: [*v1alpha1]
+      unless: [{path: spec.agent.enabled, oneOf: "false"}]
+    - component: cluster-agent
+      makes: "*-cluster-agent"
+      role: service
+      placement: spec.clusterAgent
+      when: [*v1alpha1]
+      unless: [{path: spec.clusterAgent.enabled, oneOf: "false"}]
+    - component: cluster-checks-runner
+      makes: "*-cluster-checks-runner"
+      role: service
+      placement: spec.clusterChecksRunner
+      when: [*v1alpha1, {path: spec.clusterChecksRunner.enabled, oneOf: "true"}]
 - {group: datadoghq.com, kind: DatadogCSIDriver, lists: [{placement: spec.override}]}
 
 # Dynatrace. A OneAgent reads the logs too, so the log agent runs only without one.
