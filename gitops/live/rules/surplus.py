@@ -41,10 +41,12 @@ def unwanted_pools(pair: LivePair, git: Coverage | None) -> PoolNames:
     return pools
 
 
-def kept_off(pair: LivePair, pools: PoolNames, advice: str, command: str | None = None) -> Finding:
+def kept_off(
+    pair: LivePair, pools: PoolNames, advice: str, command: str | None = None, by: str = "git"
+) -> Finding:
     message = (
-        f"In the cluster it can land on dedicated {pools_named(pools)}, which git keeps it off. "
-        f"{advice}"
+        f"In the cluster it can land on dedicated {pools_named(pools)}, which {by} keeps it "
+        f"off. {advice}"
     )
     finding = pair.verdict.finding(Code.DRIFT, Severity.ERROR, message, pools, snippet=command)
     return replace(finding, subject=Code.LEAK)
@@ -63,16 +65,15 @@ def surplus_entries(pair: LivePair, git: Coverage | None) -> Iterator[Finding]:
         patched = {t for pool in pools for t in pool.hard_taints if str(t) in record.taints}
         regretted = frozenset(pool.name for pool in pools if patched & {*pool.hard_taints})
         rest = [e for e in in_git if e.keyless or not any(map(e.tolerates, patched))]
-        first = (
-            "Its rule leaves that out, but git's list has the entry too: delete it there first. "
-        )
-        yield from _closing(pair, regretted, rest, first)
+        yield from _closing(pair, regretted, rest, written_back=True)
 
 
 def _closing(
-    pair: LivePair, unwanted: PoolNames, in_git: Sequence[Toleration], first: str = ""
+    pair: LivePair, unwanted: PoolNames, in_git: Sequence[Toleration], written_back: bool = False
 ) -> Iterator[Finding]:
     """The command for some pools leaves it on the others, whose drift may be accepted."""
+    by = "its rule" if written_back else "git"
+    first = "Git has the entry too, so delete it there first. " * written_back
     opened = unwanted and _removal(pair, unwanted, in_git).closes
     for pools in pair.verdict.parts(Code.DRIFT, opened):
         removal = _removal(pair, pools, in_git, sparing=opened - pools)
@@ -80,10 +81,10 @@ def _closing(
             instead = f", adds {listed(removal.added)}" if removal.added else ""
             restarts = ", and restarts its pods" if pair.live.rolls else ""
             advice = f"{first}This removes {listed(removal.surplus)}{instead}{restarts}:"
-            yield kept_off(pair, removal.closes, advice, _command(pair, removal))
+            yield kept_off(pair, removal.closes, advice, _command(pair, removal), by)
         if shared := pools - removal.closes:
             advice = f"The same taints guard {pools_named(opened - pools)}, so accept all or none."
-            yield kept_off(pair, shared, advice)
+            yield kept_off(pair, shared, advice, by=by)
 
 
 def _unmeant(pair: LivePair) -> PoolNames:
