@@ -193,5 +193,7 @@ def _fetch(repository: Repository, url: str, ref: str, access: Access) -> str:
             raise
         # A server gives a commit only by its full name, and an old one only if it is a tip.
         call(*fetch, "--", url, "refs/heads/*:refs/heads/*")
-        return repository.resolve(ref)
+        if not (commit := repository.find(ref)):
+            raise GitError("no branch of it has that commit") from None
+        return commit
     return repository.resolve("refs/fetched")

@@ -212,7 +212,7 @@ def test_submodules_are_fetched_within_the_rules_and_never_written(git, tmp_path
         said = {f.place.file: f.message for f in state.plan.findings if f.code == "unreadable"}
         assert "Add --chart-host localhost." in said.pop("manifests/barred")
         assert "uses a remote helper" in said.pop("manifests/helper")
-        assert "outer.git at 3333333333" in said.pop("manifests/lost")
+        assert "outer.git at 3333333333: no branch of it has" in said.pop("manifests/lost")
         assert "sent only to the host of spec.git.url" in said.pop("manifests/private")
         assert (said, set(logins), state.failure.reason) == ({}, {None}, "Unreadable")
         gaps = {f.workload.name: f.fixable for f in state.plan.findings if f.code == "gap"}
