@@ -4,7 +4,6 @@ Only plain facts are stored, as JSON: never a manifest, a value or Helm's own wo
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -39,8 +38,11 @@ def cached(
     return made
 
 
-@cache
 def code_digest() -> str:
+    return _once(_code, _code)
+
+
+def _code() -> str:
     """All of it: an install from git has the last release's version, and may read otherwise."""
     package = Path(gitops.__file__).parent
     files = sorted([*package.rglob("*.py"), *package.glob("catalog/data/*.yaml")])
