@@ -1,7 +1,7 @@
 """The exact text that each kind of edit leaves."""
 
 import codecs
-import time
+import cProfile
 
 import pytest
 
@@ -269,12 +269,12 @@ def test_the_deepest_document_that_can_be_read_can_be_edited():
     assert parse(new, "v.yaml")[0].get(path) == [GPU.value]
 
 
-def test_time_grows_with_the_number_of_edits_and_not_its_square():
-    def seconds(count):
+def test_the_calls_grow_with_the_number_of_edits_and_not_its_square():
+    def calls(count):
         old = "".join(f"a{n}:\n  t: []\n" for n in range(count))
         edits = [becomes(f"a{n}.t", GPU) for n in range(count)]
-        start = time.process_time()
-        assert spliced(old, *edits).count(NEW) == count
-        return time.process_time() - start
+        with cProfile.Profile() as profile:
+            assert spliced(old, *edits).count(NEW) == count
+        return sum(entry.callcount for entry in profile.getstats())
 
-    assert seconds(4000) < 50 * seconds(250)
+    assert calls(1000) < 11 * calls(100)
