@@ -29,7 +29,7 @@ from gitops.sources.kinds import SourceKind
 
 _Sections = dict[str | None, ConfigSection]
 """The clusters by name, and the top level under None."""
-_ALIASED: Final = re.compile(r"(?m)^\s*provider\s*=\s*(helm|kubernetes|kubectl)\.")
+_ALIASED: Final = re.compile(r"\bprovider(?:\s*=|s\s*=\s*\{[^}]*=)\s*(?:helm|kubernetes|kubectl)\.")
 
 
 def propose(tree: Tree) -> ProposedConfig:

@@ -339,8 +339,16 @@ def test_pools_that_name_different_clusters_are_never_in_one(fleet):
     )
 
 
-def test_a_root_module_that_deploys_to_several_clusters_is_listed_for_none(fleet):
-    release = 'resource "helm_release" "a" {\nprovider = helm.east\nchart = "./charts/app"\n}\n'
+@pytest.mark.parametrize(
+    "release",
+    [
+        'resource "helm_release" "a" {\nprovider = helm.east\nchart = "./charts/app"\n}\n',
+        'module "a" {\nsource = "./addons"\nproviders = {\naws = aws\nhelm = helm.east\n}\n}\n',
+    ],
+)
+def test_a_root_module_that_deploys_to_several_clusters_is_listed_for_none(fleet, release):
+    if "addons" in release:
+        fleet.write("addons/main.tf", 'resource "helm_release" "a" { chart = "./charts/app" }')
     pools = GROUP % ("a", "main", "east") + GROUP % ("b", "main", "west")
     assert fleet.chart(template()).write("main.tf", pools + release).run("init").code == 0
     assert "*.tf is not judged" in fleet.read("poolsync.yaml")
