@@ -1,7 +1,8 @@
 """Reads `poolsync.yaml`, or supplies the defaults where there is none."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from gitops.catalog.catalog import Catalog, built_in
@@ -17,7 +18,7 @@ from gitops.config.settings import (
 from gitops.config.validation import validated
 from gitops.files.root import CONFIG_NAMES
 from gitops.files.tree import Tree
-from gitops.model.edits import KeyPath
+from gitops.model.edits import KeyPath, dig
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Acceptance, Severity, SeverityOverride
 from gitops.model.rules import ConfigKey, Match, Rule
@@ -43,7 +44,8 @@ def load_config(tree: Tree) -> Config:
     if more:
         raise InputError("the config is one document. Merge this one into it.", more[0].place(()))
 
-    fields = validated(ConfigFile, document.value, document.place)
+    typed = cache(lambda: parse(tree.read(file), file)[document.index].value)
+    fields = validated(ConfigFile, _with_booleans(document.value, typed), document.place)
     catalog = built_in().extended(fields.catalog)
     top: _Level = (fields, ())
     clusters = [
@@ -53,6 +55,17 @@ def load_config(tree: Tree) -> Config:
     _refuse_twins("cluster", ((str(cluster.name), cluster.place) for cluster in clusters))
     clusters = clusters or [_cluster(None, [top], document, catalog)]
     return Config(tuple(clusters), file, frozenset(_keys(document.value, clusters)))
+
+
+def _with_booleans(text: Any, typed: Callable[[], Any], path: KeyPath = ()) -> Any:
+    """Each scalar stays as it was typed, except that a template would take "false" for true."""
+    if isinstance(text, dict):
+        return {k: _with_booleans(one, typed, (*path, k)) for k, one in text.items()}
+    if isinstance(text, list):
+        return [_with_booleans(one, typed, (*path, at)) for at, one in enumerate(text)]
+    own = path[2:] if path[:1] == ("clusters",) else path
+    for_template = own[:1] == ("inputProviders",) or own[:2] == ("helmfile", "values")
+    return value if for_template and isinstance(value := dig(typed(), path), bool) else text
 
 
 def _keys(written: dict[str, Any], clusters: list[ClusterConfig]) -> Iterator[ConfigKey]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from glob import has_magic
 
-from gitops.files.globs import meant, missing
+from gitops.files.globs import find, meant, missing
 from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError
 from gitops.model.secrets import scrubbed
@@ -75,6 +76,12 @@ class Location:
             hint = meant(self.tree, self.path) or "Correct the path."
             raise InputError(f"{self} does not exist. {hint}")
         return self
+
+    def find(self, glob: str, suffixes: tuple[str, ...]) -> list[str]:
+        """The files that a path or a glob names from this folder. To name none is an error."""
+        if not has_magic(glob):
+            self.below(glob).existing()
+        return find(self.tree, join(self.path, glob), suffixes)
 
     def as_folder(self) -> "Location":
         if self.existing().kind is not FileKind.FOLDER:

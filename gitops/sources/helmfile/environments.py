@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Final
 
-from gitops.files.globs import find
-from gitops.files.tree import join
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.slots import Cause, ReadOnly
@@ -139,9 +137,7 @@ def _files(folder: Location, glob: str, *, optional: bool) -> Iterator[Location]
     if "::" in glob or "://" in glob or glob.endswith(".hcl"):
         raise InputError("poolsync reads state values from local YAML only. Commit them as that.")
     try:
-        yield from (
-            replace(folder, path=p) for p in find(folder.tree, join(folder.path, glob), ("",))
-        )
+        yield from (replace(folder, path=path) for path in folder.find(glob, ("",)))
     except InputError as error:
         if error.place or not optional:
             raise

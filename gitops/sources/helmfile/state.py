@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gitops.files.globs import find
-from gitops.files.tree import Tree, join
+from gitops.files.tree import Tree
 from gitops.model.edits import KeyPath
 from gitops.model.errors import InputError, Place
 from gitops.model.findings import Finding, unjudged, unreadable
@@ -122,7 +121,7 @@ def _included(folder: Location, glob: str, state: State) -> list[str]:
     if "::" in glob or "://" in glob:
         raise InputError("poolsync fetches no helmfile. Commit a copy, and name its path here.")
     try:
-        return find(folder.tree, join(folder.path, glob), _SUFFIXES)
+        return folder.find(glob, _SUFFIXES)
     except InputError as error:
         if error.place or state.get("missingFileHandler") in (None, "Error"):
             raise

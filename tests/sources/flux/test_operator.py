@@ -121,6 +121,14 @@ def test_a_live_provider_is_one_unjudged_until_the_config_answers(fleet):
     assert names(fleet.configure(inputProviders={"pr*": [{"id": "7"}]})) == ["own", "pr", "web-7"]
 
 
+def test_an_input_of_the_config_is_a_boolean_unless_it_is_quoted(fleet):
+    name = "<< if inputs.gpu >>gpu<< else >>cpu<< end >>-<< inputs.id >>"
+    fleet.write(SET, resource_set(daemonset(name), inputsFrom=[{"name": "prs"}]))
+    given = '[{id: 1.10, gpu: False}, {id: b, gpu: "false"}, {id: c, gpu: true}]'
+    fleet.write("poolsync.yaml", f"{fleet.read('poolsync.yaml')}inputProviders: {{prs: {given}}}\n")
+    assert names(fleet) == ["cpu-1.10", "gpu-b", "gpu-c"]
+
+
 def test_an_unknown_kind_from_a_provider_that_git_lacks_is_unjudged(fleet):
     asks = [{"selector": {"matchLabels": {"a": "b"}}}]
     made = resource_set(thing("example.com/v1", "LogAgent", NAME), inputsFrom=asks)

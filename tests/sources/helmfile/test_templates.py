@@ -210,6 +210,14 @@ def test_a_new_list_follows_a_condition_that_ends_the_file(fleet):
     assert fleet.read(VALUES).startswith(f"{before}tolerations:\n")
 
 
+@pytest.mark.parametrize(("typed", "bare"), [("True", True), ("FALSE", False), ("off", False)])
+def test_a_state_value_of_the_config_is_a_boolean_in_any_spelling(fleet, typed, bare):
+    fleet.write(VALUES, f"{{{{ if not .Values.bare }}}}{COVERED}{{{{ end }}}}\nsite: a\n")
+    cluster = f"clusters: [{{name: a, helmfile: {{values: {{bare: {typed}}}}}}}]\n"
+    fleet.write("poolsync.yaml", fleet.read("poolsync.yaml") + cluster)
+    assert ("gap" in codes(fleet)) == bare
+
+
 def test_a_nested_helmfile_has_what_it_inherits(fleet):
     parent = """\
         environments: {prod: {values: [{key: edge}]}}
@@ -229,6 +237,8 @@ def test_a_nested_helmfile_has_what_it_inherits(fleet):
     [
         (f"{RELEASES}    labels: [a]\n", ":5: labels must be a mapping"),
         (f"environments: {{default: {{values: [null]}}}}\n{RELEASES}", ":1: this item is empty"),
+        ("environments: {default: {values: [./x.yaml]}}\n", ":1: x.yaml does not exist. Correct"),
+        ("helmfiles: [./x.yaml]\n", ":1: x.yaml does not exist. Correct"),
         (f"a: {{{{ 1 }}}}\n--- # next\n{RELEASES}", ":1: this template prints several documents"),
     ],
 )
