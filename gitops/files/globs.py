@@ -16,15 +16,22 @@ def find(
     pattern: str,
     suffixes: tuple[str, ...] = YAML_SUFFIXES,
     prune: Callable[[str], bool] = lambda _: False,
+    links: tuple[str, ...] = (),
 ) -> list[str]:
     """The resolved names of the files, each once. To name none is an error.
 
     A file that the pattern names outright is taken whatever it is called. Folders and wildcards
     give the files with these suffixes, and pass over hidden names and folders that `prune` picks.
+    A link whose name ends in one of `links` is named by where it stands, and not where it leads.
     """
+
+    def resolved(name: str) -> str:
+        folder, base = posixpath.split(name)
+        return join(tree.resolve(folder or "."), base) if _ends(name, links) else tree.resolve(name)
+
     pattern = pattern.replace("\\", "/")
     if tree.kind(pattern) is FileKind.FILE:
-        return [tree.resolve(pattern)]
+        return [resolved(pattern)]
 
     def skip(name: str) -> bool:
         if posixpath.basename(name).startswith("."):
@@ -43,7 +50,7 @@ def find(
         raise InputError(_why_nothing(tree, pattern, suffixes, literal))
     if broken := next((file for file in files if tree.kind(file) is None), None):
         raise InputError("this link leads to no file. Mend it, or remove it.", Place(broken))
-    return list(dict.fromkeys(map(tree.resolve, files)))
+    return list(dict.fromkeys(map(resolved, files)))
 
 
 def missing(tree: Tree, name: str) -> str:

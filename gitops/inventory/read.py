@@ -27,7 +27,8 @@ from gitops.model.errors import InputError, Place
 from gitops.model.findings import Code, Finding, Severity, unjudged, unreadable
 from gitops.model.pools import NATIVE, Pool
 from gitops.model.wording import listed
-from gitops.terraform import VARIABLE_SUFFIXES
+from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
+from gitops.terraform.listing import without_link_targets
 from gitops.yamledit.text import decode
 
 STDIN: Final = "-"
@@ -109,20 +110,21 @@ def _files(
         with readers.noting(mention.place):
             left_out.update(excluded(tree, mention.path[1:], SUFFIXES))
 
-    def is_left_out(folder: str) -> bool:
-        return tree.resolve(folder) in left_out
+    def is_left_out(name: str) -> bool:
+        return tree.resolve(name) in left_out
 
     for mention in (mention for mention in mentions if not mention.path.startswith("!")):
         with readers.noting(mention.place):
-            if mention.path == STDIN or tree.kind(mention.path) is FileKind.FILE:
-                files.append(_STDIN_NAME if mention.path == STDIN else tree.resolve(mention.path))
-                named.add(files[-1])
+            if mention.path == STDIN:
+                files.append(_STDIN_NAME)
             elif not mention.optional or tree.kind(mention.path):
-                files += find(tree, mention.path, SUFFIXES, is_left_out)
+                files += find(tree, mention.path, SUFFIXES, is_left_out, CODE_SUFFIXES)
+            if mention.path == STDIN or tree.kind(mention.path) is FileKind.FILE:
+                named.add(files[-1])
     # Another repository may have a config of its own.
     pool_files = (f for f in files if f in named or posixpath.basename(f) not in CONFIG_NAMES)
-    kept = [file for file in dict.fromkeys(pool_files) if file not in left_out]
-    return kept, named, frozenset(left_out.difference(CONFIG_NAMES))
+    kept = [file for file in dict.fromkeys(pool_files) if not is_left_out(file)]
+    return without_link_targets(tree, kept), named, frozenset(left_out.difference(CONFIG_NAMES))
 
 
 def _texts(tree: Tree, files: list[str], readers: PoolReaders) -> dict[str, str]:

@@ -73,15 +73,19 @@ class ModuleFiles:
 
     def text(self, file: str) -> str:
         tree, name = self.located(file)
-        tree.record([name])
+        tree.record([tree.resolve(name)])
         if file not in self.texts:
             self.texts[file] = decode(without_ciphertext(tree.read(name)), file)
         return self.texts[file]
 
     def parsed(self, file: str) -> Block:
         if file not in self._parsed:
-            self._parsed[file] = parse_file(self.text(file), file)
+            self._parsed[file] = parse_file(self.text(file), self.target(file))
         return self._parsed[file]
+
+    def target(self, file: str) -> str:
+        """The file that holds its text, which is another if it is a link."""
+        return file if self.package_of(file) else self.tree.resolve(file)
 
     def ending_in(self, folder: str, suffixes: tuple[str, ...]) -> list[str]:
         tree, name = self.located(folder)

@@ -11,7 +11,7 @@ from gitops.files.exclusions import left_out_by
 from gitops.files.globs import find
 from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError
-from gitops.terraform import SUFFIXES
+from gitops.terraform import CODE_SUFFIXES, SUFFIXES
 
 _OWNING_FILES: Final = ("Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization")
 _READS: Final = re.compile(r'\b(?:template)?file\(\s*"(?:\$\{path\.\w+\}/)?([^"$\n]+)"')
@@ -36,14 +36,23 @@ def listed_files(
 
     for pattern in (pattern for pattern in patterns if not pattern.startswith("!")):
         try:
-            named = find(tree, pattern, SUFFIXES, partial(prune, pattern))
+            named = find(tree, pattern, SUFFIXES, partial(prune, pattern), CODE_SUFFIXES)
             files = [file for file in named if file.endswith(SUFFIXES)]
             outright = tree.kind(pattern) is FileKind.FILE
             found |= {file: outright or found.get(file, False) for file in files}
         except InputError as error:
             if error.place and errors is not None:
                 errors.append(error)
-    return {file: outright for file, outright in found.items() if file not in left_out}
+    kept = [file for file in found if tree.resolve(file) not in left_out]
+    return {file: found[file] for file in without_link_targets(tree, kept)}
+
+
+def without_link_targets(tree: Tree, files: list[str]) -> list[str]:
+    """A link is code of its own folder. A folder that only holds what links lead to is no root."""
+    code = [file for file in files if file.endswith(CODE_SUFFIXES)]
+    targets = {target for file in code if (target := tree.resolve(file)) != file}
+    roots = {posixpath.dirname(f) for f in files if f.endswith(SUFFIXES) and f not in targets}
+    return [file for file in files if file not in targets or posixpath.dirname(file) in roots]
 
 
 def named_files(tree: Tree, folder: str, code: str) -> set[str]:

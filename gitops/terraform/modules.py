@@ -64,7 +64,7 @@ class Module:
     """The call that each of `callers` made on the way here from the root module."""
 
     def __post_init__(self) -> None:
-        self.listed = self.code
+        self.listed = [*map(self.files.target, self.code)]
         """The files whose resources count. In a root module, others may just give them values."""
         self.context = EvalContext(self)
         self.budget: Budget = self.callers[0].budget if self.callers else Budget()

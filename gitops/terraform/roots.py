@@ -86,7 +86,7 @@ def _root(files: ModuleFiles, folder: str, own: list[str]) -> Module:
             if file in own or "override" in file:
                 raise
     root = Module(files, folder, sorted(beside, key=own.__contains__), {})
-    root.listed = own
+    root.listed = [*map(files.target, own)]
     return root
 
 
