@@ -72,7 +72,7 @@ class FileStore(ABC):
         return False
 
     def in_submodule(self, path: str) -> bool:
-        """Whether this file is in a submodule, so that no commit of this repository holds it."""
+        """Whether a commit takes this file from a submodule. A work tree has it as any other."""
         return False
 
 

@@ -179,7 +179,7 @@ def _in_checkout(tree: Tree, changes: Sequence[ListChange]) -> Iterator[str]:
         if tree.store.is_ignored(tree.in_repository(file := change.slot.address.file)):
             yield f"git ignores {file}, so no commit can change it"
         if tree.store.in_submodule(tree.in_repository(file)):
-            yield f"{file} is in a submodule. Change it in that repository, and pin the new commit"
+            yield f"{file} is in a submodule. Run `poolsync sync`, commit it there, and pin that"
         if (change.removed or change.selector) and tree.absent:
             yield f"{min(map(str, tree.absent))} is not checked out, and may need the entry"
 

@@ -72,7 +72,9 @@ def commit_files(
     for path, contents in sorted(files.items()):
         entry = revision.entry(path)
         if entry is None and revision.kind(path):
-            raise GitError(f"{path} is in a submodule.", "Change it in that repository.")
+            raise GitError(
+                f"{path} is in a submodule.", "Run `poolsync sync`, and commit it there."
+            )
         blob = git.run("hash-object", "-w", "--stdin", stdin=contents).text
         rows.append(f"{entry.mode if entry else '100644'} {blob}\t{path}\0")
     with _scratch_index(repository, revision.commit) as env:

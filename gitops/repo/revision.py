@@ -146,7 +146,7 @@ class Revision(FileStore):
 
     def _submodule_of(self, path: str) -> str | None:
         while path not in self._entries:
-            path = posixpath.dirname(path)
+            path = path.rpartition("/")[0]
         return path if self._entries[path].mode == SUBMODULE else None
 
     def _within_submodule(self, path: str) -> tuple["Revision", str] | None:

@@ -31,8 +31,6 @@ class PartialWorkTree(Disk):
         """By the top of each absent part."""
         self._unlisted: set[str] = set()
         """The folders of which not even the names are known."""
-        self._checked_out: set[str] = set()
-        """The submodules that are."""
         self._survey("")
 
     def kind(self, path: str) -> FileKind | None:
@@ -53,9 +51,6 @@ class PartialWorkTree(Disk):
         self._require(path)
         return super().read(path, most)
 
-    def in_submodule(self, path: str) -> bool:
-        return not self._checked_out.isdisjoint(lineage(path))
-
     def _cause(self, path: str) -> AbsentError | None:
         return next((self._causes[one] for one in lineage(path) if one in self._causes), None)
 
@@ -75,7 +70,6 @@ class PartialWorkTree(Disk):
             elif mode != SUBMODULE:
                 continue
             elif _holds_files(self.root / path):
-                self._checked_out.add(path)
                 if may_lack_files(self.root / path):
                     self._survey(path)
                 continue

@@ -308,17 +308,27 @@ def test_a_push_fetches_a_commit_that_only_the_remotes_tip_pins(fleet, checkout,
     assert origin.changed("main") == ["manifests/system.yaml"]
 
 
-@pytest.mark.parametrize("flags", [[], ["--commit"]])
-def test_nothing_in_a_submodule_is_edited_and_the_rest_is(fleet, checkout, flags):
-    fleet.pools(pool(), db_pool()).release(name="logs", chart="chart")
+def test_a_commit_leaves_a_submodule_to_plain_sync_and_takes_the_rest(fleet, checkout, monkeypatch):
     add_submodule(checkout, "chart", CHART)
     add_submodule(checkout, "manifests/part", AGENT)
-    result = fleet.run("sync", *flags)
-    assert result.code == 1
-    assert "manifests/part/agent.yaml is in a submodule" in result.said
-    assert Clone(checkout.path / "manifests/part").git("status", "--porcelain") == ""
-    assert "dedicated" in fleet.read("values/logs.yaml")
-    assert fleet.tolerations() == {"agent": [exists("dedicated", "NoSchedule")]}
+    base, part = checkout.head(), Clone(checkout.path / "manifests/part")
+    fleet.pools(pool(), db_pool()).release(name="logs", chart="chart")
+    checkout.commit_all()
+    way_out = "manifests/part/agent.yaml is in a submodule. Run `poolsync sync`, commit it there"
+
+    result = fleet.run("sync", "--commit")
+    assert (result.code, way_out in result.said) == (1, True)
+    assert checkout.changed("HEAD") == ["manifests/system.yaml", "values/logs.yaml"]
+    assert part.git("status", "--porcelain") == ""
+
+    assert "fixed" not in fleet.run("check", "--base", "HEAD").said
+    assert "Edit manifests/part/agent.yaml" in fleet.run("diff").said
+    assert fleet.run("sync").code == 0
+    refused = push(fleet, monkeypatch, checkout.head(), base)
+    assert (refused.code, way_out in refused.said) == (1, True)
+    part.commit_all()
+    assert push(fleet, monkeypatch, checkout.commit_all(), base).code == 0
+    assert fleet.run("sync", "--commit").code == 0
 
 
 def fetched_by_argo(url, branch="main", **source):

@@ -306,6 +306,20 @@ def test_a_push_to_the_pools_is_enforced_after_a_webhook_and_outlasts_an_outage(
         assert sync.status["pools"][0]["revision"] == moved
 
 
+def test_a_daemonset_from_a_submodule_is_patched_like_any_other(cluster, git, tmp_path):
+    part = Clone.new(tmp_path / "part", {"agent.yaml": yaml.dump(agent())})
+    url = part.path.as_uri()
+    git.with_agents("beside")
+    git.clone.git("-c", "protocol.file.allow=always", "submodule", "add", url, "manifests/part")
+    tip = git.push()
+    cluster.start(tmp_path / "pod")
+    sync = cluster.pool_sync(git.url, interval="1h")
+    sync.ready(tip)
+    assert cluster.tolerated("agent") == [GPU]
+    assert git.remote.changed("poolsync/fleet") == ["manifests/system.yaml"]
+    assert "is in a submodule. Run `poolsync sync`" in str(sync.status["findings"])
+
+
 def test_a_restart_while_the_remotes_hang(cluster, git, tmp_path):
     infra = Clone.new(tmp_path / "infra", {"pools.yaml": yaml.dump_all([pool(), gpu_pool()])})
     infra.publish(git.remote.path.with_name("infra.git"))

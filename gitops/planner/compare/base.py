@@ -49,7 +49,8 @@ class Base:
         comparison = compare(before, plan, self.ref, self.commit, same)
         if comparison.new:
             comparison = replace(comparison, old=(*comparison.old, *self._unseen(tree, plan)))
-        comparison = replace(comparison, loosenings=loosenings(self.tree, head))
+        fixed = tuple(one for one in comparison.fixed if not _left_to_sync(tree, one))
+        comparison = replace(comparison, fixed=fixed, loosenings=loosenings(self.tree, head))
         excused = {replace(f, severity=Severity.ERROR): f for f in comparison.old if not f.is_error}
         remaining = tuple(excused.get(finding, finding) for finding in plan.remaining)
         findings = in_order([*comparison.new, *comparison.old])
@@ -63,6 +64,12 @@ class Base:
                 "counts as new."
             )
             yield Finding(Code.UNREADABLE, Severity.WARNING, message, place=place)
+
+
+def _left_to_sync(base: Tree, finding: Finding) -> bool:
+    """A commit has no path into a submodule, and a work tree has. No change has done that."""
+    file = finding.code is Code.NO_PATH and finding.place and finding.place.file
+    return bool(file and base.store.in_submodule(base.in_repository(file)))
 
 
 def _lacks_repository(head: Tree, plan: Plan) -> bool:
