@@ -108,6 +108,8 @@ class Workload:
     """The list as rendered."""
     states_list: bool = field(default=False, compare=False, repr=False)
     """Whether it has the key, even with no entry under it."""
+    list_hidden: bool = field(default=False, compare=False, repr=False)
+    """Whether values that cannot be read may set another list."""
     when_empty: tuple[Toleration, ...] = ()
     """What its operator uses in place of an empty list."""
     appended: tuple[Toleration, ...] = ()

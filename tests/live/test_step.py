@@ -13,6 +13,7 @@ from tests.support.builders import (
     pool,
     resource,
 )
+from tests.support.deployers import checkout, helm_release, thing
 from tests.support.snapshots import (
     against,
     codes,
@@ -125,6 +126,31 @@ def test_outside_git_only_a_patch_is_regretted(fleet):
     record = PatchRecord(frozenset([GPU_TAINT]), 1).annotations()
     (finding,) = against(fleet, own, marked(patched, annotations=record)).findings
     assert finding.snippet.startswith("kubectl patch -n team ds/patched ")
+
+
+@pytest.mark.parametrize("in_git", [[], [GPU]])
+def test_an_agent_may_stay_on_a_pool_whose_taint_is_ignored(fleet, in_git):
+    fleet.manifests(daemonset(tolerations=in_git)).configure(ignoreTaints=["nvidia.com/gpu"])
+    record = PatchRecord(frozenset([GPU_TAINT]), 1).annotations()
+    live = marked(daemonset(tolerations=[GPU]), annotations=record)
+    for run_on, found in (("all", []), ({"pools": ["general"]}, [("drift", "agent")])):
+        fleet.configure(rules=[{"match": {"name": "agent"}, "runOn": run_on}])
+        assert codes(f for f in against(fleet, live).findings if f.is_error) == found
+
+
+def test_where_hidden_values_may_set_the_list_only_a_patch_is_regretted(fleet):
+    def errors(live, **spec):
+        release = helm_release(valuesFrom=[{"kind": "Secret", "name": "keys"}], **spec)
+        plan = against(fleet.manifests(release, sealed), live)
+        return codes(finding for finding in plan.findings if finding.is_error)
+
+    data = {"encryptedData": {"values.yaml": "AgB"}}
+    sealed = thing("bitnami.com/v1alpha1", "SealedSecret", "keys", spec=data)
+    checkout(fleet).configure(rules=[{"match": {"name": "agent"}, "runOn": {"pools": ["general"]}}])
+    live, record = daemonset(tolerations=[GPU]), PatchRecord(frozenset([GPU_TAINT]), 1)
+    assert errors(live) == []
+    assert errors(marked(live, annotations=record.annotations())) == [("drift", "agent")]
+    assert errors(live, values={"tolerations": [exists("edge")]}) == [("drift", "agent")]
 
 
 def test_advice_does_not_say_that_an_unknown_owner_has_tolerations(fleet):

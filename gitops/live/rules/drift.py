@@ -32,7 +32,7 @@ def live_findings(
         mended = finding.is_error and bool(finding.pools) and set(patched) >= set(finding.pools)
         finding = replace(with_obstacle(finding, decision), fixable=mended)
         yield finding if git else _with_remedy(pair, finding)
-    if git and pair.live.workload.daemon:
+    if git and pair.list_known and pair.live.workload.daemon:
         yield from _let_in(pair, git)
     yield from surplus_entries(pair, git)
     if decision.reverted:

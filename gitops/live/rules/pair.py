@@ -42,6 +42,11 @@ class LivePair:
         return bool(self.git and self.git.counterpart.operand)
 
     @property
+    def list_known(self) -> bool:
+        """Whether git shows all the entries that it deploys."""
+        return bool(self.git and not self.git.before.workload.list_hidden)
+
+    @property
     def in_git(self) -> Ref | None:
         return self.git.before.workload.ref if self.git else None
 

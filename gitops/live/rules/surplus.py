@@ -95,11 +95,10 @@ def _unmeant(pair: LivePair) -> PoolNames:
 
 
 def _allowed(pair: LivePair) -> PoolNames:
-    """Where it belongs. To accept a gap is not to forbid the pool."""
+    """Where it belongs. To accept a gap, or to ignore a taint, is not to forbid the pool."""
     verdict = pair.verdict
     accepted = pair.git.after.accepted if pair.git else frozenset()
-    meant = verdict.coverage.belongs | verdict.waived_among(Code.GAP, accepted)
-    return meant - verdict.context.ignored
+    return verdict.coverage.belongs | verdict.waived_among(Code.GAP, accepted)
 
 
 def _removal(
@@ -136,7 +135,7 @@ def _is_stray(pair: LivePair, entry: Toleration, taints: Iterable[Taint]) -> boo
     record, opened = pair.live.record, list(taints)
     if record and not entry.keyless and any(str(taint) in record.taints for taint in opened):
         return True
-    if not opened or not pair.git or pair.operand:
+    if not opened or not pair.list_known or pair.operand:
         return False
     # Some providers write into the template what admission would give each pod.
     pod = pair.verdict.coverage.pod

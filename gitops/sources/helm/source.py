@@ -202,6 +202,9 @@ class HelmSource(ABC):
         found = list(hidden.findings(doubts, about, self.place))
         reading = replace(
             reading,
+            workloads=tuple(
+                replace(one, list_hidden=str(one.ref) in doubts.lists) for one in reading.workloads
+            ),
             lists=tuple(hidden.spared(slot, doubts) for slot in reading.lists),
             unjudged=(*reading.unjudged, *(found or hidden.beyond_pods(about, self.place))),
         )
