@@ -6,7 +6,10 @@ from textwrap import dedent, indent
 import pytest
 import yaml
 
+from gitops.report.pasting import fitted
 from tests.support.builders import daemonset, db_pool, exists, pool, resource, template
+from tests.support.deployers import GPU, checkout, thing
+from tests.support.snapshots import against, patches
 
 HEAD = "apiVersion: poolsync.dev/v1\nkind: Config\nmanifests: [manifests/]\npools: [pools/]\n"
 RULES = "rules:\n  - {match: {name: other}, runOn: all}\n"
@@ -63,6 +66,39 @@ def test_an_operator_joins_the_catalogue_that_the_config_has(fleet):
 
     assert len(fleet.load("poolsync.yaml")["catalog"]["operators"]) == 2
     assert not fleet.plan().not_judged
+
+
+def test_a_provider_joins_those_that_the_config_has(fleet):
+    spec = {"inputsFrom": [{"name": "prs"}], "resources": [daemonset("a", tolerations=[GPU])]}
+    made = thing("fluxcd.controlplane.io/v1", "ResourceSet", "apps", spec=spec)
+    checkout(fleet).manifests(made).configure(inputProviders={"other": []})
+
+    paste_under(fleet, "inputProviders")
+
+    assert fleet.load("poolsync.yaml")["inputProviders"].keys() == {"other", "prs"}
+    assert fleet.findings() == []
+
+
+def test_an_environment_joins_the_values_that_the_config_has_for_helmfile(fleet):
+    release = "{name: '{{ .Environment.Name }}', chart: ./charts/app, values: [app.yaml]}"
+    text = f"environments: {{prod: {{}}}}\n---\nreleases: [{release}]\n"
+    checkout(fleet, "helmfile.yaml.gotmpl").write("helmfile.yaml.gotmpl", text)
+    fleet.write("app.yaml", {"tolerations": [GPU]}).configure(helmfile={"values": {"a": "b"}})
+
+    paste_under(fleet, "helmfile")
+
+    assert fleet.load("poolsync.yaml")["helmfile"] == {"environment": "prod", "values": {"a": "b"}}
+    assert fleet.findings() == []
+
+
+def test_a_rule_that_allows_a_patch_joins_the_others(fleet):
+    checkout(fleet).manifests(daemonset("other", tolerations=[GPU]))
+    fleet.write("poolsync.yaml", HEAD + RULES)
+    plan = against(fleet, live := daemonset(namespace="kube-system"))
+
+    fleet.write("poolsync.yaml", HEAD + RULES + fitted(*plan.findings, plan.config_keys).snippet)
+
+    assert patches(against(fleet, live)) == {"kube-system/agent": [GPU]}
 
 
 def test_a_charts_value_may_have_the_name_of_a_key_of_the_config(fleet):
