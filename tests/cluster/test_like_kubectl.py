@@ -129,6 +129,9 @@ def test_only_the_kubeconfig_turns_verification_off(front):
     both_connect(
         front.kubeconfig(**{"certificate-authority": None, "insecure-skip-tls-verify": True})
     )
+    config = front.kubeconfig(host="localhost", **{"insecure-skip-tls-verify": True})
+    reads(connect(config))
+    assert "with the insecure flag is not allowed" in kubectl(config).stderr
     config = front.kubeconfig(**{"insecure-skip-tls-verify": "false"})
     with pytest.raises(InputError, match="must be true or false"):
         connect(config)
