@@ -78,8 +78,16 @@ def example(plan: Plan, findings: Iterable[Finding]) -> str | None:
         for f in findings
         if (not f.is_error or f.code is Code.UNJUDGED) and f.code is not Code.UNREADABLE
     )
-    items = (_item_for(finding) for finding in open_questions if not finding.fixable)
+    items = (_item_for(f) for f in open_questions if not (f.fixable or _shares_its_file(f, plan)))
     return next((without_keys(item, plan.config_keys) for item in items), None)
+
+
+def _shares_its_file(finding: Finding, plan: Plan) -> bool:
+    """Whether only a file names it, and an item for that file would accept an object too."""
+    if finding.workload or finding.subject or finding.pools or not finding.place:
+        return False
+    alike = (f for f in plan.findings if f.code is finding.code and f.workload)
+    return any(f.place and f.place.file == finding.place.file for f in alike)
 
 
 def _item_for(finding: Finding) -> str:

@@ -36,6 +36,21 @@ def test_nothing_is_in_sync_beside_what_was_not_judged(fleet, severity):
     assert fleet.run("check").code == (severity == "error")
 
 
+def test_the_example_accepts_no_object_along_with_the_config(fleet):
+    taint = {"key": "gpu", "value": "true", "effect": "NoSchedule"}
+    rule = resource(
+        "nfd.k8s-sigs.io/v1alpha1", "NodeFeatureRule", "it", rules=[{"taints": [taint]}]
+    )
+    clusters = [{"name": "empty"}, {"name": "prod", "manifests": ["rule.yaml"]}]
+    fleet.pools(pool()).write("rule.yaml", rule).configure(clusters=clusters)
+
+    said = fleet.run("check").said
+
+    assert "No workload was found" in said
+    assert "match: {kind: NodeFeatureRule, name: it}" in said
+    assert "match: {file:" not in said
+
+
 def sensors(name, *entries):
     return resource("sensors.example.com/v1", "Sensors", name, node={"tolerations": [*entries]})
 
