@@ -18,8 +18,8 @@ _NO_DAMAGE = re.compile(r"(error|warning) in \w+ [0-9a-f]+: \w+:|notice:|$")
 
 
 def clone_in(folder: Path, origin: FleetLocation) -> Repository:
-    """It is named after the URL and the branch, so all that it holds is theirs."""
-    name = hashlib.sha256(f"{origin.url}\0{origin.branch}".encode()).hexdigest()[:16]
+    """It is named after all of `origin`, so it holds no revision that was enforced for another."""
+    name = hashlib.sha256(repr(origin).encode()).hexdigest()[:16]
     for other in set(folder.glob("*")) - {folder / name}:
         _remove(other)
     # It may still be read on a full disk. If it cannot be used, the first fetch finds that out.

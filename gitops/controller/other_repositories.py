@@ -19,10 +19,11 @@ from gitops.repo.signatures import Signers
 PoolCommits = Mapping[tuple[str, str], str]
 """The commits that pools were read from, by the URL and ref of their repository."""
 
-_ACCESS = (
+_OVER_HTTP = (
     "The password of spec.git.secretRef is sent only to the host of spec.git.url, and must be "
     "able to read both repositories."
 )
+_OVER_SSH = "Over SSH it needs identity and known_hosts in the Secret of spec.git.secretRef."
 
 
 class OtherRepositories:
@@ -57,7 +58,7 @@ class OtherRepositories:
         except StalledError as error:
             raise InputError(error.message) from None
         except GitError as error:
-            way_out = f"Check that URL, and that the commit is pushed. {_ACCESS}"
+            way_out = f"Check that URL, and that the commit is pushed. {_access(url)}"
             raise GitError(error.cause, way_out) from None
 
     def _fetch(self, url: str, ref: str, name: str) -> Revision:
@@ -73,7 +74,7 @@ class OtherRepositories:
             return RemoteUnreachableError(
                 f"the pools in {scrubbed(url)} at {ref} could not be fetched: "
                 f"{error.cause.rstrip('.')}.",
-                f"Check them in poolsync.yaml. {_ACCESS}",
+                f"Check them in poolsync.yaml. {_access(url)}",
             )
         # The fleet's signed commit vouches for a commit that it names in full.
         if self._signers and ref != revision.commit:
@@ -91,6 +92,10 @@ class OtherRepositories:
         if _origin(url) == _origin(self._fleet_url):
             return self._credentials
         return replace(self._credentials, token=None, certificate_authority=None)
+
+
+def _access(url: str) -> str:
+    return _OVER_SSH if url.startswith("ssh://") or "://" not in url else _OVER_HTTP
 
 
 def _origin(url: str) -> tuple[str, str]:

@@ -83,7 +83,8 @@ class Reconciler:
             self._events,
             self._permit,
             self._cluster_worker.wake,
-            resumes=not self._says("Ready", "Suspended"),
+            # A spec that has changed since may be meant only for a later commit.
+            resumes=self._status.get("observedGeneration") == spec.generation,
         )
         self._cluster_loop = ClusterLoop(
             term.client,
@@ -229,17 +230,17 @@ class Reconciler:
             return  # Only the hourly plan: the status is not worth two writes.
         behind = git.spec != spec
         failures = [git.failure, *own] if git.failure and not behind else own
-        fetching = (
-            "Fetching." if behind or git.fetching else "Writing back." if git.writing else None
-        )
         # `kubectl get` shows only the message of Ready.
         cautions = [one.type for one in self._cautions(spec) if one.holds]
         done = f"See {listed(cautions)}. " * bool(cautions) + status.success(spec, fields)
-        readiness = status.readiness(failures, cluster.progress or fetching, done)
+        fetching = "Fetching." if behind else f"Fetching. {done}" if git.fetching else None
+        progress = cluster.progress or fetching or ("Writing back." if git.writing else None)
+        readiness = status.readiness(failures, progress, done)
         findings = cluster.plan.findings if cluster.plan else None
         if not self._stopped:
             # Work under way is nothing to alert on, however long a fleet takes to roll.
-            self._term.metrics.stand(spec.name, not failures and not git.fetching, cluster.plan)
+            ready = not (git.failure or git.fetching or own)
+            self._term.metrics.stand(spec.name, ready, cluster.plan)
         fields |= status.findings_data(findings) | {"lastHandledRequest": git.spec.request}
         fields |= status.counts_data(cluster.plan) | status.ledger_data(self._term.ledger)
         self._record_reverts(findings or ())

@@ -56,11 +56,13 @@ def resolved(relative: str, base: str) -> str:
 
 
 def _declared_url(git: Git, commit: str, path: str) -> str:
-    listing = git.attempt("config", "-z", "--no-includes", f"--blob={commit}:.gitmodules", "--list")
+    # `git config --blob` refuses the byte order mark that git takes in a file.
+    text = git.attempt("cat-file", "blob", f"{commit}:.gitmodules").output
+    listing = git.attempt("config", "-z", "--no-includes", "--file=-", "--list", stdin=text)
     if bad := re.search(r"bad config line (\d+)", listing.said):
         raise InputError(f"git cannot read line {bad[1]} of this submodule's .gitmodules. Mend it.")
     settings = dict(row.partition("\n")[::2] for row in listing.fields)
-    for key, value in settings.items():
+    for key, value in reversed(settings.items()):  # Of two for one path, git takes the last.
         name, _, setting = key.rpartition(".")
         if (setting, value.rstrip("/")) == ("path", path) and (url := settings.get(f"{name}.url")):
             return url

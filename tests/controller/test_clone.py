@@ -13,7 +13,7 @@ from gitops.controller.settings import ControllerSettings
 from gitops.controller.spec import FleetLocation, Spec, WriteBack
 from gitops.render.renderer import RenderOptions
 from gitops.repo.disk import disk_error
-from gitops.repo.submodules import resolved
+from gitops.repo.submodules import Submodules, resolved
 from tests.support.builders import db_pool, gpu_pool, pool
 from tests.support.git import Clone, git_backend, serving
 from tests.support.pushed import SshKey, agent
@@ -22,8 +22,8 @@ from tests.support.pushed import SshKey, agent
 class Following:
     """A git loop. Another in the same folder is a restarted container."""
 
-    def __init__(self, folder, url, state=None, secrets=None, hosts=(), branch="main", **spec):
-        self.spec = Spec("fleet", FleetLocation(url, branch), **spec)
+    def __init__(self, folder, url, state=None, secrets=None, hosts=(), at=(), **spec):
+        self.spec = Spec("fleet", FleetLocation(url, **dict(at)), **spec)
         self.published, self.events, self.folder = [], [], folder / "fleets"
         render = RenderOptions(cache=folder / "cache", chart_hosts=hosts)
         find = lambda name: (secrets or {}).get(name, {})  # noqa: E731
@@ -136,7 +136,17 @@ def test_what_is_enforced_outlasts_damage_and_a_restart_without_the_remote(git, 
         restarted.step()
         assert not any(one.fetching for one in restarted.published)
     assert restarted.loop.state.plan is None
-    assert Following(tmp_path, git.url, remembered(tip), branch="other", **how).step().plan is None
+    assert Following(tmp_path, git.url, remembered(tip), **how).step().plan
+    elsewhere = Following(tmp_path, git.url, remembered(tip), at={"branch": "other"}, **how)
+    assert elsewhere.step().plan is None
+
+
+def test_a_cached_revision_is_not_enforced_for_another_path(git, tmp_path):
+    shutil.copytree(git.with_agents().root, git.root / "next", ignore=lambda *_: [".git", "next"])
+    tip = git.push()
+    assert Following(tmp_path, git.url, write_back=WriteBack.NONE).step().plan
+    shutil.rmtree(git.remote.path)
+    assert Following(tmp_path, git.url, remembered(tip), at={"prefix": "next"}).step().plan is None
 
 
 def test_a_full_disk_is_named_and_the_plan_stays(git, tmp_path):
@@ -201,6 +211,7 @@ def test_submodules_are_fetched_within_the_rules_and_never_written(git, tmp_path
             part=("../../platform/outer.git", pinned),
             barred=(server.url.replace("127.0.0.1", "localhost"), "1" * 40),
             helper=("127.0.0.1::true", "2" * 40),
+            ssh=(elsewhere.replace("http", "ssh") + "/outer.git", "4" * 40),
             lost=("../outer.git", "3" * 40),
             private=(f"{elsewhere}/platform/outer.git", outer.head()),
         )
@@ -213,6 +224,7 @@ def test_submodules_are_fetched_within_the_rules_and_never_written(git, tmp_path
         assert "Add --chart-host localhost." in said.pop("manifests/barred")
         assert "uses a remote helper" in said.pop("manifests/helper")
         assert "outer.git at 3333333333: no branch of it has" in said.pop("manifests/lost")
+        assert "needs identity and known_hosts" in said.pop("manifests/ssh")
         assert "sent only to the host of spec.git.url" in said.pop("manifests/private")
         assert (said, set(logins), state.failure.reason) == ({}, {None}, "Unreadable")
         gaps = {f.workload.name: f.fixable for f in state.plan.findings if f.code == "gap"}
@@ -267,3 +279,20 @@ def test_a_relative_url_is_what_git_makes_of_it(tmp_path, base):
     clone.git("submodule", "init")
     for name, url in urls.items():
         assert resolved(url, base) == clone.git("config", f"submodule.{name}.url")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff[submodule "v1.2 of it"]\r\n\tpath = part\r\n\turl = /srv/new\r\n',
+        '[Submodule "a"]\nPath=part # Ours.\nURL="/srv/new"',
+        '[submodule "a"]\npath=part\nurl=/srv/old\n[submodule "b"]\npath=part\nurl=/srv/new',
+    ],
+)
+def test_gitmodules_is_read_as_git_reads_it(tmp_path, text):
+    clone = Clone.new(tmp_path / "clone", {"README.md": "-"})
+    pin(clone, part=("-", "1" * 40))
+    (clone.path / ".gitmodules").write_bytes(text.encode())
+    commit, git = clone.commit_all(), clone.repository.git
+    _, within = Submodules(lambda *_: git, ()).open(git, commit, "part", "1" * 40)
+    assert f"({within.url}) registered" in clone.attempt("submodule", "init").stderr

@@ -340,22 +340,30 @@ def test_a_restart_while_the_remotes_hang(cluster, git, tmp_path):
 
             replica = cluster.start(tmp_path / "pod")
             mends_drift(cluster, GPU)
-            until(lambda: sync.condition()["message"] == "Fetching.")
+            until(lambda: f"Fetching. Enforcing main@{tip[:10]}." in sync.condition()["message"])
             sync.reaches("Errors", "InSync")
             assert 'poolsync_ready{name="fleet"} 0.0' in replica.http("/metrics")[1]
         sync.ready(tip)
         assert replica.metric("poolsync_ready") == 1
 
-        sync.change(suspend=True)
-        sync.reaches("Suspended")
+        # The cached commit and the new spec have never been in force together.
         replica.terminate()
-        sync.change(suspend=False)
+        sync.change(interval="2h")
         cluster.drop_tolerations("agent")
         git.configure(pools=["pools/"]).pools(pool()).with_db_pool()
         later = git.push()
-        cluster.start(tmp_path / "pod")
+        replica = cluster.start(tmp_path / "pod")
         sync.ready(later)
-        assert cluster.tolerated("agent") == [DB], "the plan from before the pause must not be used"
+        assert cluster.tolerated("agent") == [DB]
+
+        replica.terminate()
+        server.down = True
+        replica = cluster.start(tmp_path / "third-pod")
+        sync.reaches("FetchFailed")
+        with server.hanging():
+            sync.change(interval="3h")
+            assert sync.reaches("Progressing") == "Fetching."
+            assert 'poolsync_ready{name="fleet"} 0.0' in replica.http("/metrics")[1]
 
 
 def test_credentials_come_only_from_a_labelled_secret_and_may_rotate(cluster, git, tmp_path):
