@@ -127,7 +127,13 @@ class Fleet:
         start = time.perf_counter()
         pipe = subprocess.PIPE
         process = subprocess.Popen(
-            ["poolsync", *arguments], cwd=self.root, env=env, stdin=pipe, stdout=pipe, text=True
+            ["poolsync", *arguments],
+            cwd=self.root,
+            env=env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
         with process.stdin:
             process.stdin.write(stdin)
