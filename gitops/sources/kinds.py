@@ -54,6 +54,8 @@ class _Row:
     """A file is of this kind if it has these bytes and the kind of one of the deployers."""
     claims: Callable[[str, bytes], bool] = lambda _name, _data: False
     """For a row without a mention: whether a file is of this kind, by its name and contents."""
+    has_aliases: bool = False
+    """Whether its tool has `aliases`, and so must also see the objects before its deployers."""
 
 
 class SourceKind(Enum):
@@ -88,12 +90,14 @@ class SourceKind(Enum):
             ("fluxcd.controlplane.io", "FluxInstance"),
         ),
         mention=b"fluxcd.",
+        has_aliases=True,
     )
     ARGO = _Row(
         "Argo CD",
         "gitops.sources.argo.tool:ArgoTool",
         (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet")),
         mention=b"argoproj.io/",
+        has_aliases=True,
     )
     K3S = _Row(
         "k3s HelmChart",

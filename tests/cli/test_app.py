@@ -123,13 +123,25 @@ def test_an_offline_command_does_not_import_the_kubernetes_client(fleet):
     assert " kubernetes" not in imports
 
 
-def test_check_imports_no_reader_or_command_that_the_fleet_does_not_need(fleet):
-    fleet.pools(db_pool()).manifests(daemonset())
+def imported_by_check(fleet):
     program = "import sys; from gitops.cli.app import run; run(['check']); print(*sys.modules)"
-
     said = subprocess.check_output([sys.executable, "-c", program], cwd=fleet.root, text=True)
+    return said.splitlines()[-1].split()
 
-    loaded = said.splitlines()[-1].split()
+
+def test_check_imports_no_deploy_tool_that_the_fleet_does_not_use(fleet):
+    fleet.pools(db_pool()).configure(manifests=["app/"])
+    fleet.write("app/agent.yaml", daemonset())
+    fleet.write("app/kustomization.yaml", "resources: [agent.yaml]\n")
+
+    tools = re.findall(r"gitops\.sources\.(\w+)\.tool\b", " ".join(imported_by_check(fleet)))
+
+    assert set(tools) == {"kustomize", "flux", "argo"}
+
+
+def test_check_imports_no_reader_or_command_that_the_fleet_does_not_need(fleet):
+    loaded = imported_by_check(fleet.pools(db_pool()).manifests(daemonset()))
+
     spared = ("gitops.report.ci", "gitops.planner.compare", "ssl")
     spared += ("gitops.repo.", "gitops.onboarding", "gitops.terraform.", "rich", "lark")
     assert "gitops.cli.check" in loaded

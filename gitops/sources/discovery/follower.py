@@ -34,12 +34,13 @@ class Follower:
     ) -> None:
         self._tree, self._context = tree, context
         self._releases, self._watched = releases, watched
+        self._kinds = [k for k in SourceKind if k.value.has_aliases or k in files.values()]
         self._bootstraps: dict[Build, int] = {}
         self._late: Gathered = {}
         self._retries = 4
         """A deployer that selects objects may deploy more of them, and so on without end."""
         # Finding a bootstrap starts the walk again, so a short first walk looks for that alone.
-        self._walk = Walk(tree, context, {}, watched, self._may_be_bootstrap)
+        self._walk = Walk(tree, context, self._kinds, {}, watched, self._may_be_bootstrap)
         roots: dict[str, Build] = {}
         for kind, those in grouped((kind, file) for file, kind in files.items()).items():
             roots |= self._walk.tools[kind].roots(those)
@@ -88,7 +89,8 @@ class Follower:
         return bool(path) and not ref.build.owner and file.is_relative_to(path.lstrip("/"))
 
     def _start(self) -> None:
-        self._walk = Walk(self._tree, self._context, dict(self._bootstraps), self._watched)
+        bootstraps = dict(self._bootstraps)
+        self._walk = Walk(self._tree, self._context, self._kinds, bootstraps, self._watched)
         self._walk.index.foresee(self._late)
         self._walk.unopened |= dict.fromkeys(self._releases, Unopened())
         self._walk.run(self._roots.values())

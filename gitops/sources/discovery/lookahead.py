@@ -4,15 +4,15 @@ So what a walk finds never depends on which build ends first.
 """
 
 import contextlib
-import os
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 
 from gitops.files.tree import Tree
 from gitops.model.errors import InputError
 from gitops.sources.kustomize.folder import FolderBuild
 from gitops.sources.provenance.builds import Build, ResourceRef
 from gitops.sources.tool import Deployed, Tool
+from gitops.sources.workers import Workers
 
 _DEPLOY_FOLDERS = ("Kustomization", "Application")
 
@@ -22,16 +22,16 @@ class Lookahead:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
+        self._workers = Workers()
         self._begun: dict[ResourceRef, tuple[Deployed, list[Future[object]]]] = {}
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._workers.close()
 
     def load(self, builds: Iterable[object]) -> list[Future[object]]:
         """A build keeps its contents, or its error, for whoever asks next."""
         folders = (build for build in builds if isinstance(build, FolderBuild))
-        return [self._pool.submit(build.contents, self._tree) for build in folders]
+        return [self._workers.submit(build.contents, self._tree) for build in folders]
 
     def awaits(self, ref: ResourceRef) -> bool:
         """Whether a deployer could be followed early, and has not been."""

@@ -75,6 +75,7 @@ class Walk:
         self,
         tree: Tree,
         context: SourceContext,
+        kinds: Collection[SourceKind],
         bootstraps: Mapping[Build, int],
         watched: Collection[GroupKind],
         follows: Callable[[ResourceRef], bool] = lambda _: True,
@@ -83,7 +84,8 @@ class Walk:
         self._tree, self._context = tree, context
         self._bootstraps, self._watched, self._follows = bootstraps, watched, follows
         self.found, self.index = Followed(), ResourceIndex(self._apart)
-        self.tools = {kind: tool_of(kind)(tree, context, self.index) for kind in SourceKind}
+        self.tools = {kind: self._new_tool(kind) for kind in kinds}
+        """Any other is imported, and joins, when one of its deployers is met."""
         self.unopened: dict[HelmSource, Unopened] = {}
         self._waiting: dict[ResourceRef, Tool] = {}
         self._lacking: dict[ResourceRef, tuple[int, float]] = {}
@@ -107,6 +109,9 @@ class Walk:
         for build, state in zip(builds, states, strict=True):
             self._enter(build, judged=state.judged)
         self._drain()
+
+    def _new_tool(self, kind: SourceKind) -> Tool:
+        return tool_of(kind)(self._tree, self._context, self.index)
 
     def _drain(self) -> None:
         with contextlib.closing(Lookahead(self._tree)) as ahead:
@@ -177,6 +182,8 @@ class Walk:
             self.found.watched.append(ref)
         wanted = self._bootstraps.get(ref.build, ref.position) == ref.position
         if kind and wanted and self._follows(ref) and self._is_new(ref):
+            if kind not in self.tools:
+                self.tools[kind] = self._new_tool(kind)
             self._waiting[ref] = self.tools[kind]
 
     def _is_new(self, ref: ResourceRef) -> bool:
