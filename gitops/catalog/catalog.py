@@ -59,12 +59,19 @@ class Catalog:
 
     def traits(self, role: Role, name: str, images: Iterable[str]) -> Traits:
         pulled = repositories(images)
-        for known in self.entries.workloads:
-            if known.role is role and (
-                matches(name, known.names) or any(matches(r, known.images) for r in pulled)
-            ):
-                return known.traits
-        return Traits()
+
+        def fits(names: tuple[str, ...], images: tuple[str, ...]) -> bool:
+            return matches(name, names) or any(matches(one, images) for one in pulled)
+
+        entries = self.entries.workloads if fits(*self._all_globs) else ()
+        known = (one for one in entries if one.role is role and fits(one.names, one.images))
+        return next((one.traits for one in known), Traits())
+
+    @cached_property
+    def _all_globs(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """For names and for images. Most workloads fit none, and this tells so in one pass."""
+        entries = self.entries.workloads
+        return sum((one.names for one in entries), ()), sum((one.images for one in entries), ())
 
     def marks_architecture(self, taint: Taint) -> bool:
         return (
