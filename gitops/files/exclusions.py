@@ -13,11 +13,13 @@ _ANY_FOLDER: Final = "\0"
 _ANY_FILE: Final = "\0.yaml"
 
 
-def excluded(tree: Tree, pattern: str, suffixes: tuple[str, ...]) -> set[str]:
+def excluded(
+    tree: Tree, pattern: str, suffixes: tuple[str, ...], links: tuple[str, ...] = ()
+) -> set[str]:
     """The resolved names of files, and of the absent submodules that it leaves out whole."""
     store = _StandIns(tree.store)
     try:
-        files = find(tree.over(store), pattern, suffixes)
+        files = find(tree.over(store), pattern, suffixes, links=links)
     except InputError:
         if store.met:
             return set()
@@ -25,12 +27,14 @@ def excluded(tree: Tree, pattern: str, suffixes: tuple[str, ...]) -> set[str]:
     return {file.removesuffix(f"/{_ANY_FOLDER}/{_ANY_FILE}") for file in files}
 
 
-def left_out_by(tree: Tree, patterns: Iterable[str], suffixes: tuple[str, ...]) -> set[str]:
+def left_out_by(
+    tree: Tree, patterns: Iterable[str], suffixes: tuple[str, ...], links: tuple[str, ...] = ()
+) -> set[str]:
     """All that the patterns after a `!` name. The reader of the pools reports their mistakes."""
     found: set[str] = set()
     for pattern in (pattern[1:] for pattern in patterns if pattern.startswith("!")):
         with contextlib.suppress(InputError):
-            found |= excluded(tree, pattern, (*suffixes, *YAML_SUFFIXES))
+            found |= excluded(tree, pattern, (*suffixes, *YAML_SUFFIXES), links)
     return found
 
 

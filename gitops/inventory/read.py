@@ -28,7 +28,7 @@ from gitops.model.findings import Code, Finding, Severity, unjudged, unreadable
 from gitops.model.pools import NATIVE, Pool
 from gitops.model.wording import listed
 from gitops.terraform import CODE_SUFFIXES, VARIABLE_SUFFIXES
-from gitops.terraform.listing import without_link_targets
+from gitops.terraform.listing import is_among, without_link_targets
 from gitops.yamledit.text import decode
 
 STDIN: Final = "-"
@@ -108,7 +108,7 @@ def _files(
     named, left_out = set(), set(CONFIG_NAMES)
     for mention in (mention for mention in mentions if mention.path.startswith("!")):
         with readers.noting(mention.place):
-            left_out.update(excluded(tree, mention.path[1:], SUFFIXES))
+            left_out.update(excluded(tree, mention.path[1:], SUFFIXES, CODE_SUFFIXES))
 
     def is_left_out(name: str) -> bool:
         return tree.resolve(name) in left_out
@@ -123,7 +123,7 @@ def _files(
                 named.add(files[-1])
     # Another repository may have a config of its own.
     pool_files = (f for f in files if f in named or posixpath.basename(f) not in CONFIG_NAMES)
-    kept = [file for file in dict.fromkeys(pool_files) if not is_left_out(file)]
+    kept = [file for file in dict.fromkeys(pool_files) if not is_among(tree, file, left_out)]
     return without_link_targets(tree, kept), named, frozenset(left_out.difference(CONFIG_NAMES))
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Final
 
@@ -11,7 +11,7 @@ from gitops.files.exclusions import left_out_by
 from gitops.files.globs import find
 from gitops.files.tree import FileKind, Tree, join
 from gitops.model.errors import InputError
-from gitops.terraform import CODE_SUFFIXES, SUFFIXES
+from gitops.terraform import CODE_SUFFIXES, SUFFIXES, VARIABLE_SUFFIXES
 
 _OWNING_FILES: Final = ("Chart.yaml", "kustomization.yaml", "kustomization.yml", "Kustomization")
 _READS: Final = re.compile(r'\b(?:template)?file\(\s*"(?:\$\{path\.\w+\}/)?([^"$\n]+)"')
@@ -25,7 +25,7 @@ def listed_files(
     `errors` gains the files that stopped a search. To find none is no error here.
     """
     patterns, found = list(patterns), dict[str, bool]()
-    left_out = left_out_by(tree, patterns, SUFFIXES)
+    left_out = left_out_by(tree, patterns, SUFFIXES, CODE_SUFFIXES)
 
     def prune(pattern: str, folder: str) -> bool:
         if tree.resolve(folder) in left_out:
@@ -43,8 +43,14 @@ def listed_files(
         except InputError as error:
             if error.place and errors is not None:
                 errors.append(error)
-    kept = [file for file in found if tree.resolve(file) not in left_out]
+    kept = [file for file in found if not is_among(tree, file, left_out)]
     return {file: found[file] for file in without_link_targets(tree, kept)}
+
+
+def is_among(tree: Tree, file: str, left_out: Collection[str]) -> bool:
+    """A link goes with the shared code that it leads to, but not with another root module."""
+    target = tree.resolve(file)
+    return file in left_out or (target in left_out and not _has_variables_beside(tree, target))
 
 
 def without_link_targets(tree: Tree, files: list[str]) -> list[str]:
@@ -52,7 +58,13 @@ def without_link_targets(tree: Tree, files: list[str]) -> list[str]:
     code = [file for file in files if file.endswith(CODE_SUFFIXES)]
     targets = {target for file in code if (target := tree.resolve(file)) != file}
     roots = {posixpath.dirname(f) for f in files if f.endswith(SUFFIXES) and f not in targets}
+    roots |= {posixpath.dirname(f) for f in targets & {*files} if _has_variables_beside(tree, f)}
     return [file for file in files if file not in targets or posixpath.dirname(file) in roots]
+
+
+def _has_variables_beside(tree: Tree, file: str) -> bool:
+    names = tree.children(posixpath.dirname(file) or ".")
+    return any(name.endswith(VARIABLE_SUFFIXES) for name in names)
 
 
 def named_files(tree: Tree, folder: str, code: str) -> set[str]:

@@ -30,8 +30,10 @@ def roots_among(tree: Tree, code: Sequence[str], context: SourceContext) -> dict
     folders: dict[str, list[str]] = {}
     for file in code:
         folders.setdefault(posixpath.dirname(file) or ".", []).append(file)
-    roots, errors, _ = root_modules(ModuleFiles(tree, {}), list(code), (), WORTH_PARSING)
-    broken = (posixpath.dirname(error.place.file) or "." for error in errors if error.place)
+    among = partial(root_modules, ModuleFiles(tree, {}), named=(), worth_parsing=WORTH_PARSING)
+    roots, errors, _ = among(list(code))
+    # An error's place does not tell its folder, since a link may have led there.
+    broken = (folder for folder, own in folders.items() if errors and among(own)[1])
     kept = {*(root.folder for root in roots), *broken}
 
     def variables_of(folder: str) -> dict[str, bool]:
@@ -73,7 +75,8 @@ class RootModule(Build):
         files = ModuleFiles(tree, {}, conceals=True, workspace=self._context.config.workspace)
         with tree.recording() as read:
             found = [one for root in self._roots(files) for one in self._deployed(root)]
-        self.deployed |= read
+        # What its own links lead to may be another root, which this one does not deploy.
+        self.deployed |= (read - {*map(files.target, self._code)}) | {*self._code}
         # An object depends on all the code, but only on those other files that it has read.
         code = frozenset(read - files.data_files)
         objects = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import template
+from tests.support.builders import pool, template
 
 SHARED = """
 variable "team" { default = "nobody" }
@@ -42,3 +42,41 @@ def test_a_link_takes_the_values_and_paths_of_its_own_folder(fleet, values, list
     assert fleet.run("sync").code == 0
     assert link.is_symlink()
     assert '"ml"' in fleet.read("shared/main.tf")
+
+
+def two_roots(fleet, target):
+    fleet.chart(template()).write(target, SHARED.replace('"batch"', "var.team"))
+    for env in ("dev", "prod"):
+        fleet.write(f"envs/{env}/terraform.tfvars", f'team = "{env}"')
+        if not (link := fleet.root / f"envs/{env}/main.tf").exists():
+            link.symlink_to(f"../../{target}")
+    return fleet
+
+
+@pytest.mark.parametrize("broken", ["main.tf", "common.tfvars"])
+def test_a_root_whose_linked_file_does_not_parse_is_unreadable(fleet, broken):
+    two_roots(fleet, "shared/main.tf").write("shared/common.tfvars", "")
+    (fleet.root / "envs/dev/a.auto.tfvars").symlink_to("../../shared/common.tfvars")
+    fleet.pools(pool()).write(f"shared/{broken}", SHARED + "a {{")
+    plan = fleet.configure(manifests=["envs/dev/"]).plan()
+
+    assert ("unreadable", f"shared/{broken}") in [(f.code, f.place.file) for f in plan.findings]
+
+
+def test_a_root_is_judged_though_another_links_to_its_code(fleet):
+    two_roots(fleet, "envs/prod/main.tf").pools(pool()).configure(manifests=["envs/"])
+    assert "2 workloads" in fleet.run("check").said
+
+
+@pytest.mark.parametrize(
+    ("target", "listed", "pools"),
+    [
+        ("shared/main.tf", ["envs/", "!envs/dev/"], ["prod"]),
+        ("shared/main.tf", ["envs/", "!shared/main.tf"], []),
+        ("envs/prod/main.tf", ["envs/", "!envs/prod/"], ["dev"]),
+        ("envs/prod/main.tf", ["envs/*/*.tf"], ["dev", "prod"]),
+    ],
+)
+def test_roots_that_share_code_are_listed_and_left_out_one_by_one(fleet, target, listed, pools):
+    plan = two_roots(fleet, target).configure(pools=listed).plan()
+    assert [one.name for cluster in plan.clusters for one in cluster.pools] == pools
