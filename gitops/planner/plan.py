@@ -51,8 +51,8 @@ def _make_plan(tree: Tree, options: Options) -> Plan:
         while plan.clusters and scope.widened_for(plan):
             plan = _plan_of(scope, options)
     missed = renderer.helm.missed or renderer.kustomize.missed
-    plan = replace(others.noted_in(plan), config_keys=config.keys)
-    return replace(plan, lacks_program=missed and bool(plan.clusters))
+    lacks_program = missed and bool(plan.clusters)
+    return replace(others.noted_in(plan), config_keys=config.keys, lacks_program=lacks_program)
 
 
 def _plan_of(scope: ClusterScope, options: Options) -> Plan:

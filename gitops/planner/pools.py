@@ -68,9 +68,16 @@ def plan_pools(
         [_triaged(configs.get(name, chosen[0]), name, one) for name, one in inventories.items()]
     )
     clusters = (ClusterPlan(name, inventory.pools) for name, inventory in inventories.items())
-    plan = Plan(tuple(clusters), found.standing, remaining=found.standing, prefix=tree.prefix)
-    plan = replace(plan, config_keys=config.keys)
-    return replace(plan, accepted=found.accepted, off=found.off, pool_repositories=repositories)
+    return Plan(
+        tuple(clusters),
+        found.standing,
+        remaining=found.standing,
+        prefix=tree.prefix,
+        accepted=found.accepted,
+        off=found.off,
+        pool_repositories=repositories,
+        config_keys=config.keys,
+    )
 
 
 def _triaged(config: ClusterConfig, name: str | None, inventory: Inventory) -> Triaged:
