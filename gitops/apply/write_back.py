@@ -48,7 +48,7 @@ class CommitTarget:
     """For a head that pins a commit which the checkout lacks."""
 
     def draft(self, commit: str) -> "PendingCommit":
-        tree = Tree(self.repository.revision(commit, self.submodules), self.prefix)
+        tree = self.repository.tree(commit, self.prefix, self.submodules)
         plan = self.planner(tree)
         files = {tree.in_repository(edit.file): edit.after for edit in plan.edits}
         return PendingCommit(self.repository, commit, plan, files)

@@ -43,8 +43,7 @@ def base_of(planning: PlanFlags, tree: Tree, ref: str) -> Base:
     if mirrors and not repository.find(ref):
         return Base(ref, next(iter(mirrors.values())).commit, tree, mirrors)
     commit = repository.merge_base(ref)
-    before = repository.revision(commit, submodules(planning))
-    return Base(ref, commit, Tree(before, tree.prefix), mirrors)
+    return Base(ref, commit, repository.tree(commit, tree.prefix, submodules(planning)), mirrors)
 
 
 def submodules(planning: PlanFlags) -> Submodules:

@@ -122,8 +122,7 @@ class GitSource:
             kept = self._plans[commit, only_add] = self._planned(commit, only_add)
         plan = kept.plan
         if not plan.clusters:
-            tree = Tree(self._files(commit), self.origin.prefix)
-            why = misdirection(tree, self.origin) or unreadable_in(plan)
+            why = misdirection(self._tree(commit), self.origin) or unreadable_in(plan)
             raise StalledError("InvalidCommit", f"commit {commit[:10]}: {why}")
         if len(plan.clusters) > 1:
             names = listed(cluster.name for cluster in plan.clusters)
@@ -133,7 +132,7 @@ class GitSource:
         return plan
 
     def live_step(self, commit: str) -> LiveStep:
-        plan, tree = self.plan(commit), Tree(self._files(commit), self.origin.prefix)
+        plan, tree = self.plan(commit), self._tree(commit)
         return LiveStep(plan, live_cluster(tree, self.origin.cluster))
 
     def check_trust(self, commit: str) -> None:
@@ -188,14 +187,14 @@ class GitSource:
             memo=self._memo,
             fetch=fetch,
         )
-        files = self._files(commit)
-        plan = make_plan(Tree(files, self.origin.prefix), options)
-        if files.damaged:  # That is no fault of the commit, and must not pass for one.
+        plan = make_plan(tree := self._tree(commit), options)
+        assert isinstance(tree.store, Revision)
+        if tree.store.damaged:  # That is no fault of the commit, and must not pass for one.
             raise GitError(f"{self.repository.git.folder} lacks a file of commit {commit[:10]}.")
         return _KeptPlan(plan, pools)
 
-    def _files(self, commit: str) -> Revision:
-        return self.repository.revision(commit, self._submodules(self.origin.url))
+    def _tree(self, commit: str) -> Tree:
+        return self.repository.tree(commit, self.origin.prefix, self._submodules(self.origin.url))
 
     def _submodules(self, url: str) -> Submodules:
         return Submodules(self._others.submodule, self._render.chart_hosts, url)

@@ -116,9 +116,9 @@ class Repository:
     def revision(self, ref: str, submodules: Submodules | None = None) -> Revision:
         return Revision(self.git, self.resolve(ref), self.work_tree, submodules=submodules)
 
-    def tree(self, ref: str, prefix: str = "") -> Tree:
+    def tree(self, ref: str, prefix: str = "", submodules: Submodules | None = None) -> Tree:
         """The fleet at a commit. `prefix` is its folder, from the repository's root."""
-        return Tree(self.revision(ref), prefix)
+        return Tree(self.revision(ref, submodules), prefix)
 
 
 def remove_leftovers(bare: Path) -> None:
